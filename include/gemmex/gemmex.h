@@ -1,0 +1,201 @@
+/* gemmex: exact batched GEMM on CPUs and NVIDIA GPUs. docs/api.md is the guide to this header.
+ *
+ * Fill structs with designated initialisers: a zeroed field means the default. Fields named
+ * `reserved` must stay zero; later versions take new fields from them. */
+#ifndef GEMMEX_GEMMEX_H
+#define GEMMEX_GEMMEX_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GX_API __attribute__((visibility("default")))
+
+/* The version of the library that is loaded, as "major.minor.patch". */
+GX_API const char *gx_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum gx_status {
+    GX_OK = 0,
+    GX_ERROR_INVALID_ARGUMENT,
+    GX_ERROR_UNSUPPORTED, /* the algorithm that was asked for by name cannot run this problem */
+    GX_ERROR_OUT_OF_MEMORY,
+    GX_ERROR_NO_DEVICE, /* the device, its driver or NVRTC is missing */
+    GX_ERROR_DEVICE,    /* the driver or NVRTC reported a failure */
+    GX_ERROR_MISMATCH   /* gx_gemm_verify found a wrong element */
+} gx_status;
+
+/* A sentence on this thread's latest failure. It stays valid until the thread's next failure. */
+GX_API const char *gx_last_error(void);
+
+/* ---- Tensors ---- */
+
+#define GX_MAX_RANK 8
+
+typedef enum gx_dtype { GX_NO_DTYPE = 0, GX_I8, GX_U8, GX_I32, GX_I64 } gx_dtype;
+
+/* Bytes in one element; 0 for a value that is no dtype. */
+GX_API size_t gx_dtype_size(gx_dtype dtype);
+/* "i8", "u8", "i32" or "i64"; NULL for a value that is no dtype. */
+GX_API const char *gx_dtype_name(gx_dtype dtype);
+
+/* How to read a tensor's strides. Under the first three, a stride of 0 becomes the packed one. */
+typedef enum gx_layout {
+    GX_ROW_MAJOR = 0,
+    GX_COLUMN_MAJOR,  /* column-major matrices in the last two dimensions, batches outside them */
+    GX_CHANNELS_LAST, /* shape N, C, spatial..., with C contiguous */
+    GX_STRIDED        /* strides as given: 0 broadcasts, and negative ones run backwards */
+} gx_layout;
+
+/* A tensor of rank 0 is a scalar in host memory, read when it is passed in. Any other tensor
+ * lives on the context's device. */
+typedef struct gx_tensor {
+    void *data; /* the element whose indices are all 0 */
+    gx_dtype dtype;
+    gx_layout layout;
+    int rank;
+    int64_t shape[GX_MAX_RANK];
+    int64_t strides[GX_MAX_RANK]; /* in elements */
+    int64_t reserved[2];
+} gx_tensor;
+
+/* Validates `tensor` and gives the same view under GX_STRIDED, with every stride filled in. */
+GX_API gx_status gx_tensor_resolve(const gx_tensor *tensor, gx_tensor *resolved);
+
+/* ---- Devices ---- */
+
+typedef enum gx_device { GX_CPU = 0, GX_CUDA } gx_device;
+
+/* A CUstream or cudaStream_t; NULL is the legacy default stream. The CPU ignores it. */
+typedef void *gx_stream;
+
+/* One device. Any number of threads may share a context. It must outlive its plans, its packed
+ * operands, and any CUDA graph that captured a call on it. */
+typedef struct gx_context gx_context;
+
+typedef struct gx_context_desc {
+    gx_device device;
+    int ordinal; /* which GPU */
+    int threads; /* the most CPU threads that a call may use; by default OpenMP's number */
+    int64_t reserved[8];
+} gx_context_desc;
+
+typedef struct gx_device_info {
+    gx_device device;
+    int ordinal;
+    char name[128];
+    char isa[32];         /* the best instruction set in use, such as "avx512vnni" or "sm_90" */
+    int processors;       /* CPU threads in use, or the GPU's multiprocessors */
+    int64_t memory_bytes;
+    int64_t cache_bytes;  /* the last level */
+} gx_device_info;
+
+/* With no usable device of that kind, sets 0 and returns GX_ERROR_NO_DEVICE with the reason. */
+GX_API gx_status gx_device_count(gx_device device, int *count);
+/* A NULL `desc` means the CPU. */
+GX_API gx_status gx_context_create(const gx_context_desc *desc, gx_context **context);
+GX_API void gx_context_destroy(gx_context *context);
+GX_API const gx_device_info *gx_context_info(const gx_context *context);
+
+/* Device memory, for programs with no allocator of their own. Copies wait for the default stream
+ * and are complete on return. */
+GX_API gx_status gx_malloc(gx_context *context, size_t bytes, void **memory);
+GX_API void gx_free(gx_context *context, void *memory);
+GX_API gx_status gx_copy_to_device(gx_context *context, void *to, const void *from, size_t bytes);
+GX_API gx_status gx_copy_to_host(gx_context *context, void *to, const void *from, size_t bytes);
+GX_API gx_status gx_synchronize(gx_context *context, gx_stream stream);
+
+/* ---- GEMM ---- */
+
+/* A copy of B in the layout that its context's kernels read fastest. */
+typedef struct gx_packed gx_packed;
+
+/* D = alpha (A - a_zero_point)(B - b_zero_point) + beta C, modulo 2^32 or 2^64 by D's dtype.
+ * Dimensions before the last two are batches; every input broadcasts against D's as in NumPy. */
+typedef struct gx_gemm_desc {
+    const gx_tensor *a;     /* (..., m, k), i8 or u8 */
+    const gx_tensor *b;     /* (..., k, n), i8 or u8 */
+    const gx_tensor *c;     /* optional; broadcasts against D; i32 or i64; may be exactly D */
+    const gx_tensor *d;     /* (..., m, n), i32 or i64 */
+    const gx_tensor *alpha; /* an integer scalar; 1 if absent */
+    const gx_tensor *beta;  /* an integer scalar; 1 if absent */
+    /* Optional: an integer scalar within the operand's range, or a tensor of the operand's dtype
+     * that broadcasts to (..., m, 1) for A and to (..., 1, n) for B. */
+    const gx_tensor *a_zero_point;
+    const gx_tensor *b_zero_point;
+    const gx_packed *packed_b; /* in place of b */
+    const char *algorithm;     /* a name from gx_gemm_algorithm; by default the fastest */
+    int64_t reserved[22];
+} gx_gemm_desc;
+
+/* Plans, or finds the plan of an earlier call, and runs it with scratch of its own. */
+GX_API gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream stream);
+
+/* `b` is read in stream order. Work on other streams must wait for `stream` before using it. */
+GX_API gx_status gx_pack_b(gx_context *context, const gx_tensor *b, gx_stream stream,
+                           gx_packed **packed);
+GX_API void gx_packed_destroy(gx_packed *packed);
+
+/* ---- Plans ---- */
+
+/* Immutable. Running one never allocates, compiles or synchronises. */
+typedef struct gx_plan gx_plan;
+
+/* The addresses for one run. Those of operands that the plan does not read are ignored. */
+typedef struct gx_gemm_buffers {
+    const void *a;
+    const void *b;
+    const void *c;
+    void *d;
+    const void *a_zero_point;
+    const void *b_zero_point;
+    const gx_packed *packed_b; /* any of the planned shape and dtype */
+} gx_gemm_buffers;
+
+/* Scalars become part of the plan. Other tensors may have NULL data: the plan runs at any
+ * address, and is tuned for the alignment of those given here. */
+GX_API gx_status gx_gemm_plan(gx_context *context, const gx_gemm_desc *desc, gx_plan **plan);
+GX_API void gx_plan_destroy(gx_plan *plan);
+GX_API const char *gx_plan_algorithm(const gx_plan *plan);
+GX_API size_t gx_plan_workspace_size(const gx_plan *plan);
+/* What gx_plan_workspace_size would say of this problem's plan, without compiling anything. */
+GX_API gx_status gx_gemm_workspace_size(gx_context *context, const gx_gemm_desc *desc,
+                                        size_t *bytes);
+
+/* `workspace` is device memory of any alignment and content. Runs that overlap in time each need
+ * their own. */
+GX_API gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers, void *workspace,
+                             size_t workspace_bytes, gx_stream stream);
+
+/* ---- Algorithms, timing and checking ---- */
+
+typedef struct gx_algorithm_info {
+    const char *name;
+    int tile_m, tile_n, tile_k; /* the block of the product that its kernel takes in one step */
+} gx_algorithm_info;
+
+/* The algorithms of this context's device, by index from 0; NULL past the last. */
+GX_API const gx_algorithm_info *gx_gemm_algorithm(const gx_context *context, int index);
+
+/* The median seconds of one run, cycling through `count` sets of buffers and writing each D. On a
+ * GPU this times graph replay, so it leaves out the host's share. */
+GX_API gx_status gx_gemm_time(const gx_plan *plan, const gx_gemm_buffers *buffers, int count,
+                              double *seconds);
+
+/* The slow, obvious GEMM, on host memory. It shares no arithmetic with the kernels. */
+GX_API gx_status gx_gemm_reference(const gx_gemm_desc *desc);
+
+/* Checks a finished D, on host memory, in exact integers: element by element for small problems,
+ * and through random projections of every row for large ones. C must not be D. Returns
+ * GX_ERROR_MISMATCH with a sentence naming a wrong element. */
+GX_API gx_status gx_gemm_verify(const gx_gemm_desc *desc);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

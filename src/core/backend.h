@@ -1,0 +1,86 @@
+/* What a device must provide. src/ops reaches src/cpu and src/cuda through this alone. */
+#ifndef GXI_CORE_BACKEND_H
+#define GXI_CORE_BACKEND_H
+
+#include "core/gemm_problem.h"
+
+typedef struct gxi_backend gxi_backend;
+typedef struct gxi_gemm_algorithm gxi_gemm_algorithm;
+typedef struct gxi_gemm_schedule gxi_gemm_schedule;
+
+#define GXI_MAX_ALGORITHMS 64
+
+struct gx_context {
+    const gxi_backend *backend;
+    void *device; /* the back end's own state */
+    uint64_t id;  /* never reused, so cached plans cannot outlive their context unnoticed */
+    gx_device_info info;
+    int algorithm_count;
+    const gxi_gemm_algorithm *algorithms[GXI_MAX_ALGORITHMS]; /* those that this device can run */
+};
+
+/* How one algorithm would run one problem. Plain data that owns nothing: it is copied and dropped
+ * freely. */
+struct gxi_gemm_schedule {
+    const gxi_gemm_algorithm *algorithm;
+    double seconds; /* the cost model's estimate; the lowest is the default */
+    size_t workspace_bytes;
+    /* Must not allocate, compile or synchronise. */
+    gx_status (*run)(const gx_context *context, const gxi_gemm_problem *problem,
+                     const gxi_gemm_schedule *schedule, const gxi_gemm_args *args);
+    _Alignas(16) unsigned char state[256]; /* the algorithm's own */
+};
+
+/* A row of the algorithm table. */
+struct gxi_gemm_algorithm {
+    gx_algorithm_info info;
+    /* Fills in a schedule, whose `algorithm` is set, and returns NULL. Or returns why it cannot, as
+     * words that follow "cannot run this problem: ". Cheap: planning calls it for every row. */
+    const char *(*schedule)(const gx_context *context, const gxi_gemm_problem *problem,
+                            gxi_gemm_schedule *schedule);
+    /* Optional: the slow part of planning, such as compiling, for the chosen schedule alone. */
+    gx_status (*prepare)(gx_context *context, const gxi_gemm_problem *problem,
+                         gxi_gemm_schedule *schedule);
+    const void *kernel; /* the row's data for the two functions above */
+};
+
+/* How a back end stores one packed k x n matrix. */
+typedef struct gxi_packed_format {
+    int64_t matrix_bytes;
+    /* Nonzero if the format is an ordinary matrix with k contiguous and this column stride. Such a
+     * B reaches the algorithms as a plain operand. */
+    int64_t col_stride;
+} gxi_packed_format;
+
+/* Work to be timed: issues call number `index` on `stream`. */
+typedef gx_status (*gxi_timed_call)(void *closure, int64_t index, gx_stream stream);
+
+struct gxi_backend {
+    gx_status (*count_devices)(int *count);
+    /* Fills in the context's device, info and algorithms. `close` is not called if it fails. */
+    gx_status (*open)(gx_context *context, const gx_context_desc *desc);
+    void (*close)(gx_context *context);
+
+    /* Aligned to GXI_WORKSPACE_ALIGNMENT. `bytes` is never 0. */
+    gx_status (*allocate)(gx_context *context, size_t bytes, void **memory);
+    void (*release)(gx_context *context, void *memory);
+    gx_status (*copy)(gx_context *context, void *to, const void *from, size_t bytes);
+    gx_status (*synchronize)(gx_context *context, gx_stream stream);
+
+    /* Scratch for one one-shot call, in stream order, aligned as above. */
+    gx_status (*borrow_scratch)(gx_context *context, size_t bytes, gx_stream stream, void **memory);
+    void (*return_scratch)(gx_context *context, void *memory, gx_stream stream);
+
+    gxi_packed_format (*packed_format)(const gx_context *context, int64_t k, int64_t n);
+    /* Packs each of the problem's matrices of B, one after another. Only n, k, the batch and
+     * operand B are set, and none is empty. */
+    gx_status (*pack_b)(gx_context *context, const gxi_gemm_problem *problem, const void *b,
+                        void *packed, gx_stream stream);
+
+    /* Makes calls 0 to `calls` - 1, then gives the seconds that the device took for them, `samples`
+     * times over. */
+    gx_status (*time)(gx_context *context, gxi_timed_call call, void *closure, int64_t calls,
+                      int samples, double *seconds);
+};
+
+#endif

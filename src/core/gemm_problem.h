@@ -1,0 +1,106 @@
+/* A GEMM after validation and normalisation: all that a back end learns of a call. */
+#ifndef GXI_CORE_GEMM_PROBLEM_H
+#define GXI_CORE_GEMM_PROBLEM_H
+
+#include <gemmex/gemmex.h>
+#include <stdbool.h>
+
+#define GXI_MAX_BATCH_RANK (GX_MAX_RANK - 2)
+
+/* The most terms whose sum fits in an int32, for any signs and zero points: 255^2 * 32768 < 2^31.
+ * An i64 D is built from runs of k no longer than this. */
+#define GXI_EXACT_I32_TERMS 32768
+
+typedef enum gxi_operand {
+    GXI_A,      /* m x k */
+    GXI_B,      /* k x n */
+    GXI_C,      /* m x n */
+    GXI_D,      /* m x n */
+    GXI_A_ZERO, /* m x 1, of A's dtype */
+    GXI_B_ZERO, /* 1 x n, of B's dtype */
+    GXI_OPERAND_COUNT
+} gxi_operand;
+
+/* Strides are in elements, and may be 0 or negative. A dimension of length 1 has stride 1. */
+typedef struct gxi_matrix {
+    gx_dtype dtype; /* GX_NO_DTYPE if absent; A and B keep theirs when k is 0 */
+    bool misaligned; /* the address seen when planning was off a 16-byte boundary */
+    int64_t row_stride, col_stride;
+    int64_t batch_stride[GXI_MAX_BATCH_RANK];
+} gxi_matrix;
+
+/* m, n and batch are at least 1. An alpha of 0 arrives as k = 0, and a beta of 0 as no C. With
+ * k = 0 the addresses of A and B mean nothing, and there are no zero points and no packed B.
+ * Unless B is packed, D's columns are its closer dimension and n is 1 only if m is. */
+typedef struct gxi_gemm_problem {
+    int64_t m, n, k;
+    int64_t batch; /* the product of batch_shape */
+    int batch_rank;
+    int64_t batch_shape[GXI_MAX_BATCH_RANK]; /* slowest first; each at least 2 */
+    gxi_matrix operand[GXI_OPERAND_COUNT];
+    int64_t alpha, beta;
+    int32_t a_zero, b_zero; /* scalar zero points; 0 where the operand has a tensor of them */
+    bool packed_b;   /* B is in the back end's own format, and its batch strides are in bytes */
+    bool transposed; /* this is the caller's D^T = B^T A^T */
+    bool any_alignment; /* runs may bring other alignments than those seen when planning */
+} gxi_gemm_problem;
+
+/* One run's addresses, in the problem's orientation. */
+typedef struct gxi_gemm_args {
+    void *data[GXI_OPERAND_COUNT];
+    void *workspace; /* aligned to GXI_WORKSPACE_ALIGNMENT */
+    gx_stream stream;
+} gxi_gemm_args;
+
+#define GXI_WORKSPACE_ALIGNMENT 256
+
+static inline bool gxi_gemm_has(const gxi_gemm_problem *problem, gxi_operand operand) {
+    return problem->operand[operand].dtype != GX_NO_DTYPE;
+}
+
+static inline bool gxi_gemm_has_a_zero(const gxi_gemm_problem *problem) {
+    return problem->a_zero != 0 || gxi_gemm_has(problem, GXI_A_ZERO);
+}
+
+static inline bool gxi_gemm_has_b_zero(const gxi_gemm_problem *problem) {
+    return problem->b_zero != 0 || gxi_gemm_has(problem, GXI_B_ZERO);
+}
+
+/* The offset, in elements, of an operand's matrix number `index`. */
+static inline int64_t gxi_gemm_batch_offset(const gxi_gemm_problem *problem, gxi_operand operand,
+                                            int64_t index) {
+    const int64_t *stride = problem->operand[operand].batch_stride;
+    int64_t offset = 0;
+    for (int axis = problem->batch_rank - 1; axis > 0; axis--) {
+        offset += index % problem->batch_shape[axis] * stride[axis];
+        index /= problem->batch_shape[axis];
+    }
+    return offset + index * stride[0];
+}
+
+/* The operand that takes this one's place in D^T = B^T A^T. */
+static inline gxi_operand gxi_operand_transposed(gxi_operand operand) {
+    static const gxi_operand partner[] = {GXI_B, GXI_A, GXI_C, GXI_D, GXI_B_ZERO, GXI_A_ZERO};
+    return partner[operand];
+}
+
+/* Turns the problem into D^T = B^T A^T. B must not be packed. */
+void gxi_gemm_transpose(gxi_gemm_problem *problem);
+
+int64_t gxi_gemm_rows(const gxi_gemm_problem *problem, gxi_operand operand);
+int64_t gxi_gemm_cols(const gxi_gemm_problem *problem, gxi_operand operand);
+
+/* How many different matrices an operand has: broadcast batch dimensions count once. */
+int64_t gxi_gemm_distinct_matrices(const gxi_gemm_problem *problem, gxi_operand operand);
+
+/* The bytes [begin, end) that an operand spans, from its address. Not for a packed B. */
+typedef struct gxi_extent {
+    int64_t begin, end;
+} gxi_extent;
+
+gxi_extent gxi_gemm_extent(const gxi_gemm_problem *problem, gxi_operand operand);
+
+/* The most workspace that a schedule may ask for: the size of A plus B, plus 64 MiB. */
+size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem);
+
+#endif

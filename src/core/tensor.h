@@ -1,0 +1,26 @@
+#ifndef GXI_CORE_TENSOR_H
+#define GXI_CORE_TENSOR_H
+
+#include <gemmex/gemmex.h>
+
+/* No tensor may hold more elements or span more bytes. It is past any address space, and leaves
+ * room to add and pad sizes in an int64 without further checks. */
+#define GXI_MAX_SPAN ((int64_t)1 << 56)
+
+/* gx_tensor_resolve, with errors that call the tensor `name`. */
+gx_status gxi_tensor_resolve(const char *name, const gx_tensor *tensor, gx_tensor *resolved);
+
+/* Of a resolved tensor. */
+int64_t gxi_tensor_elements(const gx_tensor *tensor);
+
+/* The value of an integer in host memory. */
+int64_t gxi_load_integer(const void *data, gx_dtype dtype);
+
+/* A shape such as "(3, 4)", for error sentences. */
+typedef struct gxi_shape_text {
+    char text[GX_MAX_RANK * 22 + 3];
+} gxi_shape_text;
+
+gxi_shape_text gxi_tensor_shape_text(const gx_tensor *tensor);
+
+#endif
