@@ -88,10 +88,10 @@ typedef struct gx_device_info {
     gx_device device;
     int ordinal;
     char name[128];
-    char isa[32];         /* the best instruction set in use, such as "avx512vnni" or "sm_90" */
-    int processors;       /* CPU threads in use, or the GPU's multiprocessors */
+    char isa[32];   /* the best instruction set in use, such as "avx512vnni" or "sm_90" */
+    int processors; /* CPU threads in use, or the GPU's multiprocessors */
     int64_t memory_bytes;
-    int64_t cache_bytes;  /* the last level */
+    int64_t cache_bytes; /* the last level */
 } gx_device_info;
 
 /* With no usable device of that kind, sets 0 and returns GX_ERROR_NO_DEVICE with the reason. */

@@ -23,7 +23,7 @@ typedef enum gxi_operand {
 
 /* Strides are in elements, and may be 0 or negative. A dimension of length 1 has stride 1. */
 typedef struct gxi_matrix {
-    gx_dtype dtype; /* GX_NO_DTYPE if absent; A and B keep theirs when k is 0 */
+    gx_dtype dtype;  /* GX_NO_DTYPE if absent; A and B keep theirs when k is 0 */
     bool misaligned; /* the address seen when planning was off a 16-byte boundary */
     int64_t row_stride, col_stride;
     int64_t batch_stride[GXI_MAX_BATCH_RANK];
@@ -40,8 +40,8 @@ typedef struct gxi_gemm_problem {
     gxi_matrix operand[GXI_OPERAND_COUNT];
     int64_t alpha, beta;
     int32_t a_zero, b_zero; /* scalar zero points; 0 where the operand has a tensor of them */
-    bool packed_b;   /* B is in the back end's own format, and its batch strides are in bytes */
-    bool transposed; /* this is the caller's D^T = B^T A^T */
+    bool packed_b;      /* B is in the back end's own format, and its batch strides are in bytes */
+    bool transposed;    /* this is the caller's D^T = B^T A^T */
     bool any_alignment; /* runs may bring other alignments than those seen when planning */
 } gxi_gemm_problem;
 

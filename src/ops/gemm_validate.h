@@ -7,6 +7,19 @@
  * dimensions as they are. m, n or batch may come back 0. Addresses are checked at run time. */
 gx_status gxi_gemm_validate(const gx_gemm_desc *desc, gxi_gemm_problem *problem);
 
+/* Resolves and checks A or B alone. */
+gx_status gxi_gemm_resolve_factor(gxi_operand operand, const gx_tensor *tensor, gx_tensor *view);
+
+/* Sets the problem's batch from a resolved tensor's leading dimensions. */
+void gxi_gemm_take_batch(gxi_gemm_problem *problem, const gx_tensor *view);
+
+/* Sets an operand from a resolved tensor, which must broadcast to that operand's shape. */
+gx_status gxi_gemm_take_operand(gxi_gemm_problem *problem, gxi_operand operand,
+                                const gx_tensor *view);
+
+/* The inverse: an operand as a resolved tensor. */
+gx_tensor gxi_gemm_operand_view(const gxi_gemm_problem *problem, gxi_operand operand, void *data);
+
 /* What error sentences call an operand. */
 const char *gxi_operand_name(gxi_operand operand);
 

@@ -1,0 +1,93 @@
+#include "core/overlap.h"
+
+#include "core/arithmetic.h"
+#include "core/dtype.h"
+
+/* Ordinary views settle in a few steps; the bound keeps contrived strides to about a millisecond.
+ */
+#define MAX_STEPS 100000
+#define MAX_TERMS (2 * GX_MAX_RANK + 1)
+
+/* sum of coefficient[i] * x[i] = target, with 0 <= x[i] <= highest[i]. Coefficients are positive,
+ * distinct and descending. */
+typedef struct equation {
+    int count;
+    int64_t coefficient[MAX_TERMS], highest[MAX_TERMS];
+    int64_t target;
+    int64_t reach[MAX_TERMS + 1], divisor[MAX_TERMS + 1]; /* of the terms from i on */
+    int steps;
+} equation;
+
+/* Adds coefficient * x for lowest <= x <= highest. */
+static void add_term(equation *e, int64_t coefficient, int64_t lowest, int64_t highest) {
+    e->target -= coefficient * (coefficient < 0 ? highest : lowest);
+    coefficient = gxi_abs(coefficient);
+    if (coefficient == 0 || lowest == highest)
+        return;
+    int at = 0;
+    while (at < e->count && e->coefficient[at] > coefficient)
+        at++;
+    if (at == e->count || e->coefficient[at] != coefficient) {
+        for (int i = e->count++; i > at; i--) {
+            e->coefficient[i] = e->coefficient[i - 1];
+            e->highest[i] = e->highest[i - 1];
+        }
+        e->coefficient[at] = coefficient;
+        e->highest[at] = 0;
+    }
+    e->highest[at] += highest - lowest;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): at most MAX_TERMS deep.
+static bool search(equation *e, int term, int64_t target) {
+    if (target < 0 || target > e->reach[term])
+        return false;
+    if (target == 0)
+        return true;
+    if (target % e->divisor[term] != 0)
+        return false;
+    const int64_t coefficient = e->coefficient[term];
+    const int64_t first = gxi_ceil_div(gxi_max(target - e->reach[term + 1], 0), coefficient);
+    const int64_t last = gxi_min(e->highest[term], target / coefficient);
+    for (int64_t x = first; x <= last && e->steps++ < MAX_STEPS; x++)
+        if (search(e, term + 1, target - x * coefficient))
+            return true;
+    return false;
+}
+
+static bool has_solution(equation *e) {
+    for (int i = e->count - 1; i >= 0; i--) {
+        e->reach[i] = e->reach[i + 1] + e->coefficient[i] * e->highest[i];
+        e->divisor[i] = gxi_gcd(e->divisor[i + 1], e->coefficient[i]);
+    }
+    return search(e, 0, e->target);
+}
+
+/* Two index tuples meet if their difference, positive in its first nonzero place, has offset 0. */
+bool gxi_overlaps_itself(const gx_tensor *tensor) {
+    for (int first = 0; first < tensor->rank; first++) {
+        if (tensor->shape[first] == 1)
+            continue;
+        equation e = {0};
+        add_term(&e, tensor->strides[first], 1, tensor->shape[first] - 1);
+        for (int dim = first + 1; dim < tensor->rank; dim++)
+            add_term(&e, tensor->strides[dim], 1 - tensor->shape[dim], tensor->shape[dim] - 1);
+        if (has_solution(&e))
+            return true;
+    }
+    return false;
+}
+
+static void add_bytes_of(equation *e, const gx_tensor *tensor, int64_t sign) {
+    const int64_t size = gxi_dtype(tensor->dtype)->size;
+    for (int dim = 0; dim < tensor->rank; dim++)
+        add_term(e, sign * tensor->strides[dim] * size, 0, tensor->shape[dim] - 1);
+    add_term(e, sign, 0, size - 1);
+}
+
+bool gxi_tensors_overlap(const gx_tensor *first, const gx_tensor *second) {
+    equation e = {.target = (int64_t)((uintptr_t)second->data - (uintptr_t)first->data)};
+    add_bytes_of(&e, first, 1);
+    add_bytes_of(&e, second, -1);
+    return has_solution(&e);
+}

@@ -1,0 +1,73 @@
+#include "ops/packed.h"
+
+#include "core/backend.h"
+#include "core/status.h"
+#include "core/tensor.h"
+#include "ops/gemm_validate.h"
+
+#include <stdlib.h>
+
+/* Describes the copy in `packed`, and reduces `source` to the matrices that differ. */
+static gx_status lay_out(gx_packed *packed, gx_tensor *source, int64_t *bytes) {
+    const int rank = source->rank;
+    const gxi_packed_format format = packed->context->backend->packed_format(
+        packed->context, source->shape[rank - 2], source->shape[rank - 1]);
+    packed->opaque = format.col_stride == 0;
+    packed->view = *source;
+    packed->view.data = NULL;
+    packed->view.strides[rank - 2] = 1;
+    packed->view.strides[rank - 1] = format.col_stride;
+    *bytes = format.matrix_bytes;
+    for (int axis = rank - 3; axis >= 0; axis--) {
+        if (source->strides[axis] == 0)
+            source->shape[axis] = 1;
+        packed->view.strides[axis] = source->shape[axis] == 1 ? 0 : *bytes;
+        if (__builtin_mul_overflow(*bytes, source->shape[axis], bytes))
+            return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "B: shape %s is too large to pack",
+                            gxi_tensor_shape_text(&packed->view).text);
+    }
+    return GX_OK;
+}
+
+static gx_status fill(gx_packed *packed, const gx_tensor *b, gx_stream stream) {
+    gx_context *context = packed->context;
+    gx_tensor source;
+    GXI_TRY(gxi_gemm_resolve_factor(GXI_B, b, &source));
+    const bool empty = gxi_tensor_elements(&source) == 0;
+    int64_t bytes;
+    GXI_TRY(lay_out(packed, &source, &bytes));
+    if (empty)
+        return GX_OK;
+    if (!source.data)
+        return GXI_INVALID("B: data is NULL");
+
+    gxi_gemm_problem problem = {.k = source.shape[source.rank - 2],
+                                .n = source.shape[source.rank - 1]};
+    gxi_gemm_take_batch(&problem, &source);
+    GXI_TRY(gxi_gemm_take_operand(&problem, GXI_B, &source));
+    GXI_TRY(context->backend->allocate(context, (size_t)bytes, &packed->view.data));
+    return context->backend->pack_b(context, &problem, source.data, packed->view.data, stream);
+}
+
+gx_status gx_pack_b(gx_context *context, const gx_tensor *b, gx_stream stream, gx_packed **packed) {
+    GXI_REQUIRE(packed);
+    *packed = NULL;
+    GXI_REQUIRE(context);
+    GXI_REQUIRE(b);
+    gx_packed *made = calloc(1, sizeof *made);
+    if (!made)
+        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a packed B");
+    made->context = context;
+    const gx_status status = fill(made, b, stream);
+    if (status == GX_OK)
+        *packed = made;
+    else
+        gx_packed_destroy(made);
+    return status;
+}
+
+void gx_packed_destroy(gx_packed *packed) {
+    if (packed)
+        gx_free(packed->context, packed->view.data);
+    free(packed);
+}

@@ -1,0 +1,13 @@
+#ifndef GXI_OPS_PACKED_H
+#define GXI_OPS_PACKED_H
+
+#include <gemmex/gemmex.h>
+#include <stdbool.h>
+
+struct gx_packed {
+    gx_context *context;
+    gx_tensor view; /* B's shape and dtype, over the packed copy */
+    bool opaque;    /* only the view's batch strides mean anything, and they are in bytes */
+};
+
+#endif

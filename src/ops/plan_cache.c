@@ -1,0 +1,120 @@
+/* Each thread keeps its own plans, so a one-shot call takes no lock. The key is the descriptor as
+ * given, which lets a hit skip validation too. */
+#include "ops/plan_cache.h"
+
+#include "core/status.h"
+#include "core/tensor.h"
+#include "ops/gemm_plan.h"
+#include "ops/packed.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SLOT_BITS 7
+#define KEY_TENSORS 9
+#define KEY_WORDS (4 + KEY_TENSORS * (3 + 2 * GX_MAX_RANK))
+
+typedef struct slot {
+    size_t key_length; /* 0 while the slot is free */
+    uint64_t key[KEY_WORDS];
+    gx_plan plan;
+} slot;
+
+static _Thread_local slot *thread_slots;
+static pthread_key_t slots_owner;
+static pthread_once_t slots_owner_once = PTHREAD_ONCE_INIT;
+static bool slots_owner_made;
+
+static void free_slots(void *slots) {
+    thread_slots = NULL;
+    free(slots);
+}
+
+static void make_slots_owner(void) {
+    slots_owner_made = pthread_key_create(&slots_owner, free_slots) == 0;
+}
+
+static gx_status allocate_slots(void) {
+    pthread_once(&slots_owner_once, make_slots_owner);
+    slot *slots = calloc(1 << SLOT_BITS, sizeof *slots);
+    if (!slots || !slots_owner_made || pthread_setspecific(slots_owner, slots) != 0) {
+        free(slots);
+        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for this thread's plans");
+    }
+    thread_slots = slots;
+    return GX_OK;
+}
+
+/* Appends all that planning reads of a tensor, which may be invalid in any way. */
+static inline uint64_t *append_tensor(uint64_t *key, int field, const gx_tensor *tensor) {
+    if (!tensor)
+        return key;
+    const bool misaligned = (uintptr_t)tensor->data % 16 != 0;
+    const bool has_reserved = tensor->reserved[0] | tensor->reserved[1];
+    *key++ = (uint64_t)(uint32_t)tensor->rank << 32 | (uint64_t)field << 3 | has_reserved << 2 |
+             (tensor->rank == 0 ? !tensor->data << 1 : misaligned);
+    *key++ = (uint64_t)(uint32_t)tensor->dtype << 32 | (uint32_t)tensor->layout;
+    if (tensor->rank == 0 && tensor->data)
+        *key++ = (uint64_t)gxi_load_integer(tensor->data, tensor->dtype);
+    for (int dim = 0; dim < tensor->rank && dim < GX_MAX_RANK; dim++) {
+        *key++ = (uint64_t)tensor->shape[dim];
+        *key++ = (uint64_t)tensor->strides[dim];
+    }
+    return key;
+}
+
+static size_t make_key(const gx_context *context, const gx_gemm_desc *desc, int algorithm,
+                       uint64_t *key) {
+    uint64_t reserved = 0;
+    for (size_t i = 0; i < sizeof desc->reserved / sizeof *desc->reserved; i++)
+        reserved |= (uint64_t)desc->reserved[i];
+    uint64_t *end = key;
+    *end++ = context->id;
+    *end++ = (uint64_t)algorithm;
+    *end++ = reserved;
+    *end++ = desc->packed_b ? desc->packed_b->context->id : 0;
+    const gx_tensor *const tensors[KEY_TENSORS] = {
+        desc->a,
+        desc->b,
+        desc->c,
+        desc->d,
+        desc->alpha,
+        desc->beta,
+        desc->a_zero_point,
+        desc->b_zero_point,
+        desc->packed_b ? &desc->packed_b->view : NULL,
+    };
+    for (int field = 0; field < KEY_TENSORS; field++)
+        end = append_tensor(end, field, tensors[field]);
+    return (size_t)(end - key);
+}
+
+static size_t slot_index(const uint64_t *key, size_t length) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < length; i++)
+        hash = (hash << 7 | hash >> 57) + key[i];
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15U;
+    return (hash ^ hash >> 32) * golden_ratio >> (64 - SLOT_BITS);
+}
+
+gx_status gxi_cached_gemm_plan(gx_context *context, const gx_gemm_desc *desc,
+                               const gx_plan **plan) {
+    int algorithm = -1;
+    if (desc->algorithm)
+        GXI_TRY(gxi_find_algorithm(context, desc->algorithm, &algorithm));
+    if (!thread_slots)
+        GXI_TRY(allocate_slots());
+
+    uint64_t key[KEY_WORDS];
+    const size_t length = make_key(context, desc, algorithm, key);
+    slot *found = &thread_slots[slot_index(key, length)];
+    if (found->key_length != length || memcmp(found->key, key, length * sizeof *key) != 0) {
+        found->key_length = 0;
+        GXI_TRY(gxi_gemm_plan(context, desc, false, &found->plan));
+        memcpy(found->key, key, length * sizeof *key);
+        found->key_length = length;
+    }
+    *plan = &found->plan;
+    return GX_OK;
+}
