@@ -1,0 +1,47 @@
+/* A GEMM's tensors as the caller gave them, for the reference and the verifier. Nothing here
+ * depends on normalisation, so a fault in that step cannot hide from them. */
+#ifndef GXI_REFERENCE_GEMM_OPERANDS_H
+#define GXI_REFERENCE_GEMM_OPERANDS_H
+
+#include "core/gemm_problem.h"
+
+typedef struct gxi_ref_gemm {
+    int64_t batch, m, n, k; /* k is 0 when alpha is */
+    uint64_t alpha, beta;
+    /* Each has D's rank, and stride 0 where it broadcasts. One that is absent or not to be read is
+     * a broadcast zero. */
+    gx_tensor operand[GXI_OPERAND_COUNT];
+} gxi_ref_gemm;
+
+typedef struct gxi_ref_matrix {
+    void *data;
+    gx_dtype dtype;
+    int64_t row_stride, col_stride;
+} gxi_ref_matrix;
+
+/* Validates `desc`, whose tensors must be in host memory. An empty D gives a batch of 0. */
+gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm);
+
+/* The matrix of `operand` that belongs to D's matrix number `batch`. */
+gxi_ref_matrix gxi_ref_gemm_matrix(const gxi_ref_gemm *gemm, gxi_operand operand, int64_t batch);
+
+static inline int64_t gxi_ref_load(const gxi_ref_matrix *matrix, int64_t row, int64_t col) {
+    const int64_t at = row * matrix->row_stride + col * matrix->col_stride;
+    switch (matrix->dtype) {
+    case GX_I8:
+        return ((const int8_t *)matrix->data)[at];
+    case GX_U8:
+        return ((const uint8_t *)matrix->data)[at];
+    case GX_I32:
+        return ((const int32_t *)matrix->data)[at];
+    default:
+        return ((const int64_t *)matrix->data)[at];
+    }
+}
+
+/* What an i32 or i64 keeps of `value`. */
+static inline int64_t gxi_ref_wrap(uint64_t value, gx_dtype dtype) {
+    return dtype == GX_I32 ? (int32_t)(uint32_t)value : (int64_t)value;
+}
+
+#endif
