@@ -4,10 +4,6 @@
 #include "core/tensor.h"
 #include "ops/gemm_validate.h"
 
-static uint64_t scalar_or_one(const gx_tensor *scalar) {
-    return scalar ? (uint64_t)gxi_load_integer(scalar->data, scalar->dtype) : 1;
-}
-
 /* Lines `tensor` up with the last dimensions of a D of rank `rank`. */
 static gx_status broadcast(gxi_operand operand, const gx_tensor *tensor, int rank,
                            gx_tensor *view) {
@@ -42,14 +38,14 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm) {
     GXI_TRY(gxi_gemm_validate(desc, &checked));
 
     const gx_tensor *d = desc->d;
-    *gemm = (gxi_ref_gemm){.m = d->shape[d->rank - 2],
-                           .n = d->shape[d->rank - 1],
-                           .alpha = scalar_or_one(desc->alpha),
-                           .beta = scalar_or_one(desc->beta)};
+    *gemm = (gxi_ref_gemm){.m = checked.m,
+                           .n = checked.n,
+                           .alpha = (uint64_t)checked.alpha,
+                           .beta = (uint64_t)checked.beta};
     if (gxi_tensor_elements(d) == 0)
         return GX_OK;
-    gemm->batch = gxi_tensor_elements(d) / (gemm->m * gemm->n);
-    gemm->k = gemm->alpha == 0 ? 0 : desc->a->shape[desc->a->rank - 1];
+    gemm->batch = checked.batch;
+    gemm->k = gemm->alpha == 0 ? 0 : checked.k;
 
     const gx_tensor *used[GXI_OPERAND_COUNT] = {[GXI_D] = d};
     if (gemm->beta != 0)

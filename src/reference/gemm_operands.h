@@ -7,7 +7,7 @@
 
 typedef struct gxi_ref_gemm {
     int64_t batch, m, n, k; /* k is 0 when alpha is */
-    uint64_t alpha, beta;
+    uint64_t alpha, beta;   /* beta is 0 when there is no C */
     /* Each has D's rank, and stride 0 where it broadcasts. One that is absent or not to be read is
      * a broadcast zero. */
     gx_tensor operand[GXI_OPERAND_COUNT];

@@ -145,8 +145,6 @@ gx_status gx_gemm_verify(const gx_gemm_desc *desc) {
         return GX_OK;
     if (gemm.operand[GXI_C].data == gemm.operand[GXI_D].data)
         return GXI_INVALID("C is D, so its values are lost; verify against a copy of C");
-    if (!desc->c)
-        gemm.beta = 0;
 
     if (gemm.batch * gemm.m * gemm.n <= MOST_DIRECT_PRODUCTS / gxi_max(gemm.k, 1)) {
         for (int64_t batch = 0; batch < gemm.batch; batch++)

@@ -1,0 +1,42 @@
+#include "common/util.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void fatal(int exit_status, const char *format, ...) {
+    fflush(stdout);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    /* Whatever the callers hold goes with the process, and is no leak to report. */
+    _Exit(exit_status);
+}
+
+void require_ok(gx_status status) {
+    if (status != GX_OK)
+        fatal(status == GX_ERROR_INVALID_ARGUMENT ? EXIT_BAD_INPUT : EXIT_FAILURE, "%s",
+              gx_last_error());
+}
+
+void *allocate_or_exit(size_t bytes) {
+    void *memory = malloc(bytes ? bytes : 1);
+    if (!memory)
+        fatal(EXIT_FAILURE, "cannot allocate %zu bytes of host memory", bytes);
+    return memory;
+}
+
+int64_t parse_integer(const char *option, const char *text, int64_t low, int64_t high) {
+    char *end = NULL;
+    errno = 0;
+    const int64_t value = strtoll(text, &end, 10);
+    if (end == text || *end != '\0' || errno != 0 || value < low || value > high)
+        fatal(EXIT_BAD_INPUT, "%s: '%s' is not an integer from %" PRId64 " to %" PRId64, option,
+              text, low, high);
+    return value;
+}

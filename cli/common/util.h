@@ -1,0 +1,37 @@
+/* Small things that the command, the benchmark and the tests share. */
+#ifndef COMMON_UTIL_H
+#define COMMON_UTIL_H
+
+#include <gemmex/gemmex.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* The exit status for bad arguments or input files. Other failures give EXIT_FAILURE. */
+#define EXIT_BAD_INPUT 2
+
+static inline int64_t min64(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline int64_t round_up(int64_t value, int64_t multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+/* Prints the program's name and a sentence on stderr, then exits. */
+_Noreturn void fatal(int exit_status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Exits with the library's sentence unless `status` is GX_OK. */
+void require_ok(gx_status status);
+
+/* Never NULL, even for 0 bytes: it exits when memory runs out. Release it with free. */
+void *allocate_or_exit(size_t bytes);
+
+/* Exits with a sentence naming `option` unless `text` is an integer from `low` to `high`. */
+int64_t parse_integer(const char *option, const char *text, int64_t low, int64_t high);
+
+#endif

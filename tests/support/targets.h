@@ -1,0 +1,26 @@
+/* The contexts that tests run on: each device present, under each cap that changes its table. */
+#ifndef SUPPORT_TARGETS_H
+#define SUPPORT_TARGETS_H
+
+#include <gemmex/gemmex.h>
+
+#define MAX_TARGETS 48
+
+typedef struct target {
+    char label[64]; /* such as "cpu/avx512vnni/3-threads" or "cuda:0/sm_90" */
+    gx_context *context;
+} target;
+
+typedef struct target_list {
+    int count;
+    target targets[MAX_TARGETS];
+} target_list;
+
+/* Appends the targets of one kind of device, or none if the machine has no such device. Each CPU
+ * table comes once for each of the `thread_counts`, a list that ends in 0. */
+void targets_open(target_list *list, gx_device device, const int *thread_counts);
+void targets_close(target_list *list);
+
+int algorithm_count(const gx_context *context);
+
+#endif

@@ -1,0 +1,74 @@
+#include "sweep/gemm_case.h"
+
+#include <inttypes.h>
+
+static const gx_tensor *bind_scalar(const void *value, gx_dtype dtype, gx_tensor *tensor) {
+    *tensor = (gx_tensor){.data = (void *)value, .dtype = dtype};
+    return tensor;
+}
+
+static const gx_tensor *bind_zero_point(zero_form form, const int32_t *scalar, gx_tensor *tensor) {
+    if (form == ZERO_SCALAR)
+        return bind_scalar(scalar, GX_I32, tensor);
+    return form == ZERO_TENSOR ? tensor : NULL;
+}
+
+void gemm_case_bind(const gemm_case *test, void *const data[OPERAND_COUNT], gemm_binding *binding) {
+    gx_tensor *tensors = binding->tensors;
+    for (operand op = 0; op < OPERAND_COUNT; op++) {
+        tensors[op] = test->operands[op].tensor;
+        tensors[op].data = data[op];
+    }
+    gx_gemm_desc *desc = &binding->desc;
+    *desc = (gx_gemm_desc){
+        .a = &tensors[OP_A],
+        .b = &tensors[OP_B],
+        .d = &tensors[OP_D],
+        .a_zero_point = bind_zero_point(test->kind.a_zero, &test->a_zero, &tensors[OP_A_ZERO]),
+        .b_zero_point = bind_zero_point(test->kind.b_zero, &test->b_zero, &tensors[OP_B_ZERO]),
+        .algorithm = test->algorithm};
+    if (test->alpha != 1)
+        desc->alpha = bind_scalar(&test->alpha, GX_I64, &binding->alpha);
+    if (test->kind.c != C_NONE)
+        desc->c = &tensors[test->kind.c == C_IS_D ? OP_D : OP_C];
+    if (desc->c && test->beta != 1)
+        desc->beta = bind_scalar(&test->beta, GX_I64, &binding->beta);
+}
+
+static void print_list(const int64_t *values, int count, FILE *out) {
+    fputc('(', out);
+    for (int i = 0; i < count; i++)
+        fprintf(out, "%s%" PRId64, i ? ", " : "", values[i]);
+    fputc(')', out);
+}
+
+static void print_operand(const char *name, const placed_tensor *placed, FILE *out) {
+    gx_tensor view;
+    if (placed->tensor.dtype == GX_NO_DTYPE || gx_tensor_resolve(&placed->tensor, &view) != GX_OK)
+        return;
+    fprintf(out, "    %-6s %-3s shape ", name, gx_dtype_name(view.dtype));
+    print_list(view.shape, view.rank, out);
+    fputs(" strides ", out);
+    print_list(view.strides, view.rank, out);
+    fprintf(out, " at byte %zu of %zu\n", placed->offset, placed->bytes);
+}
+
+void gemm_case_print(const gemm_case *test, FILE *out) {
+    static const char *const operands[] = {"A", "B", "C", "D", "a_zero", "b_zero"};
+    static const char *const calls[] = {"one-shot", "plan", "plan made without addresses",
+                                        "plan made one element off"};
+    static const char *const values[] = {"random", "extreme", "constant extreme"};
+    const gemm_shape *shape = &test->shape;
+    fprintf(out, "    (%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "), %s, %s values",
+            shape->batch, shape->m, shape->n, shape->k, calls[test->call], values[test->values]);
+    fprintf(out, ", alpha %" PRId64, test->alpha);
+    if (test->kind.c != C_NONE)
+        fprintf(out, ", beta %" PRId64 "%s", test->beta, test->kind.c == C_IS_D ? ", C is D" : "");
+    if (test->kind.a_zero == ZERO_SCALAR)
+        fprintf(out, ", a_zero %" PRId32, test->a_zero);
+    if (test->kind.b_zero == ZERO_SCALAR)
+        fprintf(out, ", b_zero %" PRId32, test->b_zero);
+    fputs(test->kind.packed_b ? ", packed B\n" : "\n", out);
+    for (operand op = 0; op < OPERAND_COUNT; op++)
+        print_operand(operands[op], &test->operands[op], out);
+}

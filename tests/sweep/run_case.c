@@ -1,0 +1,239 @@
+#include "sweep/run_case.h"
+
+#include "common/util.h"
+#include "support/block.h"
+#include "sweep/difference.h"
+#include "sweep/watchdog.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WORKSPACE_MARGIN = 256, WORKSPACE_POISON = 0xa5, WORKSPACE_ALLOWANCE = 64 << 20 };
+
+/* What one run of a case holds. Each step returns false once `result` is settled. */
+typedef struct trial {
+    gx_context *context;
+    const gemm_case *test;
+    random_source random;
+    block blocks[OPERAND_COUNT], workspace;
+    size_t workspace_offset, workspace_bytes;
+    void *device_data[OPERAND_COUNT];
+    unsigned char *right; /* what D's block should come to hold */
+    gx_packed *packed;
+    gx_plan *plan;
+    case_result result;
+} trial;
+
+__attribute__((format(printf, 2, 3))) static bool fail(trial *run, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(run->result.why, sizeof run->result.why, format, arguments);
+    va_end(arguments);
+    run->result.verdict = FAILED;
+    return false;
+}
+
+static bool succeeded(trial *run, const char *step, gx_status status) {
+    return status == GX_OK || fail(run, "%s: %s", step, gx_last_error());
+}
+
+/* For the calls that choose an algorithm, where one that was forced may refuse. */
+static bool accepted(trial *run, const char *step, gx_status status) {
+    if (!succeeded(run, step, status) && status == GX_ERROR_UNSUPPORTED && run->test->algorithm)
+        run->result.verdict = REFUSED;
+    return status == GX_OK;
+}
+
+static void bind(const trial *run, void *const data[OPERAND_COUNT], gemm_binding *binding) {
+    gemm_case_bind(run->test, data, binding);
+    if (run->packed) {
+        binding->desc.b = NULL;
+        binding->desc.packed_b = run->packed;
+    }
+}
+
+/* Most refusals depend on the shape alone, and can be found before anything is allocated. */
+static bool worth_running(trial *run) {
+    void *const no_data[OPERAND_COUNT] = {0};
+    gemm_binding binding;
+    bind(run, no_data, &binding);
+    size_t bytes = 0;
+    return run->test->kind.packed_b ||
+           accepted(run, "gx_gemm_workspace_size",
+                    gx_gemm_workspace_size(run->context, &binding.desc, &bytes));
+}
+
+static void fill(trial *run, const block *memory, gx_dtype dtype) {
+    random_fill(&run->random, memory->host, memory->bytes);
+    if (run->test->values == VALUES_RANDOM || gx_dtype_size(dtype) != 1)
+        return;
+    const unsigned char extremes[] = {dtype == GX_U8 ? 0xff : 0x80, dtype == GX_U8 ? 0x00 : 0x7f};
+    if (run->test->values == VALUES_ONE_EXTREME)
+        memset(memory->host, extremes[random_percent(&run->random, 25)], memory->bytes);
+    else
+        for (size_t i = 0; i < memory->bytes; i++)
+            memory->host[i] = extremes[memory->host[i] & 1];
+}
+
+/* D's block starts as noise, gaps and margins included. */
+static bool create_operands(trial *run) {
+    for (operand op = 0; op < OPERAND_COUNT; op++) {
+        const placed_tensor *placed = &run->test->operands[op];
+        if (placed->tensor.dtype == GX_NO_DTYPE)
+            continue;
+        run->blocks[op] = block_create(run->context, placed->bytes, placed->end_alignment);
+        run->device_data[op] = run->blocks[op].device + placed->offset;
+        fill(run, &run->blocks[op], placed->tensor.dtype);
+        if (!succeeded(run, "upload", block_upload(&run->blocks[op])))
+            return false;
+    }
+    return true;
+}
+
+static bool pack(trial *run) {
+    gx_tensor b = run->test->operands[OP_B].tensor;
+    b.data = run->device_data[OP_B];
+    return succeeded(run, "gx_pack_b", gx_pack_b(run->context, &b, NULL, &run->packed));
+}
+
+static size_t dense_bytes(const gx_tensor *tensor) {
+    size_t bytes = gx_dtype_size(tensor->dtype);
+    for (int axis = 0; axis < tensor->rank; axis++)
+        bytes *= (size_t)tensor->shape[axis];
+    return bytes;
+}
+
+static bool check_plan(trial *run, const gemm_binding *binding) {
+    const char *asked = run->test->algorithm, *chosen = gx_plan_algorithm(run->plan);
+    if (asked && strcmp(asked, chosen) != 0)
+        return fail(run, "the plan uses %s", chosen);
+    size_t queried = 0;
+    if (!succeeded(run, "gx_gemm_workspace_size",
+                   gx_gemm_workspace_size(run->context, &binding->desc, &queried)))
+        return false;
+    run->workspace_bytes = gx_plan_workspace_size(run->plan);
+    if (queried != run->workspace_bytes)
+        return fail(run, "the query says %zu bytes of workspace, but the plan wants %zu", queried,
+                    run->workspace_bytes);
+    const size_t bound = dense_bytes(&binding->tensors[OP_A]) +
+                         dense_bytes(&binding->tensors[OP_B]) + WORKSPACE_ALLOWANCE;
+    return queried <= bound ||
+           fail(run, "%zu bytes of workspace is more than the bound, %zu", queried, bound);
+}
+
+/* A one-shot case is planned too, so that it compiles here and not while it has the device. */
+static bool plan(trial *run) {
+    void *data[OPERAND_COUNT] = {0};
+    for (operand op = 0; op < OPERAND_COUNT; op++) {
+        if (!run->device_data[op] || run->test->call == CALL_PLAN_WITHOUT_ADDRESSES)
+            continue;
+        const size_t element = gx_dtype_size(run->test->operands[op].tensor.dtype);
+        data[op] = (char *)run->device_data[op] +
+                   (run->test->call == CALL_PLAN_ONE_ELEMENT_OFF ? element : 0);
+    }
+    gemm_binding binding;
+    bind(run, data, &binding);
+    return accepted(run, "gx_gemm_plan", gx_gemm_plan(run->context, &binding.desc, &run->plan)) &&
+           check_plan(run, &binding);
+}
+
+static bool create_workspace(trial *run) {
+    if (run->test->call == CALL_ONE_SHOT || run->workspace_bytes == 0)
+        return true;
+    run->workspace_offset = (size_t)random_between(&run->random, 0, WORKSPACE_MARGIN);
+    run->workspace =
+        block_create(run->context, run->workspace_offset + run->workspace_bytes + WORKSPACE_MARGIN,
+                     BLOCK_AT_START);
+    memset(run->workspace.host, WORKSPACE_POISON, run->workspace.bytes);
+    return succeeded(run, "upload", block_upload(&run->workspace));
+}
+
+static bool launch(trial *run) {
+    void *const *data = run->device_data;
+    if (run->test->call == CALL_ONE_SHOT) {
+        gemm_binding binding;
+        bind(run, data, &binding);
+        return accepted(run, "gx_gemm", gx_gemm(run->context, &binding.desc, NULL));
+    }
+    const gx_gemm_buffers buffers = {.a = data[OP_A],
+                                     .b = run->packed ? NULL : data[OP_B],
+                                     .c = data[run->test->kind.c == C_IS_D ? OP_D : OP_C],
+                                     .d = data[OP_D],
+                                     .a_zero_point = data[OP_A_ZERO],
+                                     .b_zero_point = data[OP_B_ZERO],
+                                     .packed_b = run->packed};
+    void *workspace = run->workspace.device ? run->workspace.device + run->workspace_offset : NULL;
+    return succeeded(run, "gx_gemm_run",
+                     gx_gemm_run(run->plan, &buffers, workspace, run->workspace_bytes, NULL));
+}
+
+static bool run_on_device(trial *run, bool (*step)(trial *), const char *description,
+                          unsigned timeout_seconds) {
+    watchdog_enter(description, timeout_seconds);
+    const bool done = step(run);
+    /* A GPU that has faulted fails every later call. */
+    if (gx_synchronize(run->context, NULL) != GX_OK)
+        fatal(EXIT_FAILURE, "%s\nFAULTED %s", gx_last_error(), description);
+    watchdog_leave();
+    return done;
+}
+
+static bool compute_reference(trial *run) {
+    const block *d = &run->blocks[OP_D];
+    run->right = memcpy(allocate_or_exit(d->bytes), d->host, d->bytes);
+    void *data[OPERAND_COUNT] = {0};
+    for (operand op = 0; op < OPERAND_COUNT; op++)
+        if (run->blocks[op].host)
+            data[op] =
+                (op == OP_D ? run->right : run->blocks[op].host) + run->test->operands[op].offset;
+    gemm_binding binding;
+    gemm_case_bind(run->test, data, &binding);
+    return succeeded(run, "gx_gemm_reference", gx_gemm_reference(&binding.desc));
+}
+
+static bool check_output(trial *run) {
+    const block *d = &run->blocks[OP_D];
+    if (!succeeded(run, "download", block_download(d)))
+        return false;
+    if (memcmp(d->host, run->right, d->bytes) == 0)
+        return true;
+    char difference[768];
+    describe_difference(&run->test->operands[OP_D], d->host, run->right, difference,
+                        sizeof difference);
+    return fail(run, "%s: %s", gx_plan_algorithm(run->plan), difference);
+}
+
+static bool check_workspace_margins(trial *run) {
+    const block *workspace = &run->workspace;
+    if (!workspace->context)
+        return true;
+    if (!succeeded(run, "download", block_download(workspace)))
+        return false;
+    const unsigned char *after = workspace->host + run->workspace_offset + run->workspace_bytes;
+    for (size_t i = 0; i < WORKSPACE_MARGIN; i++)
+        if (after[i] != WORKSPACE_POISON ||
+            (i < run->workspace_offset && workspace->host[i] != WORKSPACE_POISON))
+            return fail(run, "%s wrote outside its %zu bytes of workspace",
+                        gx_plan_algorithm(run->plan), run->workspace_bytes);
+    return true;
+}
+
+case_result run_case(gx_context *context, const gemm_case *test, const char *description,
+                     unsigned timeout_seconds) {
+    trial run = {.context = context, .test = test, .random = test->random};
+    if (worth_running(&run) && create_operands(&run) &&
+        (!test->kind.packed_b || run_on_device(&run, pack, description, timeout_seconds)) &&
+        plan(&run) && create_workspace(&run) &&
+        run_on_device(&run, launch, description, timeout_seconds) && compute_reference(&run) &&
+        check_output(&run) && check_workspace_margins(&run))
+        run.result.verdict = PASSED;
+
+    gx_plan_destroy(run.plan);
+    gx_packed_destroy(run.packed);
+    block_destroy(&run.workspace);
+    for (operand op = 0; op < OPERAND_COUNT; op++)
+        block_destroy(&run.blocks[op]);
+    free(run.right);
+    return run.result;
+}

@@ -1,0 +1,162 @@
+#include "sweep/sweep.h"
+
+#include "common/util.h"
+#include "sweep/draw.h"
+#include "sweep/run_case.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    FAILURES_SHOWN = 3,  /* for each algorithm */
+    DRAWS_PER_CASE = 4,  /* refusals are drawn again, up to this many times over */
+    LEAST_RUN_SHARE = 8, /* an algorithm must run one in this many of the cases asked of it */
+    MOST_JOBS = 64
+};
+
+typedef struct effort {
+    int kinds, cases, jobs;
+    int64_t many_tiles, most_products;
+} effort;
+
+/* An algorithm, or the default choice, and how it has done so far. */
+typedef struct subject {
+    const gx_algorithm_info *algorithm; /* NULL for the default */
+    const char *name;
+    atomic_int verdicts[VERDICT_COUNT];
+    atomic_int kinds_done;
+} subject;
+
+typedef struct sweeper {
+    const target *on;
+    const sweep_options *options;
+    effort effort;
+    subject *subjects;
+    int subject_count;
+    atomic_int next_task, bad_subjects;
+} sweeper;
+
+/* A GPU compiles each kind, so it gets few of them, and host threads to compile them on. */
+static effort choose_effort(const gx_device_info *device, const sweep_options *options) {
+    effort chosen = {
+        .kinds = 48, .cases = 6, .jobs = 1, .many_tiles = 40, .most_products = 1 << 24};
+    if (device->device != GX_CPU)
+        chosen = (effort){.kinds = COVERING_KINDS,
+                          .cases = 18,
+                          .jobs = (int)min64(sysconf(_SC_NPROCESSORS_ONLN), MOST_JOBS),
+                          .many_tiles = device->processors + 1,
+                          .most_products = 1 << 29};
+    if (options->reduced) {
+        chosen.cases = 3;
+        chosen.most_products /= 8;
+    }
+    chosen.kinds = options->kinds ? options->kinds : chosen.kinds;
+    chosen.cases = options->cases ? options->cases : chosen.cases;
+    chosen.jobs = options->jobs ? (int)min64(options->jobs, MOST_JOBS) : chosen.jobs;
+    return chosen;
+}
+
+static random_source fork_by_name(random_source random, const char *name) {
+    for (; *name; name++)
+        random = random_fork(random, (unsigned char)*name);
+    return random;
+}
+
+static gemm_case draw(const sweeper *self, const subject *of, int kind_index, int case_index) {
+    const random_source seed = {self->options->seed};
+    const random_source own = fork_by_name(fork_by_name(seed, self->on->label), of->name);
+    const gemm_kind kind = draw_kind(own, kind_index);
+    random_source random =
+        random_fork(random_fork(own, ~(uint64_t)kind_index), (uint64_t)case_index);
+
+    const gx_context *context = self->on->context;
+    const int any = (int)random_between(&random, 0, algorithm_count(context) - 1);
+    const shape_scale scale = {of->algorithm ? *of->algorithm : *gx_gemm_algorithm(context, any),
+                               self->effort.many_tiles, self->effort.most_products};
+    /* Kinds start at different families, so that short runs still reach them all. */
+    gemm_case test = draw_case(random, &kind, &scale, 5 * kind_index + case_index);
+    test.algorithm = of->algorithm ? of->name : NULL;
+    return test;
+}
+
+static verdict try_case(const sweeper *self, subject *of, int kind_index, int case_index) {
+    const gemm_case test = draw(self, of, kind_index, case_index);
+    const sweep_options *options = self->options;
+    char description[4096];
+    FILE *out = fmemopen(description, sizeof description, "w");
+    fprintf(out, "%s on %s\n", of->name, self->on->label);
+    gemm_case_print(&test, out);
+    fprintf(out, "    replay: %s --target %s --algorithm %s --seed %" PRIu64 " --case %d:%d%s\n",
+            program_invocation_name, self->on->label, of->name, options->seed, kind_index,
+            case_index, options->reduced ? " --reduced" : "");
+    fclose(out);
+
+    const case_result result =
+        run_case(self->on->context, &test, description, options->timeout_seconds);
+    const int earlier = atomic_fetch_add(&of->verdicts[result.verdict], 1);
+    static const char *const words[] = {"PASSED", "REFUSED", "FAILED"};
+    if (options->replay || (result.verdict == FAILED && earlier < FAILURES_SHOWN))
+        printf("%s %s    %s\n", words[result.verdict], description, result.why);
+    return result.verdict;
+}
+
+static void conclude(sweeper *self, const subject *of) {
+    const int failed = of->verdicts[FAILED], ran = of->verdicts[PASSED] + failed;
+    const bool too_few = ran * LEAST_RUN_SHARE < self->effort.kinds * self->effort.cases;
+    printf("%-26s %-34s %5d run %5d refused %5d failed%s\n", self->on->label, of->name, ran,
+           of->verdicts[REFUSED], failed, too_few ? "  TOO FEW RAN" : "");
+    self->bad_subjects += failed > 0 || too_few;
+}
+
+/* A task is one kind of one algorithm. */
+static void *work(void *closure) {
+    sweeper *self = closure;
+    const int kinds = self->effort.kinds, cases = self->effort.cases;
+    for (int task; (task = self->next_task++) < self->subject_count * kinds;) {
+        subject *of = &self->subjects[task / kinds];
+        int ran = 0;
+        for (int index = 0; ran < cases && index < cases * DRAWS_PER_CASE; index++)
+            ran += try_case(self, of, task % kinds, index) != REFUSED;
+        if (++of->kinds_done == kinds)
+            conclude(self, of);
+    }
+    return NULL;
+}
+
+static void run_jobs(sweeper *self) {
+    pthread_t threads[MOST_JOBS];
+    int started = 0;
+    while (started + 1 < self->effort.jobs &&
+           pthread_create(&threads[started], NULL, work, self) == 0)
+        started++;
+    work(self);
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
+}
+
+sweep_totals sweep(const target *on, const sweep_options *options) {
+    const int count = algorithm_count(on->context);
+    sweeper self = {.on = on,
+                    .options = options,
+                    .effort = choose_effort(gx_context_info(on->context), options),
+                    .subjects = allocate_or_exit((size_t)(count + 1) * sizeof(subject))};
+    for (int index = 0; index <= count; index++) {
+        const gx_algorithm_info *algorithm = gx_gemm_algorithm(on->context, index);
+        const char *name = algorithm ? algorithm->name : "default";
+        if (options->replay ? strcmp(name, options->algorithm) == 0
+                            : strstr(name, options->algorithm) != NULL)
+            self.subjects[self.subject_count++] = (subject){.algorithm = algorithm, .name = name};
+    }
+    if (!options->replay)
+        run_jobs(&self);
+    else if (self.subject_count > 0)
+        self.bad_subjects =
+            try_case(&self, self.subjects, options->replay_kind, options->replay_case) == FAILED;
+    free(self.subjects);
+    return (sweep_totals){self.subject_count, self.bad_subjects};
+}
