@@ -3,6 +3,11 @@
 #include "core/arithmetic.h"
 #include "core/dtype.h"
 
+const char *gxi_operand_name(gxi_operand operand) {
+    static const char *const names[] = {"A", "B", "C", "D", "a_zero_point", "b_zero_point"};
+    return names[operand];
+}
+
 void gxi_gemm_transpose(gxi_gemm_problem *problem) {
     const gxi_gemm_problem before = *problem;
     for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {

@@ -23,8 +23,9 @@ typedef enum gxi_operand {
 
 /* Strides are in elements, and may be 0 or negative. A dimension of length 1 has stride 1. */
 typedef struct gxi_matrix {
-    gx_dtype dtype;  /* GX_NO_DTYPE if absent; A and B keep theirs when k is 0 */
-    bool misaligned; /* the address seen when planning was off a 16-byte boundary */
+    gx_dtype dtype;     /* GX_NO_DTYPE if absent; A and B keep theirs when k is 0 */
+    bool misaligned;    /* the address seen when planning was off a 16-byte boundary */
+    bool any_alignment; /* runs may bring an address that is aligned otherwise */
     int64_t row_stride, col_stride;
     int64_t batch_stride[GXI_MAX_BATCH_RANK];
 } gxi_matrix;
@@ -40,9 +41,8 @@ typedef struct gxi_gemm_problem {
     gxi_matrix operand[GXI_OPERAND_COUNT];
     int64_t alpha, beta;
     int32_t a_zero, b_zero; /* scalar zero points; 0 where the operand has a tensor of them */
-    bool packed_b;      /* B is in the back end's own format, and its batch strides are in bytes */
-    bool transposed;    /* this is the caller's D^T = B^T A^T */
-    bool any_alignment; /* runs may bring other alignments than those seen when planning */
+    bool packed_b;   /* B is in the back end's own format, and its batch strides are in bytes */
+    bool transposed; /* this is the caller's D^T = B^T A^T */
 } gxi_gemm_problem;
 
 /* One run's addresses, in the problem's orientation. */
@@ -83,6 +83,9 @@ static inline gxi_operand gxi_operand_transposed(gxi_operand operand) {
     static const gxi_operand partner[] = {GXI_B, GXI_A, GXI_C, GXI_D, GXI_B_ZERO, GXI_A_ZERO};
     return partner[operand];
 }
+
+/* What error sentences call an operand. */
+const char *gxi_operand_name(gxi_operand operand);
 
 /* Turns the problem into D^T = B^T A^T. B must not be packed. */
 void gxi_gemm_transpose(gxi_gemm_problem *problem);

@@ -1,10 +1,114 @@
 #include "cuda/cuda_backend.h"
 
 #include "core/status.h"
+#include "cuda/driver.h"
+#include "cuda/gemm_algorithms.h"
+#include "cuda/kernels.h"
+#include "cuda/repack.h"
+#include "cuda/timing.h"
 
-static gx_status count_devices(int *count) {
-    *count = 0;
-    return GXI_FAIL(GX_ERROR_NO_DEVICE, "this build has no CUDA back end");
+#include <stdlib.h>
+
+static gx_status open_context(gx_context *context, const gx_context_desc *desc) {
+    gxi_cuda_device *device = malloc(sizeof *device);
+    if (!device)
+        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a context");
+    const gx_status status = gxi_cuda_open_device(desc->ordinal, device, &context->info);
+    if (status != GX_OK) {
+        free(device);
+        return status;
+    }
+    context->device = device;
+    gxi_cuda_list_algorithms(context);
+    return GX_OK;
 }
 
-const gxi_backend gxi_cuda_backend = {.count_devices = count_devices};
+static void close_context(gx_context *context) {
+    bool pushed;
+    const bool entered = gxi_cuda_enter(context->device, &pushed) == GX_OK;
+    /* Kernels that are still queued need their code. */
+    if (entered)
+        gxi_cu.cuCtxSynchronize();
+    gxi_cuda_unload_kernels(context->device);
+    if (entered)
+        gxi_cuda_leave(pushed);
+    gxi_cuda_close_device(context->device);
+    free(context->device);
+}
+
+static gx_status allocate(gx_context *context, size_t bytes, void **memory) {
+    GXI_CUDA_RETURN_WITHIN(context->device, GXI_CU(cuMemAlloc, memory, bytes));
+}
+
+static void release(gx_context *context, void *memory) {
+    bool pushed;
+    if (gxi_cuda_enter(context->device, &pushed) != GX_OK)
+        return;
+    gxi_cu.cuMemFree(memory);
+    gxi_cuda_leave(pushed);
+}
+
+/* cuMemcpy may return once pageable memory is staged, before it has arrived. */
+static gx_status copy_and_wait(void *to, const void *from, size_t bytes) {
+    GXI_TRY(GXI_CU(cuMemcpy, to, from, bytes));
+    return GXI_CU(cuStreamSynchronize, NULL);
+}
+
+static gx_status copy(gx_context *context, void *to, const void *from, size_t bytes) {
+    GXI_CUDA_RETURN_WITHIN(context->device, copy_and_wait(to, from, bytes));
+}
+
+static gx_status synchronize(gx_context *context, gx_stream stream) {
+    GXI_CUDA_RETURN_WITHIN(context->device, GXI_CU(cuStreamSynchronize, stream));
+}
+
+/* Under capture these become nodes, so each graph owns its scratch. */
+static gx_status borrow_scratch(gx_context *context, size_t bytes, gx_stream stream,
+                                void **memory) {
+    const gxi_cuda_device *device = context->device;
+    if (!device->scratch_pool)
+        return GXI_FAIL(GX_ERROR_DEVICE, "this GPU has no stream-ordered allocator for gx_gemm's "
+                                         "scratch; use gx_gemm_plan and give it a workspace");
+    GXI_CUDA_RETURN_WITHIN(
+        device, GXI_CU(cuMemAllocFromPoolAsync, memory, bytes, device->scratch_pool, stream));
+}
+
+static void return_scratch(gx_context *context, void *memory, gx_stream stream) {
+    bool pushed;
+    if (gxi_cuda_enter(context->device, &pushed) != GX_OK)
+        return;
+    gxi_cu.cuMemFreeAsync(memory, stream);
+    gxi_cuda_leave(pushed);
+}
+
+static gxi_packed_format packed_format(const gx_context *context, int64_t k, int64_t n) {
+    (void)context;
+    const int64_t pitch = gxi_cuda_repack_pitch(n, k);
+    return (gxi_packed_format){.matrix_bytes = n * pitch, .col_stride = pitch};
+}
+
+static gx_status pack_b(gx_context *context, const gxi_gemm_problem *problem, const void *b,
+                        void *packed, gx_stream stream) {
+    GXI_CUDA_RETURN_WITHIN(context->device,
+                           gxi_cuda_pack_b(context->device, problem, b, packed, stream));
+}
+
+static gx_status time_calls(gx_context *context, gxi_timed_call call, void *closure, int64_t calls,
+                            int samples, double *seconds) {
+    GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_time(call, closure, calls, samples, seconds));
+}
+
+const gxi_backend gxi_cuda_backend = {
+    .count_devices = gxi_cuda_count_devices,
+    .open = open_context,
+    .close = close_context,
+    .allocate = allocate,
+    .release = release,
+    .copy = copy,
+    .synchronize = synchronize,
+    .borrow_scratch = borrow_scratch,
+    .return_scratch = return_scratch,
+    .packed_format = packed_format,
+    .pack_b = pack_b,
+    .time = time_calls,
+};

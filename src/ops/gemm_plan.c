@@ -91,7 +91,9 @@ static gx_status draft(gx_context *context, const gx_gemm_desc *desc, bool any_a
     plan->empty = problem->batch == 0 || problem->m == 0 || problem->n == 0;
     if (plan->empty)
         return GX_OK;
-    problem->any_alignment = any_alignment;
+    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++)
+        problem->operand[operand].any_alignment =
+            any_alignment && !(operand == GXI_B && desc->packed_b);
     gxi_gemm_normalise(problem);
     list_used_operands(plan);
     return choose(context, first, desc->algorithm ? first + 1 : context->algorithm_count, plan);

@@ -8,11 +8,6 @@
 
 #include <inttypes.h>
 
-const char *gxi_operand_name(gxi_operand operand) {
-    static const char *const names[] = {"A", "B", "C", "D", "a_zero_point", "b_zero_point"};
-    return names[operand];
-}
-
 static int64_t rows_of(const gx_tensor *view) {
     return view->shape[view->rank - 2];
 }

@@ -20,7 +20,4 @@ gx_status gxi_gemm_take_operand(gxi_gemm_problem *problem, gxi_operand operand,
 /* The inverse: an operand as a resolved tensor. */
 gx_tensor gxi_gemm_operand_view(const gxi_gemm_problem *problem, gxi_operand operand, void *data);
 
-/* What error sentences call an operand. */
-const char *gxi_operand_name(gxi_operand operand);
-
 #endif

@@ -1,0 +1,146 @@
+#include "cuda/device.h"
+
+#include "core/status.h"
+#include "cuda/driver.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define OLDEST_SM 80
+/* Earlier drivers cannot capture an overlapped launch in a graph. */
+#define DRIVER_WITH_OVERLAP 12030
+/* The share of the device's memory that the pool keeps, rather than map it again after each
+ * synchronisation. */
+#define KEPT_SCRATCH_SHARE 32
+
+gx_status gxi_cuda_count_devices(int *count) {
+    GXI_TRY(gxi_cu_load());
+    gxi_nvrtc nvrtc;
+    GXI_TRY(gxi_nvrtc_open(gxi_cu.version / 1000, &nvrtc));
+    GXI_TRY(GXI_CU(cuDeviceGetCount, count));
+    return *count > 0 ? GX_OK : GXI_FAIL(GX_ERROR_NO_DEVICE, "the NVIDIA driver lists no GPU");
+}
+
+static gx_status cap_sm(gxi_cuda_device *device) {
+    device->sm = device->hardware_sm;
+    const char *text = getenv("GEMMEX_MAX_SM");
+    if (!text || !text[0])
+        return GX_OK;
+    char *end;
+    const long cap = strtol(text, &end, 10);
+    if (*end != '\0' || cap < OLDEST_SM)
+        return GXI_INVALID(
+            "GEMMEX_MAX_SM: \"%.20s\" is not a number of %d or more, such as 80 or 90", text,
+            OLDEST_SM);
+    if (cap < device->sm)
+        device->sm = (int)cap;
+    return GX_OK;
+}
+
+static gx_status read_properties(gxi_cuda_device *device, gx_device_info *info) {
+    int major, minor, cache_bytes, pageable;
+    const struct {
+        int attribute;
+        int *value;
+    } queries[] = {
+        {GXI_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
+        {GXI_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
+        {GXI_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &device->processors},
+        {GXI_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, &device->shared_bytes},
+        {GXI_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &cache_bytes},
+        {GXI_CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, &pageable},
+    };
+    for (size_t i = 0; i < sizeof queries / sizeof *queries; i++)
+        GXI_TRY(
+            GXI_CU(cuDeviceGetAttribute, queries[i].value, queries[i].attribute, device->handle));
+    size_t memory_bytes;
+    GXI_TRY(GXI_CU(cuDeviceTotalMem, &memory_bytes, device->handle));
+    GXI_TRY(GXI_CU(cuDeviceGetName, info->name, sizeof info->name, device->handle));
+
+    device->hardware_sm = 10 * major + minor;
+    if (device->hardware_sm < OLDEST_SM)
+        return GXI_FAIL(GX_ERROR_NO_DEVICE,
+                        "%s has compute capability %d.%d, and gemmex needs 8.0 (Ampere) or later",
+                        info->name, major, minor);
+    GXI_TRY(cap_sm(device));
+    device->overlaps_launches = device->sm >= 90 && gxi_cu.version >= DRIVER_WITH_OVERLAP;
+    device->reads_host_memory = pageable;
+    (void)snprintf(info->isa, sizeof info->isa, "sm_%d", device->sm);
+    info->processors = device->processors;
+    info->memory_bytes = (int64_t)memory_bytes;
+    info->cache_bytes = cache_bytes;
+    return GX_OK;
+}
+
+static gx_status adopt_cuda_context(gxi_cuda_device *device) {
+    int current_device;
+    GXI_TRY(GXI_CU(cuCtxGetCurrent, &device->cuda_context));
+    if (device->cuda_context && gxi_cu.cuCtxGetDevice(&current_device) == 0 &&
+        current_device == device->handle)
+        return GX_OK;
+    GXI_TRY(GXI_CU(cuDevicePrimaryCtxRetain, &device->cuda_context, device->handle));
+    device->retained = true;
+    return GX_OK;
+}
+
+/* A pool of our own, so that its threshold does not change the application's. */
+static void create_scratch_pool(gxi_cuda_device *device, int ordinal, int64_t memory_bytes) {
+    const gxi_cu_pool_properties properties = {
+        .allocation_type = GXI_CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location_type = GXI_CU_MEM_LOCATION_TYPE_DEVICE,
+        .location_id = ordinal,
+    };
+    uint64_t kept_bytes = (uint64_t)memory_bytes / KEPT_SCRATCH_SHARE;
+    if (gxi_cu.cuMemPoolCreate(&device->scratch_pool, &properties) == 0)
+        gxi_cu.cuMemPoolSetAttribute(device->scratch_pool, GXI_CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+                                     &kept_bytes);
+    else
+        device->scratch_pool = NULL;
+}
+
+gx_status gxi_cuda_open_device(int ordinal, gxi_cuda_device *device, gx_device_info *info) {
+    *device = (gxi_cuda_device){.kernels_lock = PTHREAD_MUTEX_INITIALIZER};
+    GXI_TRY(gxi_nvrtc_open(gxi_cu.version / 1000, &device->nvrtc));
+    GXI_TRY(GXI_CU(cuDeviceGet, &device->handle, ordinal));
+    GXI_TRY(read_properties(device, info));
+    GXI_TRY(adopt_cuda_context(device));
+    create_scratch_pool(device, ordinal, info->memory_bytes);
+    return GX_OK;
+}
+
+void gxi_cuda_close_device(gxi_cuda_device *device) {
+    if (device->scratch_pool)
+        gxi_cu.cuMemPoolDestroy(device->scratch_pool);
+    if (device->retained)
+        gxi_cu.cuDevicePrimaryCtxRelease(device->handle);
+}
+
+gx_status gxi_cuda_enter(const gxi_cuda_device *device, bool *pushed) {
+    void *current;
+    GXI_TRY(GXI_CU(cuCtxGetCurrent, &current));
+    *pushed = current != device->cuda_context;
+    return *pushed ? GXI_CU(cuCtxPushCurrent, device->cuda_context) : GX_OK;
+}
+
+void gxi_cuda_leave(bool pushed) {
+    void *popped;
+    if (pushed)
+        gxi_cu.cuCtxPopCurrent(&popped);
+}
+
+gx_status gxi_cuda_check_address(const gxi_cuda_device *device, const char *name,
+                                 const void *address, gx_stream stream) {
+    unsigned memory_type;
+    if (device->reads_host_memory ||
+        gxi_cu.cuPointerGetAttribute(&memory_type, GXI_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) ==
+            0)
+        return GX_OK;
+    /* Memory that a graph allocates may not exist until the graph runs. */
+    int capture;
+    GXI_TRY(GXI_CU(cuStreamIsCapturing, stream, &capture));
+    if (capture != GXI_CU_STREAM_CAPTURE_STATUS_NONE)
+        return GX_OK;
+    return GXI_INVALID("%s: address %p is not memory that the GPU can reach; allocate it with "
+                       "gx_malloc or cudaMalloc",
+                       name, address);
+}

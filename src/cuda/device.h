@@ -1,0 +1,50 @@
+/* One GPU, as a context holds it. */
+#ifndef GXI_CUDA_DEVICE_H
+#define GXI_CUDA_DEVICE_H
+
+#include "core/backend.h"
+#include "cuda/nvrtc.h"
+
+#include <pthread.h>
+
+typedef struct gxi_cuda_kernel gxi_cuda_kernel;
+
+typedef struct gxi_cuda_device {
+    int handle;
+    void *cuda_context;
+    bool retained; /* it is the primary context, and must be released */
+    int hardware_sm;
+    int sm; /* after GEMMEX_MAX_SM */
+    int processors;
+    int shared_bytes; /* of one multiprocessor */
+    bool overlaps_launches;
+    bool reads_host_memory; /* any host address works in a kernel */
+    void *scratch_pool;     /* NULL if the driver has no pools on this device */
+    gxi_nvrtc nvrtc;
+    pthread_mutex_t kernels_lock;
+    gxi_cuda_kernel *kernels;
+} gxi_cuda_device;
+
+gx_status gxi_cuda_count_devices(int *count);
+gx_status gxi_cuda_open_device(int ordinal, gxi_cuda_device *device, gx_device_info *info);
+void gxi_cuda_close_device(gxi_cuda_device *device);
+
+/* Makes the device's CUDA context current until gxi_cuda_leave, which takes `pushed` back. */
+gx_status gxi_cuda_enter(const gxi_cuda_device *device, bool *pushed);
+void gxi_cuda_leave(bool pushed);
+
+/* Returns the status of `call`, made with the device's CUDA context current. */
+#define GXI_CUDA_RETURN_WITHIN(device, call)                                                       \
+    do {                                                                                           \
+        bool pushed;                                                                               \
+        GXI_TRY(gxi_cuda_enter(device, &pushed));                                                  \
+        const gx_status within = (call);                                                           \
+        gxi_cuda_leave(pushed);                                                                    \
+        return within;                                                                             \
+    } while (0)
+
+/* Refuses plain host memory: a kernel that touched it would ruin the whole CUDA context. */
+gx_status gxi_cuda_check_address(const gxi_cuda_device *device, const char *name,
+                                 const void *address, gx_stream stream);
+
+#endif

@@ -1,0 +1,19 @@
+/* The host's side of kernels/epilogue.cuh. */
+#ifndef GXI_CUDA_EPILOGUE_H
+#define GXI_CUDA_EPILOGUE_H
+
+#include "core/gemm_problem.h"
+#include "cuda/kernel_source.h"
+#include "cuda/kernels/params.h"
+
+bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem);
+
+/* Whether D is alpha A B in i32, with nothing to add or correct. */
+bool gxi_cuda_epilogue_is_plain(const gxi_gemm_problem *problem);
+
+void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem);
+
+/* The sizes, the scalars and every operand but A and B, for a product that is not split. */
+gxi_kernel_gemm gxi_cuda_epilogue_parameters(const gxi_gemm_problem *problem, void *const *data);
+
+#endif

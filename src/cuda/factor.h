@@ -1,0 +1,27 @@
+/* A and B as kernels see them: lines of bytes. Both are treated alike, as rows by k, where B's
+ * "rows" are its columns. */
+#ifndef GXI_CUDA_FACTOR_H
+#define GXI_CUDA_FACTOR_H
+
+#include "core/gemm_problem.h"
+#include "cuda/kernels/params.h"
+
+typedef struct gxi_cuda_factor {
+    bool k_major;
+    gxi_kernel_lines lines;
+    gxi_kernel_batch distinct; /* the batch, with 1 for each axis along which it is broadcast */
+} gxi_cuda_factor;
+
+/* When planning there is no address: with NULL, the problem's note of its alignment stands in. */
+gxi_cuda_factor gxi_cuda_factor_of(const gxi_gemm_problem *problem, gxi_operand operand,
+                                   const void *data);
+
+/* Keeps `terms` of k, from `first_k`, which is a multiple of 16. */
+void gxi_cuda_slice_factor(gxi_cuda_factor *factor, int64_t first_k, int64_t terms);
+
+gxi_kernel_batch gxi_cuda_batch_of(const gxi_gemm_problem *problem);
+
+/* Batch strides for storing each distinct matrix once, `size` apart. */
+void gxi_cuda_dense_strides(const gxi_kernel_batch *distinct, int64_t size, long long *strides);
+
+#endif

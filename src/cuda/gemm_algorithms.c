@@ -1,0 +1,43 @@
+/* The GPU's algorithm table. A new row is listed, tested, timed and selectable as it stands. */
+#include "cuda/gemm_algorithms.h"
+
+#include "core/arithmetic.h"
+#include "cuda/gemm_driver.h"
+
+// clang-format off
+#define ROW(name, m, n, k, ...)                                                                    \
+    {{name, m, n, k}, gxi_cuda_schedule, gxi_cuda_prepare, &(const gxi_cuda_row){__VA_ARGS__}}
+
+#define WGMMA(m, n, ...) ROW("cuda.wgmma." #m "x" #n, m, n, 128, &gxi_cuda_wgmma_family, __VA_ARGS__)
+
+#define MMA(m, n, k, along_m, along_n, along_k, ...)                                               \
+    ROW("cuda.mma." #m "x" #n "x" #k, m, n, k, &gxi_cuda_mma_family, .warps_m = (along_m),         \
+        .warps_n = (along_n), .warps_k = (along_k), __VA_ARGS__)
+
+static const gxi_gemm_algorithm algorithms[] = {
+    WGMMA(128, 256, .stages = 4, .cluster = 2, .held_slices = 4, .buffers = 2, .blocks_per_processor = 1),
+    WGMMA(128, 224, .stages = 4, .cluster = 2, .held_slices = 4, .buffers = 3, .blocks_per_processor = 1),
+    WGMMA(128, 128, .stages = 5, .cluster = 2, .held_slices = 2, .buffers = 2, .blocks_per_processor = 1),
+    WGMMA(128, 64, .stages = 8, .cluster = 1, .held_slices = 0, .buffers = 2, .blocks_per_processor = 1),
+    WGMMA(64, 64, .stages = 6, .cluster = 2, .held_slices = 0, .buffers = 2, .blocks_per_processor = 1),
+    WGMMA(64, 32, .stages = 8, .cluster = 1, .held_slices = 0, .buffers = 1, .blocks_per_processor = 2),
+    MMA(128, 128, 64, 2, 4, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    MMA(64, 128, 64, 2, 4, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),
+    MMA(64, 64, 128, 2, 2, 2, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    MMA(16, 128, 128, 1, 8, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    MMA(16, 32, 512, 1, 1, 8, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    MMA(32, 32, 32, 1, 1, 1, .teams = 4, .stages = 2, .blocks_per_processor = 4),
+    MMA(16, 16, 32, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 4),
+};
+// clang-format on
+
+_Static_assert(GXI_COUNT(algorithms) <= GXI_MAX_ALGORITHMS, "a context must hold every row");
+
+void gxi_cuda_list_algorithms(gx_context *context) {
+    const gxi_cuda_device *device = context->device;
+    for (int i = 0; i < GXI_COUNT(algorithms); i++) {
+        const gxi_cuda_family *family = ((const gxi_cuda_row *)algorithms[i].kernel)->family;
+        if (device->sm >= family->lowest_sm && device->hardware_sm <= family->highest_sm)
+            context->algorithms[context->algorithm_count++] = &algorithms[i];
+    }
+}

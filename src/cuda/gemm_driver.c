@@ -1,0 +1,211 @@
+#include "cuda/gemm_driver.h"
+
+#include "core/arithmetic.h"
+#include "core/status.h"
+#include "cuda/cost_model.h"
+#include "cuda/epilogue.h"
+#include "cuda/split_k.h"
+
+#define SPLIT_SUM GXI_CUDA_FAMILY_KERNELS
+/* Kernels count a split's terms in an int. */
+#define MAX_SPLIT_K ((int64_t)1 << 30)
+
+_Static_assert(sizeof(gxi_cuda_choice) <= sizeof((gxi_gemm_schedule){0}.state), "it must fit");
+
+static const gxi_cuda_choice *choice_of(const gxi_gemm_schedule *schedule) {
+    return (const gxi_cuda_choice *)schedule->state;
+}
+
+static int64_t partial_bytes(const gxi_gemm_problem *problem, const gxi_cuda_choice *choice) {
+    if (choice->splits == 1)
+        return 0;
+    return gxi_round_up(choice->splits * gxi_cuda_split_stride(problem) * (int64_t)sizeof(int32_t),
+                        GXI_WORKSPACE_ALIGNMENT);
+}
+
+/* The pass that starts at term `first_k`. `data` gets its addresses, if `args` has any. */
+static void make_product(const gx_context *context, const gxi_gemm_problem *problem,
+                         const gxi_gemm_schedule *schedule, int64_t first_k,
+                         const gxi_gemm_args *args, void **data, gxi_cuda_product *product) {
+    const gxi_cuda_choice *choice = choice_of(schedule);
+    product->device = context->device;
+    product->tile = &schedule->algorithm->info;
+    product->row = schedule->algorithm->kernel;
+    product->terms = gxi_min(problem->k - first_k, choice->splits * choice->split_k);
+    product->split_k = choice->split_k;
+    product->splits = gxi_max(gxi_ceil_div(product->terms, choice->split_k), 1);
+
+    gxi_gemm_problem *part = &product->problem;
+    *part = *problem;
+    if (choice->splits > 1)
+        gxi_cuda_redirect_to_partials(part);
+    if (choice->transposed)
+        gxi_gemm_transpose(part);
+
+    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++)
+        data[operand] =
+            args ? args->data[choice->transposed ? gxi_operand_transposed(operand) : operand]
+                 : NULL;
+    if (args && choice->splits > 1)
+        data[GXI_D] = args->workspace;
+    product->a = gxi_cuda_factor_of(part, GXI_A, data[GXI_A]);
+    product->b = gxi_cuda_factor_of(part, GXI_B, data[GXI_B]);
+    gxi_cuda_slice_factor(&product->a, first_k, product->terms);
+    gxi_cuda_slice_factor(&product->b, first_k, product->terms);
+}
+
+static void plan_product(const gx_context *context, const gxi_gemm_problem *problem,
+                         const gxi_gemm_schedule *schedule, gxi_cuda_product *product) {
+    void *no_data[GXI_OPERAND_COUNT];
+    make_product(context, problem, schedule, 0, NULL, no_data, product);
+}
+
+static gx_status run_pass(const gx_context *context, const gxi_gemm_problem *problem,
+                          const gxi_gemm_schedule *schedule, const gxi_gemm_args *args,
+                          int64_t first_k) {
+    const gxi_cuda_choice *choice = choice_of(schedule);
+    const bool is_split = choice->splits > 1;
+    void *data[GXI_OPERAND_COUNT];
+    gxi_cuda_product product;
+    make_product(context, problem, schedule, first_k, args, data, &product);
+
+    gxi_kernel_gemm gemm = gxi_cuda_epilogue_parameters(&product.problem, data);
+    gemm.k = product.terms;
+    gemm.a = product.a.lines;
+    gemm.b = product.b.lines;
+    gemm.splits = (unsigned)product.splits;
+    gemm.split_k = product.split_k;
+    gemm.split_stride = is_split ? gxi_cuda_split_stride(problem) : 0;
+    gemm.accumulate = first_k > 0 && !is_split;
+    char *scratch =
+        args->workspace ? (char *)args->workspace + partial_bytes(problem, choice) : NULL;
+    GXI_TRY(product.row->family->launch(&product, choice->kernels, &gemm, scratch, args->stream));
+    if (!is_split)
+        return GX_OK;
+    return gxi_cuda_sum_splits(context->device, choice->kernels[SPLIT_SUM], problem, args,
+                               product.splits, first_k > 0);
+}
+
+static gx_status run_passes(const gx_context *context, const gxi_gemm_problem *problem,
+                            const gxi_gemm_schedule *schedule, const gxi_gemm_args *args) {
+    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+        const gxi_operand given = problem->transposed ? gxi_operand_transposed(operand) : operand;
+        if (args->data[operand])
+            GXI_TRY(gxi_cuda_check_address(context->device, gxi_operand_name(given),
+                                           args->data[operand], args->stream));
+    }
+    if (args->workspace)
+        GXI_TRY(
+            gxi_cuda_check_address(context->device, "workspace", args->workspace, args->stream));
+    const gxi_cuda_choice *choice = choice_of(schedule);
+    int64_t first_k = 0;
+    do {
+        GXI_TRY(run_pass(context, problem, schedule, args, first_k));
+        first_k += choice->splits * choice->split_k;
+    } while (first_k < problem->k);
+    return GX_OK;
+}
+
+static gx_status run(const gx_context *context, const gxi_gemm_problem *problem,
+                     const gxi_gemm_schedule *schedule, const gxi_gemm_args *args) {
+    GXI_CUDA_RETURN_WITHIN(context->device, run_passes(context, problem, schedule, args));
+}
+
+static int64_t longest_split(const gxi_gemm_problem *problem) {
+    return problem->operand[GXI_D].dtype == GX_I64 ? GXI_EXACT_I32_TERMS : MAX_SPLIT_K;
+}
+
+const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_problem *problem,
+                                 bool transposed, int64_t splits, gxi_gemm_schedule *schedule) {
+    const int64_t k = gxi_max(problem->k, 1), tile_k = schedule->algorithm->info.tile_k;
+    const int64_t passes = gxi_ceil_div(k, splits * longest_split(problem));
+    gxi_cuda_choice *choice = (gxi_cuda_choice *)schedule->state;
+    choice->transposed = transposed;
+    choice->split_k = gxi_round_up(gxi_ceil_div(k, splits * passes), tile_k);
+    choice->splits = gxi_min(splits, gxi_ceil_div(k, choice->split_k));
+    if (choice->splits > 1 && !gxi_cuda_can_split(problem))
+        return "D is too large to sum in parts";
+
+    gxi_cuda_product product;
+    plan_product(context, problem, schedule, &product);
+    gxi_cuda_estimate estimate;
+    const char *refusal = product.row->family->estimate(&product, &estimate);
+    if (refusal)
+        return refusal;
+    if (choice->splits > 1)
+        estimate.seconds += gxi_cuda_split_sum_seconds(&product);
+    schedule->seconds = (double)passes * estimate.seconds;
+    schedule->workspace_bytes = (size_t)(partial_bytes(problem, choice) + estimate.scratch_bytes);
+    schedule->run = run;
+    return NULL;
+}
+
+/* None; enough to fill the device once, or half of it; and enough for exact sums in one pass. */
+static int list_splits(const gx_context *context, const gxi_gemm_problem *problem,
+                       const gxi_gemm_algorithm *algorithm, bool transposed, int64_t *splits) {
+    const gxi_cuda_row *row = algorithm->kernel;
+    const int64_t tiles =
+        problem->batch *
+        gxi_ceil_div(transposed ? problem->n : problem->m, algorithm->info.tile_m) *
+        gxi_ceil_div(transposed ? problem->m : problem->n, algorithm->info.tile_n);
+    const int64_t processors = context->info.processors;
+    const int64_t slots = processors * row->blocks_per_processor * gxi_max(row->teams, 1);
+    const int64_t wanted[] = {slots / tiles, processors / tiles, processors / tiles / 2,
+                              gxi_ceil_div(problem->k, longest_split(problem))};
+    const int64_t most = gxi_ceil_div(problem->k, algorithm->info.tile_k);
+    int count = 1;
+    splits[0] = 1;
+    for (int i = 0; i < GXI_COUNT(wanted); i++) {
+        const int64_t parts = gxi_min(wanted[i], most);
+        if (parts > 1 && parts != splits[count - 1])
+            splits[count++] = parts;
+    }
+    return count;
+}
+
+const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem *problem,
+                              gxi_gemm_schedule *schedule) {
+    const size_t limit = gxi_gemm_workspace_limit(problem);
+    const char *refusal = NULL;
+    for (int transposed = 0; transposed < 2; transposed++) {
+        int64_t splits[5];
+        const int count = list_splits(context, problem, schedule->algorithm, transposed, splits);
+        for (int i = 0; i < count; i++) {
+            gxi_gemm_schedule candidate = {.algorithm = schedule->algorithm};
+            refusal = gxi_cuda_schedule_as(context, problem, transposed, splits[i], &candidate);
+            if (!refusal &&
+                (!schedule->run || schedule->workspace_bytes > limit ||
+                 (candidate.seconds < schedule->seconds && candidate.workspace_bytes <= limit)))
+                *schedule = candidate;
+        }
+    }
+    return schedule->run ? NULL : refusal;
+}
+
+void gxi_cuda_list_kernels(const gx_context *context, const gxi_gemm_problem *problem,
+                           const gxi_gemm_schedule *schedule,
+                           gxi_kernel_source sources[GXI_CUDA_GEMM_KERNELS]) {
+    for (int i = 0; i < GXI_CUDA_GEMM_KERNELS; i++)
+        sources[i].name = NULL;
+    gxi_cuda_product product;
+    plan_product(context, problem, schedule, &product);
+    product.row->family->list_kernels(&product, sources);
+    if (choice_of(schedule)->splits > 1)
+        sources[SPLIT_SUM] = gxi_cuda_split_sum_source(context->device, problem);
+}
+
+static gx_status load_kernels(gxi_cuda_device *device, const gxi_kernel_source *sources,
+                              gxi_cuda_choice *choice) {
+    for (int i = 0; i < GXI_CUDA_GEMM_KERNELS; i++)
+        if (sources[i].name)
+            GXI_TRY(gxi_cuda_load_kernel(device, &sources[i], &choice->kernels[i]));
+    return GX_OK;
+}
+
+gx_status gxi_cuda_prepare(gx_context *context, const gxi_gemm_problem *problem,
+                           gxi_gemm_schedule *schedule) {
+    gxi_kernel_source sources[GXI_CUDA_GEMM_KERNELS];
+    gxi_cuda_list_kernels(context, problem, schedule, sources);
+    GXI_CUDA_RETURN_WITHIN(context->device, load_kernels(context->device, sources,
+                                                         (gxi_cuda_choice *)schedule->state));
+}

@@ -1,0 +1,53 @@
+/* What the GPU's GEMM driver, gemm_driver.c, asks of a family of kernels. */
+#ifndef GXI_CUDA_GEMM_FAMILY_H
+#define GXI_CUDA_GEMM_FAMILY_H
+
+#include "cuda/factor.h"
+#include "cuda/kernels.h"
+
+typedef struct gxi_cuda_family gxi_cuda_family;
+
+/* A row of the table, besides its name and tile. */
+typedef struct gxi_cuda_row {
+    const gxi_cuda_family *family;
+    int stages;
+    int blocks_per_processor;
+    int warps_m, warps_n, warps_k, teams; /* mma.sync only */
+    int cluster, held_slices, buffers;    /* wgmma only */
+} gxi_cuda_row;
+
+/* One launch's worth of a problem: turned the way the kernel takes it, and with the partial sums
+ * as its D if it is split. */
+typedef struct gxi_cuda_product {
+    const gxi_cuda_device *device;
+    const gx_algorithm_info *tile;
+    const gxi_cuda_row *row;
+    gxi_gemm_problem problem;
+    int64_t terms;        /* this pass's part of the problem's k */
+    gxi_cuda_factor a, b; /* cut to those terms */
+    int64_t splits, split_k;
+} gxi_cuda_product;
+
+#define GXI_CUDA_FAMILY_KERNELS 3
+
+typedef struct gxi_cuda_estimate {
+    double seconds;
+    int64_t scratch_bytes;
+} gxi_cuda_estimate;
+
+struct gxi_cuda_family {
+    int lowest_sm, highest_sm;
+    /* NULL, or why the row cannot run the product. */
+    const char *(*estimate)(const gxi_cuda_product *product, gxi_cuda_estimate *estimate);
+    /* The kernels that `launch` may need, each in a place of its choice; the rest keep no name. */
+    void (*list_kernels)(const gxi_cuda_product *product,
+                         gxi_kernel_source sources[GXI_CUDA_FAMILY_KERNELS]);
+    /* `gemm` is complete but for its tiles. */
+    gx_status (*launch)(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
+                        gxi_kernel_gemm *gemm, char *scratch, gx_stream stream);
+};
+
+extern const gxi_cuda_family gxi_cuda_mma_family;
+extern const gxi_cuda_family gxi_cuda_wgmma_family;
+
+#endif

@@ -1,0 +1,88 @@
+/* The host's side of kernels/gemm_mma.cu. */
+#include "core/arithmetic.h"
+#include "cuda/cost_model.h"
+#include "cuda/epilogue.h"
+
+/* The kernel for aligned factors needs fewer registers, so there are two. */
+enum { ALIGNED, ANY_ALIGNMENT };
+
+#define BAND_ROWS 2048
+
+static int team_bytes(const gxi_cuda_product *product) {
+    const gx_algorithm_info *tile = product->tile;
+    const int rows = tile->tile_m + tile->tile_n;
+    const int stages = product->row->stages * rows * tile->tile_k;
+    const int sums = product->row->warps_k * tile->tile_m * (tile->tile_n + 8) * 4;
+    return (int)gxi_round_up(gxi_max(stages, sums) + 4 * rows, 128);
+}
+
+static int64_t tiles_per_matrix(const gxi_cuda_product *product) {
+    return gxi_ceil_div(product->problem.m, product->tile->tile_m) *
+           gxi_ceil_div(product->problem.n, product->tile->tile_n) * product->splits;
+}
+
+/* The matrices that get teams of their own. Teams of one warp go on through the rest. */
+static int64_t batch_step(const gxi_cuda_product *product) {
+    const gxi_cuda_row *row = product->row;
+    const int64_t batch = product->problem.batch;
+    if (row->teams == 1)
+        return batch;
+    const int64_t slots =
+        (int64_t)product->device->processors * row->blocks_per_processor * row->teams;
+    const int64_t rounds = gxi_ceil_div(batch, gxi_max(slots / tiles_per_matrix(product), 1));
+    return gxi_ceil_div(batch, rounds);
+}
+
+static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *result) {
+    if (tiles_per_matrix(product) > INT32_MAX / batch_step(product))
+        return "it has more than 2^31 tiles";
+    *result = (gxi_cuda_estimate){.seconds = gxi_cuda_mma_seconds(product)};
+    return NULL;
+}
+
+static gxi_kernel_source source_of(const gxi_cuda_product *product, bool aligned) {
+    const gxi_cuda_row *row = product->row;
+    const gx_algorithm_info *tile = product->tile;
+    gxi_kernel_source source = gxi_cuda_source(
+        product->device, "gemm_mma", 32 * row->warps_m * row->warps_n * row->warps_k * row->teams);
+    source.shared_bytes = row->teams * team_bytes(product);
+    gxi_kernel_option(&source,
+                      "-DTILE_M=%d -DTILE_N=%d -DTILE_K=%d -DWARPS_M=%d -DWARPS_N=%d -DWARPS_K=%d "
+                      "-DTEAMS=%d -DTEAM_BYTES=%d -DSTAGES=%d -DMIN_BLOCKS=%d",
+                      tile->tile_m, tile->tile_n, tile->tile_k, row->warps_m, row->warps_n,
+                      row->warps_k, row->teams, team_bytes(product), row->stages,
+                      row->blocks_per_processor);
+    gxi_kernel_option(&source, "-DA_K_MAJOR=%d -DB_K_MAJOR=%d -DALIGNED=%d -DBATCH_INDEX=%s",
+                      product->a.k_major, product->b.k_major, aligned,
+                      product->problem.batch > INT32_MAX ? "u64" : "u32");
+    gxi_cuda_epilogue_options(&source, &product->problem);
+    return source;
+}
+
+static bool is_aligned(const gxi_cuda_product *product) {
+    return product->a.lines.aligned && product->b.lines.aligned;
+}
+
+static void list_kernels(const gxi_cuda_product *product,
+                         gxi_kernel_source sources[GXI_CUDA_FAMILY_KERNELS]) {
+    const gxi_matrix *operand = product->problem.operand;
+    if (is_aligned(product))
+        sources[ALIGNED] = source_of(product, true);
+    if (!is_aligned(product) || operand[GXI_A].any_alignment || operand[GXI_B].any_alignment)
+        sources[ANY_ALIGNMENT] = source_of(product, false);
+}
+
+static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
+                        gxi_kernel_gemm *gemm, char *scratch, gx_stream stream) {
+    (void)scratch;
+    gemm->tiles_m = (unsigned)gxi_ceil_div(gemm->m, product->tile->tile_m);
+    gemm->tiles_n = (unsigned)gxi_ceil_div(gemm->n, product->tile->tile_n);
+    gemm->band = (unsigned)gxi_min(BAND_ROWS / product->tile->tile_m, gemm->tiles_m);
+    gemm->batch_step = (unsigned)batch_step(product);
+    gemm->tiles = (unsigned)tiles_per_matrix(product) * gemm->batch_step;
+    const int which = is_aligned(product) && kernels[ALIGNED] ? ALIGNED : ANY_ALIGNMENT;
+    return gxi_cuda_launch(kernels[which], gxi_ceil_div(gemm->tiles, product->row->teams), stream,
+                           gemm, NULL);
+}
+
+const gxi_cuda_family gxi_cuda_mma_family = {80, INT32_MAX, estimate, list_kernels, launch};

@@ -1,0 +1,24 @@
+#ifndef GXI_CUDA_KERNEL_SOURCE_H
+#define GXI_CUDA_KERNEL_SOURCE_H
+
+#include <stddef.h>
+
+/* One specialisation: the function `name` of kernels/`name`.cu, under these NVRTC options. The
+ * options are the library's own words and numbers; no text of the caller's gets here. */
+typedef struct gxi_kernel_source {
+    const char *name;
+    int threads, cluster; /* threads in a block; blocks in a cluster, 0 for none */
+    int shared_bytes;     /* dynamic */
+    char options[640];    /* separated by spaces */
+} gxi_kernel_source;
+
+void gxi_kernel_option(gxi_kernel_source *source, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Machine code, from malloc. */
+typedef struct gxi_cubin {
+    char *bytes;
+    size_t size;
+} gxi_cubin;
+
+#endif

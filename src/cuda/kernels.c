@@ -1,0 +1,128 @@
+#include "cuda/kernels.h"
+
+#include "core/status.h"
+#include "cuda/disk_cache.h"
+#include "cuda/driver.h"
+#include "cuda/embedded_kernels.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct gxi_cuda_kernel {
+    gxi_cuda_kernel *next;
+    void *module, *function;
+    bool overlaps_launches;
+    gxi_kernel_source source;
+};
+
+gxi_kernel_source gxi_cuda_source(const gxi_cuda_device *device, const char *name, int threads) {
+    gxi_kernel_source source = {.name = name, .threads = threads};
+    /* Under a cap the code must still be the hardware's own; only the features are held back. */
+    gxi_kernel_option(&source, "-arch=sm_%d%s -DOVERLAP_LAUNCHES=%d", device->hardware_sm,
+                      device->hardware_sm == 90 && device->sm == 90 ? "a" : "",
+                      device->overlaps_launches);
+    return source;
+}
+
+static gx_status get_cubin(const gxi_nvrtc *nvrtc, const gxi_kernel_source *source,
+                           gxi_cubin *cubin) {
+    char key[sizeof source->options + 160];
+    (void)snprintf(key, sizeof key, "%s nvrtc-%d.%d %s %s", gxi_kernel_files_digest, nvrtc->major,
+                   nvrtc->minor, source->name, source->options);
+    if (gxi_disk_cache_read(key, cubin))
+        return GX_OK;
+    GXI_TRY(gxi_nvrtc_compile(nvrtc, source, cubin));
+    gxi_disk_cache_write(key, cubin);
+    return GX_OK;
+}
+
+static gx_status load_module(const gxi_cubin *cubin, gxi_cuda_kernel *kernel) {
+    GXI_TRY(GXI_CU(cuModuleLoadData, &kernel->module, cubin->bytes));
+    GXI_TRY(GXI_CU(cuModuleGetFunction, &kernel->function, kernel->module, kernel->source.name));
+    return GXI_CU(cuFuncSetAttribute, kernel->function,
+                  GXI_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->source.shared_bytes);
+}
+
+static void destroy(gxi_cuda_kernel *kernel) {
+    if (kernel->module)
+        gxi_cu.cuModuleUnload(kernel->module);
+    free(kernel);
+}
+
+/* With the lock held. */
+static const gxi_cuda_kernel *find(const gxi_cuda_device *device, const gxi_kernel_source *source) {
+    const gxi_cuda_kernel *kernel = device->kernels;
+    while (kernel && (strcmp(kernel->source.name, source->name) != 0 ||
+                      strcmp(kernel->source.options, source->options) != 0))
+        kernel = kernel->next;
+    return kernel;
+}
+
+/* With the lock held. */
+static gx_status add(gxi_cuda_device *device, const gxi_kernel_source *source,
+                     const gxi_cubin *cubin, const gxi_cuda_kernel **added) {
+    gxi_cuda_kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel)
+        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a kernel");
+    *kernel = (gxi_cuda_kernel){
+        .next = device->kernels, .overlaps_launches = device->overlaps_launches, .source = *source};
+    /* A one-shot call may get here while its stream is being captured. */
+    int capture_mode = GXI_CU_STREAM_CAPTURE_MODE_RELAXED;
+    gxi_cu.cuThreadExchangeStreamCaptureMode(&capture_mode);
+    const gx_status status = load_module(cubin, kernel);
+    if (status == GX_OK)
+        *added = device->kernels = kernel;
+    else
+        destroy(kernel);
+    gxi_cu.cuThreadExchangeStreamCaptureMode(&capture_mode);
+    return status;
+}
+
+gx_status gxi_cuda_load_kernel(gxi_cuda_device *device, const gxi_kernel_source *source,
+                               const gxi_cuda_kernel **kernel) {
+    pthread_mutex_lock(&device->kernels_lock);
+    *kernel = find(device, source);
+    pthread_mutex_unlock(&device->kernels_lock);
+    if (*kernel)
+        return GX_OK;
+
+    /* Other threads go on meanwhile, and one of them may bring the same kernel first. */
+    gxi_cubin cubin;
+    GXI_TRY(get_cubin(&device->nvrtc, source, &cubin));
+    pthread_mutex_lock(&device->kernels_lock);
+    *kernel = find(device, source);
+    const gx_status status = *kernel ? GX_OK : add(device, source, &cubin, kernel);
+    pthread_mutex_unlock(&device->kernels_lock);
+    free(cubin.bytes);
+    return status;
+}
+
+void gxi_cuda_unload_kernels(gxi_cuda_device *device) {
+    while (device->kernels) {
+        gxi_cuda_kernel *kernel = device->kernels;
+        device->kernels = kernel->next;
+        destroy(kernel);
+    }
+}
+
+gx_status gxi_cuda_launch(const gxi_cuda_kernel *kernel, int64_t blocks, gx_stream stream,
+                          const void *first, const void *second) {
+    const gxi_kernel_source *source = &kernel->source;
+    gxi_cu_launch_attribute attributes[2];
+    gxi_cu_launch_config config = {
+        .grid = {(unsigned)blocks, 1, 1},
+        .block = {(unsigned)source->threads, 1, 1},
+        .shared_bytes = (unsigned)source->shared_bytes,
+        .stream = stream,
+        .attributes = attributes,
+    };
+    if (source->cluster > 1)
+        attributes[config.attribute_count++] = (gxi_cu_launch_attribute){
+            GXI_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {(unsigned)source->cluster, 1, 1}};
+    if (kernel->overlaps_launches)
+        attributes[config.attribute_count++] = (gxi_cu_launch_attribute){
+            GXI_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+    void *parameters[] = {(void *)first, (void *)second};
+    return GXI_CU(cuLaunchKernelEx, &config, kernel->function, parameters, NULL);
+}

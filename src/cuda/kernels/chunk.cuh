@@ -1,0 +1,68 @@
+// Sixteen bytes of a line, from any address and with any step.
+#pragma once
+
+#include "common.cuh"
+
+// Rare, so it is kept short rather than fast.
+DEVICE uint4 gather_bytes(const u8 *from, s64 step, int count) {
+    uint4 words = {};
+#pragma unroll 1
+    for (int left = count; left > count - 16; left -= 4) {
+        u32 bytes[4];
+#pragma unroll
+        for (int i = 0; i < 4; i++, from += step)
+            bytes[i] = i < left ? *from : 0;
+        words = {words.y, words.z, words.w,
+                 bytes[0] | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24};
+    }
+    return words;
+}
+
+// Loading is in two steps, so that a thread can have several chunks in flight.
+struct Chunk {
+    const u8 *from;
+    int count;
+    bool fetched;
+    uint4 low, high;
+
+    // Starts to load the aligned blocks around the chunk, if they lie within the tensor.
+    DEVICE void fetch(const gxi_kernel_lines &lines, const u8 *address, int valid_bytes) {
+        from = address;
+        count = valid_bytes;
+        const int shift = (u64)address % 16;
+        const u8 *block = address - shift;
+        const bool straddles = shift + count > 16;
+        fetched = count > 0 && lines.step == 1 && block >= lines.begin &&
+                  block + (straddles ? 32 : 16) <= lines.end;
+        low = high = make_uint4(0, 0, 0, 0);
+        if (fetched)
+            low = __ldca((const uint4 *)block);
+        if (fetched && straddles)
+            high = __ldca((const uint4 *)block + 1);
+    }
+
+    // Bytes past `count` are 0.
+    DEVICE uint4 value(const gxi_kernel_lines &lines) const {
+        if (!fetched && count > 0)
+            return gather_bytes(from, lines.step, count);
+        const u32 shift = (u64)from % 16;
+        u32 words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+        if (!lines.aligned) {
+#pragma unroll
+            for (int i = 0; i < 6; i++)
+                words[i] = shift & 8 ? words[i + 2] : words[i];
+#pragma unroll
+            for (int i = 0; i < 5; i++)
+                words[i] = shift & 4 ? words[i + 1] : words[i];
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                words[i] = __funnelshift_r(words[i], words[i + 1], shift * 8);
+        }
+        if (count < 16) {
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                words[i] &= __funnelshift_lc(~0u, 0, max(count - 4 * i, 0) * 8);
+        }
+        return make_uint4(words[0], words[1], words[2], words[3]);
+    }
+};

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "params.h"
+
+// Named as in PTX, so that one macro serves as a C++ type and as part of an instruction.
+typedef signed char s8;
+typedef unsigned char u8;
+typedef int s32;
+typedef unsigned int u32;
+typedef long long s64;
+typedef unsigned long long u64;
+
+#define QUOTE_TOKEN(token) #token
+#define QUOTE(macro) QUOTE_TOKEN(macro)
+#define DEVICE __device__ __forceinline__
+
+constexpr int WARP = 32;
+constexpr u32 ALL_LANES = 0xffffffff;
+
+DEVICE u32 shared_address(const void *pointer) {
+    return (u32)__cvta_generic_to_shared(pointer);
+}
+
+// Every kernel calls this before it touches global memory. What comes before it overlaps the end
+// of the previous kernel, and the next one may start its own preamble from here on.
+DEVICE void wait_for_earlier_kernels() {
+#if OVERLAP_LAUNCHES
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+template <class Index>
+DEVICE s64 batch_offset(const gxi_kernel_batch &batch, const s64 *strides, Index index) {
+    s64 offset = 0;
+#pragma unroll 1
+    for (int axis = batch.rank - 1; axis > 0; axis--) {
+        const Index length = (Index)batch.shape[axis];
+        offset += (s64)(index % length) * strides[axis];
+        index /= length;
+    }
+    return offset + (s64)index * strides[0];
+}
+
+// Splits off the fastest digit of a mixed-radix number.
+template <class Index> DEVICE Index take_digit(Index &number, Index radix) {
+    if (radix == 1)
+        return 0;
+    const Index digit = number % radix;
+    number /= radix;
+    return digit;
+}
+
+DEVICE int clamp_to(s64 value, int highest) {
+    return (int)max(0LL, min(value, (s64)highest));
+}
+
+DEVICE int add_bytes(u32 word, bool is_signed, int sum) {
+    return is_signed ? __dp4a((int)word, 0x01010101, sum)
+                     : (int)__dp4a(word, 0x01010101u, (u32)sum);
+}
+
+// The layout that TMA and wgmma call swizzled: 16-byte pieces are permuted within each line, so
+// that one column of any eight lines that differ modulo 8 falls in different banks.
+template <int LINE_BYTES> DEVICE u32 swizzled(u32 line, u32 byte) {
+    const u32 key = LINE_BYTES >= 128 ? line % 8 : line * LINE_BYTES / 128 % (LINE_BYTES / 16);
+    return line * LINE_BYTES + (byte ^ key * 16);
+}

@@ -1,0 +1,48 @@
+// Sums the lines of k-major factors, for zero points. One launch serves both factors.
+#include "chunk.cuh"
+
+constexpr int WARPS = GXI_LINE_SUMS_THREADS / WARP, IN_FLIGHT = 4;
+
+// A warp takes one split of one line.
+DEVICE void sum_line(const gxi_kernel_line_sums &job, u32 block) {
+    const gxi_kernel_lines &from = job.from;
+    const u32 number = block * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    u32 matrix = number;
+    const u32 line = take_digit(matrix, (u32)from.count);
+    const s64 first_k = take_digit(matrix, job.splits) * job.split_k;
+    const s64 terms = min(job.split_k, from.length - first_k);
+    const u8 *source = from.data + batch_offset(job.batch, from.batch_stride, matrix) +
+                       line * from.line_stride + first_k * from.step;
+    wait_for_earlier_kernels();
+    if (matrix >= job.batch.count)
+        return;
+
+    int sum = 0;
+    for (s64 k = lane * 16; k < terms; k += IN_FLIGHT * WARP * 16) {
+        Chunk chunks[IN_FLIGHT];
+#pragma unroll
+        for (int i = 0; i < IN_FLIGHT; i++) {
+            const s64 at = k + i * WARP * 16;
+            chunks[i].fetch(from, source + at * from.step, clamp_to(terms - at, 16));
+        }
+#pragma unroll
+        for (int i = 0; i < IN_FLIGHT; i++) {
+            const uint4 value = chunks[i].value(from);
+            const u32 words[] = {value.x, value.y, value.z, value.w};
+            for (const u32 word : words)
+                sum = add_bytes(word, job.is_signed, sum);
+        }
+    }
+    sum = __reduce_add_sync(ALL_LANES, sum);
+    if (lane == 0)
+        job.to[number] = sum;
+}
+
+extern "C" __global__ void __launch_bounds__(GXI_LINE_SUMS_THREADS)
+    line_sums(const __grid_constant__ gxi_kernel_line_sums first,
+              const __grid_constant__ gxi_kernel_line_sums second) {
+    if (blockIdx.x < first.blocks)
+        sum_line(first, blockIdx.x);
+    else
+        sum_line(second, blockIdx.x - first.blocks);
+}

@@ -1,0 +1,97 @@
+/* Kernel parameters. The host's C compiler and NVRTC both read this file, and NVRTC has no
+ * standard headers. */
+#ifndef GXI_CUDA_KERNELS_PARAMS_H
+#define GXI_CUDA_KERNELS_PARAMS_H
+
+#define GXI_KERNEL_BATCH_RANK 6
+
+typedef struct gxi_kernel_batch {
+    long long count;
+    int rank;
+    long long shape[GXI_KERNEL_BATCH_RANK];
+} gxi_kernel_batch;
+
+/* Strides are in elements. */
+typedef struct gxi_kernel_matrix {
+    void *data;
+    long long row_stride, col_stride;
+    long long batch_stride[GXI_KERNEL_BATCH_RANK];
+} gxi_kernel_matrix;
+
+/* A or B as it lies in memory: `count` lines of `length` bytes. A k-major factor has a line for
+ * each row of A or column of B; any other has a line for each k. */
+typedef struct gxi_kernel_lines {
+    const unsigned char *data;
+    long long count, length;
+    long long line_stride, step;
+    const unsigned char *begin, *end; /* nothing outside may be read */
+    int aligned;                      /* step is 1, and every line starts on a 16-byte boundary */
+    long long batch_stride[GXI_KERNEL_BATCH_RANK];
+} gxi_kernel_lines;
+
+typedef struct gxi_kernel_gemm {
+    long long m, n, k;
+    long long split_k;      /* the terms in each split but the last */
+    long long split_stride; /* from one split's partial sums to the next's */
+    long long alpha, beta;
+    unsigned splits, tiles_m, tiles_n;
+    unsigned tiles; /* over all splits and the first `batch_step` matrices */
+    unsigned batch_step;
+    unsigned band;      /* rows of tiles that are walked together */
+    int accumulate;     /* add to D, in place of beta C */
+    int a_zero, b_zero; /* used where the matrix of zero points has no data */
+    gxi_kernel_batch batch;
+    gxi_kernel_lines a, b;
+    gxi_kernel_matrix d, c, a_zeros, b_zeros;
+} gxi_kernel_gemm;
+
+/* A CUtensorMap. */
+typedef struct __attribute__((aligned(128))) gxi_tensor_map {
+    unsigned long long opaque[16];
+} gxi_tensor_map;
+
+/* What the wgmma kernel takes besides. Batch strides here count steps of a map's third axis. */
+typedef struct gxi_kernel_tma {
+    gxi_tensor_map a_map, b_map, d_map;
+    long long a_batch_stride[GXI_KERNEL_BATCH_RANK], b_batch_stride[GXI_KERNEL_BATCH_RANK];
+    long long d_batch_stride[GXI_KERNEL_BATCH_RANK], d_split_stride;
+    int has_d_map;
+    gxi_kernel_matrix a_sums, b_sums; /* a row for each split */
+} gxi_kernel_tma;
+
+#define GXI_REPACK_TILE 128
+#define GXI_REPACK_THREADS 256
+
+/* A copy of one factor into dense matrices whose lines are `pitch` bytes apart. */
+typedef struct gxi_kernel_repack {
+    gxi_kernel_lines from;
+    gxi_kernel_batch batch;
+    unsigned char *to;
+    long long pitch;
+    int transpose;
+    unsigned tiles_across, tiles_down, blocks;
+} gxi_kernel_repack;
+
+#define GXI_LINE_SUMS_THREADS 256
+
+/* Sums of a k-major factor's lines, stored by matrix, then split, then line. */
+typedef struct gxi_kernel_line_sums {
+    gxi_kernel_lines from;
+    gxi_kernel_batch batch;
+    int *to;
+    long long split_k;
+    unsigned splits, blocks;
+    int is_signed;
+} gxi_kernel_line_sums;
+
+#define GXI_SPLIT_SUM_THREADS 256
+#define GXI_SPLIT_SUM_ROWS 4
+
+/* The partial sums of a split product, by split, then matrix, then row. */
+typedef struct gxi_kernel_partials {
+    const int *data;
+    long long pitch;
+    unsigned groups; /* threads that share one element's splits; a power of two */
+} gxi_kernel_partials;
+
+#endif

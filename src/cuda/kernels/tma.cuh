@@ -1,0 +1,92 @@
+// Hopper's copy engine, and the shared-memory barriers that it signals.
+#pragma once
+
+#include "common.cuh"
+
+DEVICE void barrier_init(u32 barrier, u32 arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
+                 : "memory");
+}
+
+// Returns once the phase of this parity is complete.
+DEVICE void barrier_wait(u32 barrier, u32 parity) {
+    asm volatile("{ .reg .pred done;\n"
+                 "retry: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+                 "@!done bra retry; }" ::"r"(barrier),
+                 "r"(parity)
+                 : "memory");
+}
+
+DEVICE void barrier_arrive_expecting(u32 barrier, u32 bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+                 : "memory");
+}
+
+DEVICE void barrier_arrive(u32 barrier) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
+// At the same barrier in another block of the cluster.
+DEVICE void barrier_arrive_in_block(u32 barrier, u32 block) {
+    asm volatile("{ .reg .b32 remote;\n"
+                 "mapa.shared::cluster.u32 remote, %0, %1;\n"
+                 "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier),
+                 "r"(block)
+                 : "memory");
+}
+
+// Orders barrier operations only. A full release would wait for every store in flight.
+DEVICE void cluster_sync() {
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+
+DEVICE void publish_barriers_to_cluster() {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+// Makes this thread's ordinary writes to shared memory visible to the copy engine.
+DEVICE void publish_to_tma() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+DEVICE void prefetch_map(const gxi_tensor_map &map) {
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+// With BLOCKS > 1, the box and the barrier's bytes go to that many blocks of the cluster.
+template <int BLOCKS>
+DEVICE void tma_load(u32 to, const gxi_tensor_map &map, u32 x, u32 y, u32 z, u32 barrier) {
+    if (BLOCKS == 1)
+        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                     "[%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+                     "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier)
+                     : "memory");
+    else
+        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+                     "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier),
+                     "h"((unsigned short)((1 << BLOCKS) - 1))
+                     : "memory");
+}
+
+DEVICE void tma_store(u32 from, const gxi_tensor_map &map, u32 x, u32 y, u32 z) {
+#if X_EVICT
+    u64 policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint "
+                 "[%1, {%2, %3, %4}], [%0], %5;" ::"r"(from),
+                 "l"(&map), "r"(x), "r"(y), "r"(z), "l"(policy)
+                 : "memory");
+#else
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group "
+                 "[%1, {%2, %3, %4}], [%0];" ::"r"(from),
+                 "l"(&map), "r"(x), "r"(y), "r"(z)
+                 : "memory");
+#endif
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+// Returns once all but the latest PENDING of this thread's stores have read their source.
+template <int PENDING> DEVICE void tma_store_wait() {
+    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
+}

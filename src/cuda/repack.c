@@ -1,0 +1,97 @@
+#include "cuda/repack.h"
+
+#include "core/arithmetic.h"
+#include "core/status.h"
+
+/* Padding to whole cache lines makes TMA faster, but it counts against the scratch limit. */
+#define MAX_PADDING_BYTES (8 << 20)
+
+int64_t gxi_cuda_repack_pitch(int64_t lines, int64_t length) {
+    const int64_t padded = gxi_round_up(length, 128), padding = padded - length;
+    const bool affordable = padding <= length / 4 && padding * lines <= MAX_PADDING_BYTES;
+    return affordable ? padded : gxi_round_up(length, 16);
+}
+
+gxi_kernel_source gxi_cuda_repack_source(const gxi_cuda_device *device) {
+    return gxi_cuda_source(device, "repack", GXI_REPACK_THREADS);
+}
+
+gxi_kernel_source gxi_cuda_line_sums_source(const gxi_cuda_device *device) {
+    return gxi_cuda_source(device, "line_sums", GXI_LINE_SUMS_THREADS);
+}
+
+/* The lines of the copy, still without an address. */
+static gxi_kernel_lines shape_of_copy(const gxi_cuda_factor *factor, bool transpose) {
+    const gxi_kernel_lines *from = &factor->lines;
+    gxi_kernel_lines copy = {.count = transpose ? from->length : from->count,
+                             .length = transpose ? from->count : from->length,
+                             .step = 1,
+                             .aligned = true};
+    const bool k_major = factor->k_major != transpose;
+    copy.line_stride = k_major
+                           ? gxi_cuda_repack_pitch(factor->distinct.count * copy.count, copy.length)
+                           : gxi_round_up(copy.length, 16);
+    return copy;
+}
+
+int64_t gxi_cuda_repack_bytes(const gxi_cuda_factor *factor, bool transpose) {
+    const gxi_kernel_lines copy = shape_of_copy(factor, transpose);
+    return factor->distinct.count * copy.count * copy.line_stride;
+}
+
+static gxi_kernel_repack describe_copy(const gxi_cuda_factor *factor, bool transpose, void *to,
+                                       int64_t pitch) {
+    gxi_kernel_repack job = {
+        .from = factor->lines,
+        .batch = factor->distinct,
+        .to = to,
+        .pitch = pitch,
+        .transpose = transpose,
+        .tiles_across = (unsigned)gxi_ceil_div(factor->lines.length, GXI_REPACK_TILE),
+        .tiles_down = (unsigned)gxi_ceil_div(factor->lines.count, GXI_REPACK_TILE),
+    };
+    job.blocks = job.tiles_across * job.tiles_down * (unsigned)factor->distinct.count;
+    return job;
+}
+
+gxi_kernel_repack gxi_cuda_repack(gxi_cuda_factor *factor, bool transpose, void *to) {
+    gxi_kernel_lines copy = shape_of_copy(factor, transpose);
+    const gxi_kernel_repack job = describe_copy(factor, transpose, to, copy.line_stride);
+    copy.data = copy.begin = to;
+    copy.end = copy.begin + gxi_cuda_repack_bytes(factor, transpose);
+    gxi_cuda_dense_strides(&factor->distinct, copy.count * copy.line_stride, copy.batch_stride);
+    factor->lines = copy;
+    factor->k_major ^= transpose;
+    return job;
+}
+
+gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype dtype,
+                                        const gxi_kernel_gemm *gemm, void *to,
+                                        gxi_kernel_matrix *sums) {
+    const int64_t per_matrix = factor->lines.count * gemm->splits;
+    *sums = (gxi_kernel_matrix){.data = to, .row_stride = factor->lines.count, .col_stride = 1};
+    gxi_cuda_dense_strides(&factor->distinct, per_matrix, sums->batch_stride);
+    return (gxi_kernel_line_sums){
+        .from = factor->lines,
+        .batch = factor->distinct,
+        .to = to,
+        .split_k = gemm->split_k,
+        .splits = gemm->splits,
+        .blocks =
+            (unsigned)gxi_ceil_div(factor->distinct.count * per_matrix, GXI_LINE_SUMS_THREADS / 32),
+        .is_signed = dtype == GX_I8,
+    };
+}
+
+gx_status gxi_cuda_pack_b(gxi_cuda_device *device, const gxi_gemm_problem *problem, const void *b,
+                          void *packed, gx_stream stream) {
+    GXI_TRY(gxi_cuda_check_address(device, "B", b, stream));
+    const gxi_kernel_source source = gxi_cuda_repack_source(device);
+    const gxi_cuda_kernel *kernel;
+    GXI_TRY(gxi_cuda_load_kernel(device, &source, &kernel));
+    const gxi_cuda_factor factor = gxi_cuda_factor_of(problem, GXI_B, b);
+    const gxi_kernel_repack none = {0};
+    const gxi_kernel_repack job = describe_copy(&factor, !factor.k_major, packed,
+                                                gxi_cuda_repack_pitch(problem->n, problem->k));
+    return gxi_cuda_launch(kernel, job.blocks, stream, &job, &none);
+}

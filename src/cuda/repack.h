@@ -1,0 +1,28 @@
+/* The passes over a factor that may come before a product: an aligned copy, and line sums. */
+#ifndef GXI_CUDA_REPACK_H
+#define GXI_CUDA_REPACK_H
+
+#include "cuda/factor.h"
+#include "cuda/kernels.h"
+
+int64_t gxi_cuda_repack_pitch(int64_t lines, int64_t length);
+
+gxi_kernel_source gxi_cuda_repack_source(const gxi_cuda_device *device);
+gxi_kernel_source gxi_cuda_line_sums_source(const gxi_cuda_device *device);
+
+/* What a copy of the factor would take. */
+int64_t gxi_cuda_repack_bytes(const gxi_cuda_factor *factor, bool transpose);
+
+/* Describes the copy of a factor to `to`, and turns `factor` into that copy. */
+gxi_kernel_repack gxi_cuda_repack(gxi_cuda_factor *factor, bool transpose, void *to);
+
+/* Describes the summing of a k-major factor's lines into `to`, and where `sums` will lie. */
+gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype dtype,
+                                        const gxi_kernel_gemm *gemm, void *to,
+                                        gxi_kernel_matrix *sums);
+
+/* A packed B is a k-major copy. */
+gx_status gxi_cuda_pack_b(gxi_cuda_device *device, const gxi_gemm_problem *problem, const void *b,
+                          void *packed, gx_stream stream);
+
+#endif

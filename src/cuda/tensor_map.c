@@ -1,0 +1,68 @@
+#include "cuda/tensor_map.h"
+
+#include "core/arithmetic.h"
+#include "cuda/driver.h"
+
+#include <stdlib.h>
+
+#define STRIDE_LIMIT ((int64_t)1 << 40)
+
+gxi_tma_array gxi_tma_array_of_lines(const gxi_kernel_lines *lines, const gxi_kernel_batch *batch) {
+    gxi_tma_array array = {.data = lines->data,
+                           .element_bytes = 1,
+                           .length = lines->length,
+                           .count = lines->count,
+                           .line_stride = lines->line_stride,
+                           .rank = batch->rank};
+    for (int axis = 0; axis < batch->rank; axis++) {
+        array.shape[axis] = batch->shape[axis];
+        array.strides[axis] = lines->batch_stride[axis];
+    }
+    return array;
+}
+
+static int64_t outer_stride(const gxi_tma_array *array) {
+    int64_t divisor = 0;
+    for (int axis = 0; axis < array->rank; axis++)
+        divisor = gxi_gcd(divisor, array->strides[axis]);
+    return divisor ? divisor : array->line_stride;
+}
+
+static int64_t outer_length(const gxi_tma_array *array, int64_t stride) {
+    int64_t length = 1;
+    for (int axis = 0; axis < array->rank; axis++)
+        length += (array->shape[axis] - 1) * (array->strides[axis] / stride);
+    return length;
+}
+
+static bool is_valid_stride(int64_t bytes) {
+    return bytes > 0 && bytes % 16 == 0 && bytes < STRIDE_LIMIT;
+}
+
+bool gxi_tma_accepts(const gxi_tma_array *array) {
+    for (int axis = 0; axis < array->rank; axis++)
+        if (array->strides[axis] < 0)
+            return false;
+    const int64_t stride = outer_stride(array);
+    return (uintptr_t)array->data % 16 == 0 && array->line_stride >= array->length &&
+           is_valid_stride(array->line_stride * array->element_bytes) &&
+           is_valid_stride(stride * array->element_bytes) &&
+           outer_length(array, stride) <= INT32_MAX;
+}
+
+gx_status gxi_tma_encode(const gxi_tma_array *array, int box_length, int box_count,
+                         gxi_tensor_map *map, long long *steps) {
+    const int64_t stride = outer_stride(array), size = array->element_bytes;
+    for (int axis = 0; axis < array->rank; axis++)
+        steps[axis] = array->strides[axis] / stride;
+    const uint64_t shape[] = {(uint64_t)array->length, (uint64_t)array->count,
+                              (uint64_t)outer_length(array, stride)};
+    const uint64_t strides[] = {(uint64_t)(array->line_stride * size), (uint64_t)(stride * size)};
+    const uint32_t box[] = {(uint32_t)box_length, (uint32_t)box_count, 1}, every[] = {1, 1, 1};
+    return GXI_CU(cuTensorMapEncodeTiled, map,
+                  size == 1 ? GXI_CU_TENSOR_MAP_DATA_TYPE_UINT8 : GXI_CU_TENSOR_MAP_DATA_TYPE_INT32,
+                  3, array->data, shape, strides, box, every, GXI_CU_TENSOR_MAP_INTERLEAVE_NONE,
+                  box_length * size == 128 ? GXI_CU_TENSOR_MAP_SWIZZLE_128B
+                                           : GXI_CU_TENSOR_MAP_SWIZZLE_64B,
+                  GXI_CU_TENSOR_MAP_L2_PROMOTION_L2_128B, GXI_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
