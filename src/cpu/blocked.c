@@ -1,0 +1,181 @@
+/* The loop nest of one thread. A block of B stays in the L2 while strips of A, each in the L1,
+ * pass over it. So D is written a few whole rows at a time, and A need not be packed at all. */
+#include "cpu/packed.h"
+#include "cpu/plan.h"
+
+typedef struct nest {
+    const gxi_cpu_plan *plan;
+    const gxi_gemm_problem *problem;
+    const gxi_cpu_product *product;
+    uint8_t *scratch;
+    gxi_cpu_view sums; /* where the sums wait between blocks of k */
+    /* The current block of B. */
+    int64_t depth, k, col, cols;
+    gxi_cpu_view b;
+} nest;
+
+static void *buffer(const nest *at, gxi_cpu_buffer which) {
+    return at->scratch + at->plan->offset[which];
+}
+
+static gxi_cpu_view prepare_b(const nest *at) {
+    const gxi_cpu_kernel *kernel = at->plan->kernel;
+    const gxi_cpu_product *product = at->product;
+    gxi_cpu_view b = gxi_cpu_view_from(&product->operand[GXI_B], at->depth, at->col);
+    if (at->problem->packed_b) {
+        b.data += gxi_cpu_packed_offset(kernel, at->problem->k, at->problem->n,
+                                        product->first_k + at->depth, product->first_col + at->col);
+    } else if (kernel->pack_b) {
+        kernel->pack_b(buffer(at, GXI_CPU_PACKED_B), &b, at->k, at->cols);
+        b.data = buffer(at, GXI_CPU_PACKED_B);
+    }
+    return b;
+}
+
+static gxi_cpu_view prepare_a(const nest *at, int64_t row, int64_t rows) {
+    const gxi_cpu_plan *plan = at->plan;
+    const gxi_cpu_view a = gxi_cpu_view_from(&at->product->operand[GXI_A], row, at->depth);
+    if (!plan->pack_a)
+        return a;
+    uint8_t *packed = buffer(at, GXI_CPU_PACKED_A);
+    if (plan->keep_a)
+        packed += row * plan->a_stride;
+    if (at->col == 0)
+        plan->kernel->pack_a(packed, plan->a_stride, &a, rows, at->k, plan->flip_a);
+    return (gxi_cpu_view){.data = packed, .row_stride = plan->a_stride};
+}
+
+/* Flipping a byte's top bit adds 128 to an i8 and takes it from a u8. The zero point moves along.
+ */
+static void load_a_zero(const nest *at, int64_t row, int64_t rows, int32_t *a_zero) {
+    const gxi_cpu_view *given = &at->product->operand[GXI_A_ZERO];
+    const gx_dtype dtype = at->product->operand[GXI_A].dtype;
+    const int32_t shift = !at->plan->flip_a ? 0 : dtype == GX_I8 ? 128 : -128;
+    for (int64_t i = 0; i < rows; i++) {
+        const uint8_t zero = given->dtype == GX_NO_DTYPE ? 0 : *gxi_cpu_at(given, row + i, 0);
+        a_zero[i] = gxi_cpu_byte_value(zero, dtype) + shift;
+    }
+}
+
+/* Each row's sum of (a - a_zero), which B's zero point multiplies. */
+static void sum_rows(const nest *at, const gxi_cpu_strip *strip, uint32_t *row_sums) {
+    at->plan->kernel->sum_rows(strip, row_sums);
+    for (int64_t i = 0; strip->a_zero && i < strip->rows; i++)
+        row_sums[i] -= (uint32_t)strip->k * (uint32_t)strip->a_zero[i];
+}
+
+/* Turns the finished sums at (row, col) into D. */
+static void finish(const nest *at, const gxi_cpu_view *sums, int64_t row, int64_t rows, int64_t col,
+                   int64_t cols) {
+    const gxi_cpu_epilogue *epilogue = at->plan->kernel->epilogue;
+    const gxi_cpu_product *product = at->product;
+    const gxi_cpu_view c = gxi_cpu_view_from(&product->operand[GXI_C], row, col);
+    const gxi_cpu_view d = gxi_cpu_view_from(&product->operand[GXI_D], row, col);
+    if (!at->plan->streamed) {
+        epilogue->finish(&d, product->alpha, sums, product->beta, &c, rows, cols);
+        return;
+    }
+    gxi_cpu_view results = *sums;
+    if (!gxi_cpu_has_no_epilogue(at->problem)) {
+        results = gxi_cpu_dense_view(buffer(at, GXI_CPU_OUTBOX), at->plan->stage_n, d.dtype);
+        results.data += GXI_CACHE_LINE;
+        results.row_stride += GXI_CACHE_LINE;
+        epilogue->finish(&results, product->alpha, sums, product->beta, &c, rows, cols);
+    }
+    epilogue->stream(&d, &results, rows, cols * d.col_stride, col == at->col,
+                     col + cols == at->col + at->cols);
+}
+
+/* Multiplies `strip`, whose A is set, by the current block of B. */
+static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
+    const gxi_cpu_plan *plan = at->plan;
+    const gxi_cpu_kernel *kernel = plan->kernel;
+    const gxi_cpu_view *b_zero = &at->product->operand[GXI_B_ZERO];
+    const bool has_b_zero = b_zero->dtype != GX_NO_DTYPE;
+    uint32_t row_sums[GXI_CPU_MAX_STRIP_ROWS];
+    if (has_b_zero)
+        sum_rows(at, strip, row_sums);
+
+    const bool staged = !plan->direct && at->depth + at->k == at->product->k;
+    const gxi_cpu_view stage = {(uint8_t *)buffer(at, GXI_CPU_STAGE) + GXI_CACHE_LINE,
+                                plan->stage_n * 4 + GXI_CACHE_LINE, 4, GX_I32};
+    const int64_t step = staged || has_b_zero ? plan->stage_n : at->cols;
+    const int64_t b_step =
+        kernel->pack_b ? gxi_cpu_panel_bytes(kernel, at->k, step) : step * at->b.col_stride;
+    const int64_t end = at->col + at->cols;
+    for (int64_t col = at->col, piece = 0; col < end; col += step, piece++) {
+        uint32_t *waiting = (uint32_t *)gxi_cpu_at(&at->sums, row, col);
+        strip->cols = gxi_min(step, end - col);
+        strip->b.data = at->b.data + piece * b_step;
+        strip->start = at->depth > 0 ? waiting : NULL;
+        strip->start_stride = at->sums.row_stride / 4;
+        if (has_b_zero) {
+            const gxi_cpu_view zeros = gxi_cpu_view_from(b_zero, 0, col);
+            strip->sums = (uint32_t *)stage.data;
+            strip->sums_stride = stage.row_stride / 4;
+            kernel->epilogue->subtract_b_zero(strip, row_sums, &zeros);
+            strip->start = strip->sums;
+            strip->start_stride = strip->sums_stride;
+        }
+        strip->sums = staged ? (uint32_t *)stage.data : waiting;
+        strip->sums_stride = (staged ? stage.row_stride : at->sums.row_stride) / 4;
+        kernel->multiply(strip);
+        if (staged)
+            finish(at, &stage, row, strip->rows, col, strip->cols);
+    }
+}
+
+/* The last two strips share their rows evenly, as a very short one would wait on B. */
+static int64_t strip_height(int64_t rows_left, int64_t most) {
+    return rows_left <= most ? rows_left : rows_left < 2 * most ? (rows_left + 1) / 2 : most;
+}
+
+static void multiply_block(const nest *at) {
+    const gxi_cpu_plan *plan = at->plan;
+    const gxi_cpu_view *given_zero = &at->product->operand[GXI_A_ZERO];
+    int32_t a_zero[GXI_CPU_MAX_STRIP_ROWS];
+    gxi_cpu_strip strip = {
+        .k = at->k,
+        .flip_a = plan->flip_a && !plan->pack_a,
+        .a_zero_varies = given_zero->row_stride != 0,
+        .a_zero = plan->flip_a || given_zero->dtype != GX_NO_DTYPE ? a_zero : NULL,
+        .b = at->b,
+        .scratch = buffer(at, GXI_CPU_PACKED_B),
+    };
+    for (int64_t first = 0; first < at->product->m; first += plan->block_m) {
+        const int64_t rows = gxi_min(plan->block_m, at->product->m - first);
+        const gxi_cpu_view a = prepare_a(at, first, rows);
+        strip.a_stride = a.row_stride;
+        for (int64_t i = 0; i < rows; i += strip.rows) {
+            strip.rows = strip_height(rows - i, plan->kernel->strip_rows);
+            strip.a = gxi_cpu_at(&a, i, 0);
+            /* No strip is taller than the first. */
+            if (strip.a_zero && (i == 0 || strip.a_zero_varies))
+                load_a_zero(at, first + i, strip.rows, a_zero);
+            multiply_strip(at, &strip, first + i);
+        }
+    }
+}
+
+void gxi_cpu_multiply(const gxi_cpu_plan *plan, const gxi_gemm_problem *problem,
+                      const gxi_cpu_product *product, uint8_t *scratch) {
+    nest at = {.plan = plan, .problem = problem, .product = product, .scratch = scratch};
+    if (plan->direct)
+        at.sums = product->operand[GXI_D];
+    else if (product->k > plan->block_k)
+        at.sums = gxi_cpu_dense_view(buffer(&at, GXI_CPU_SUMS), plan->task_n, GX_I32);
+    else
+        at.sums.data = scratch;
+    /* An empty k still takes one pass, to write D. */
+    do {
+        at.k = gxi_min(plan->block_k, product->k - at.depth);
+        for (at.col = 0; at.col < product->n; at.col += plan->block_n) {
+            at.cols = gxi_min(plan->block_n, product->n - at.col);
+            at.b = prepare_b(&at);
+            multiply_block(&at);
+        }
+        at.depth += at.k;
+    } while (at.depth < product->k);
+    if (plan->streamed)
+        plan->kernel->epilogue->end_streaming();
+}

@@ -1,0 +1,77 @@
+#include "cpu/cost.h"
+
+#include "cpu/threads.h"
+
+#include <math.h>
+
+/* Cycles in the driver and the epilogue, which differ little from kernel to kernel. */
+static const double run_cycles = 60;
+static const double transpose_cycles = 60;
+static const double product_cycles = 100;
+static const double gathered_byte_cycles = 1;
+static const double epilogue_row_cycles = 8;
+static const double epilogue_element_cycles = 0.1;
+static const double scattered_element_cycles = 1.2;
+static const double shared_total_cycles = 1;
+
+/* To pack `lines` rows of A or columns of B. Whole vectors are moved, however little they hold. */
+static double packing_cycles(const double cost[2], int64_t line_stride, int64_t k_stride,
+                             int64_t lines, int64_t k, int64_t unit) {
+    const bool along_k = gxi_cpu_by_rows(line_stride, k_stride, lines, k);
+    const bool gathered = (along_k ? k_stride : line_stride) != 1;
+    const double padded = along_k ? (double)gxi_round_up(lines, unit) * (double)gxi_round_up(k, 64)
+                                  : (double)gxi_round_up(lines, 64) * (double)gxi_round_up(k, 16);
+    return cost[along_k] * padded + (gathered ? gathered_byte_cycles * (double)(lines * k) : 0);
+}
+
+static double epilogue_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *plan) {
+    if (plan->direct)
+        return 0;
+    const bool scattered = problem->operand[GXI_D].col_stride != 1;
+    const double element = scattered ? scattered_element_cycles : epilogue_element_cycles;
+    return (double)plan->task_m * (epilogue_row_cycles + element * (double)plan->task_n);
+}
+
+static double task_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *plan) {
+    const gxi_cpu_kernel *kernel = plan->kernel;
+    const gxi_cpu_costs *costs = &kernel->costs;
+    const gxi_matrix *a = &problem->operand[GXI_A];
+    const gxi_matrix *b = &problem->operand[GXI_B];
+    const int64_t m = plan->task_m;
+    const int64_t n = plan->task_n;
+    const int64_t k = plan->task_k;
+
+    const double strips = (double)gxi_ceil_div(m, kernel->strip_rows);
+    const double k_blocks = (double)gxi_ceil_div(k, plan->block_k);
+    /* A kernel that reads B in place finds its column sums as one more row of A. */
+    const bool sums_b = !kernel->pack_b && (plan->flip_a || gxi_gemm_has_a_zero(problem));
+    const double rows = (double)m + (sums_b ? strips : 0);
+    const double cols = (double)gxi_round_up(n, kernel->n_unit);
+    const double depth = (double)gxi_round_up(k, kernel->k_unit);
+
+    double cycles =
+        costs->product * fmax(rows, costs->min_rows) * fmax(cols, costs->min_cols) * depth;
+    cycles += k_blocks * (costs->sum * rows * cols + costs->strip * strips);
+    if (plan->pack_a)
+        cycles += packing_cycles(costs->a, a->row_stride, a->col_stride, m, k, 1);
+    if (!kernel->pack_b)
+        cycles += (costs->b[false] + costs->b[true]) * strips * cols * depth;
+    else if (!problem->packed_b)
+        cycles += packing_cycles(costs->b, b->col_stride, b->row_stride, n, k, kernel->n_unit);
+    return product_cycles + cycles + epilogue_cycles(problem, plan);
+}
+
+double gxi_cpu_plan_cycles(const gx_context *context, const gxi_gemm_problem *problem,
+                           const gxi_cpu_plan *plan) {
+    const int64_t parts = problem->batch * plan->m_tasks * plan->n_tasks * plan->k_tasks;
+    double cycles = (double)gxi_ceil_div(parts, plan->workers) * task_cycles(problem, plan);
+    cycles += run_cycles + (plan->transposed ? transpose_cycles : 0);
+    if (plan->workers > 1)
+        cycles += gxi_cpu_fork_cycles(context);
+    if (plan->k_tasks > 1) {
+        const double join = shared_total_cycles * (double)problem->batch * (double)problem->m *
+                            (double)problem->n * (double)plan->k_tasks;
+        cycles += fmin(join, join / plan->workers + gxi_cpu_fork_cycles(context));
+    }
+    return cycles;
+}

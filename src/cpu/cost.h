@@ -1,0 +1,11 @@
+/* The cost model of the blocked driver. */
+#ifndef GXI_CPU_COST_H
+#define GXI_CPU_COST_H
+
+#include "cpu/plan.h"
+
+/* The cycles from the start of a run to its end, with warm caches. */
+double gxi_cpu_plan_cycles(const gx_context *context, const gxi_gemm_problem *problem,
+                           const gxi_cpu_plan *plan);
+
+#endif

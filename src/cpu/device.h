@@ -1,0 +1,20 @@
+/* A CPU context's own state. */
+#ifndef GXI_CPU_DEVICE_H
+#define GXI_CPU_DEVICE_H
+
+#include "cpu/kernel.h"
+#include "cpu/machine.h"
+
+/* The cost model counts cycles. It only ranks schedules, so a nominal clock will do. */
+#define GXI_CPU_SECONDS_PER_CYCLE 0.25e-9
+
+typedef struct gxi_cpu_device {
+    gxi_cpu_machine machine;
+    const gxi_cpu_kernel *packer; /* the kernel whose panels are this context's packed format */
+} gxi_cpu_device;
+
+static inline const gxi_cpu_device *gxi_cpu_device_of(const gx_context *context) {
+    return context->device;
+}
+
+#endif

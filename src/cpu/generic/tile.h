@@ -1,0 +1,100 @@
+/* The main kernel: a tile of sums in registers, a quad of A broadcast against vectors of packed B.
+ */
+#ifndef GXI_CPU_GENERIC_TILE_H
+#define GXI_CPU_GENERIC_TILE_H
+
+#include "cpu/generic/quads.h"
+
+#define MAX_TILE_ROWS 6
+
+/* Constants of one instance. */
+typedef struct tile_form {
+    int rows, vectors;
+    bool b_signed, flip_a;
+} tile_form;
+
+typedef vec tile_sums[MAX_TILE_ROWS][PANEL_VECTORS];
+
+GXI_INLINE void tile_start(tile_sums sums, const gxi_cpu_strip *strip, const uint8_t *col_sums,
+                           tile_form form) {
+    UNROLLED for (int v = 0; v < form.vectors; v++) {
+        const vec shared = strip->a_zero
+                               ? vec_load(col_sums + v * VEC_BYTES) * -(uint32_t)strip->a_zero[0]
+                               : vec_splat(0);
+        UNROLLED for (int i = 0; i < form.rows; i++) sums[i][v] = shared;
+    }
+    if (strip->a_zero_varies) {
+        UNROLLED for (int i = 1; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
+            sums[i][v] = vec_load(col_sums + v * VEC_BYTES) * -(uint32_t)strip->a_zero[i];
+    }
+}
+
+GXI_INLINE void tile_step(tile_sums sums, const uint8_t *a, int64_t a_stride, const uint8_t *b,
+                          tile_form form) {
+    vec b_quads[PANEL_VECTORS];
+    UNROLLED for (int v = 0; v < form.vectors; v++) b_quads[v] = vec_load(b + v * VEC_BYTES);
+    UNROLLED for (int i = 0; i < form.rows; i++) {
+        const vec a_quad = vec_load_splat(a + i * a_stride) ^ (form.flip_a ? QUAD_OF_TOP_BITS : 0);
+        UNROLLED for (int v = 0; v < form.vectors; v++) sums[i][v] =
+            vec_dot(sums[i][v], a_quad, b_quads[v], form.b_signed);
+    }
+}
+
+GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, int64_t col,
+                           tile_form form) {
+    const int last = form.vectors - 1;
+    const int64_t last_count = gxi_min(VEC_WORDS, strip->cols - col - last * VEC_WORDS);
+    if (strip->start) {
+        const uint32_t *start = strip->start + col;
+        UNROLLED for (int i = 0; i < form.rows; i++) {
+            const uint32_t *from = start + i * strip->start_stride;
+            UNROLLED for (int v = 0; v < last; v++) sums[i][v] += vec_load(from + v * VEC_WORDS);
+            sums[i][last] += vec_load_words(from + last * VEC_WORDS, last_count);
+        }
+    }
+    uint32_t *first = strip->sums + col;
+    const int64_t stride = strip->sums_stride;
+    UNROLLED for (int i = 0; i < form.rows; i++) {
+        uint32_t *to = first + i * stride;
+        UNROLLED for (int v = 0; v < last; v++) vec_store(to + v * VEC_WORDS, sums[i][v]);
+        vec_store_words(to + last * VEC_WORDS, sums[i][last], last_count);
+    }
+}
+
+/* Multiplies the strip by the panel at `col`. `ends` holds each row's last, partial quad. */
+GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uint32_t *ends,
+                              tile_form form) {
+    const uint64_t k = strip->k;
+    const int64_t depth = (int64_t)((k + QUAD - 1) / QUAD * QUAD);
+    const int64_t step = form.vectors * VEC_BYTES;
+    const uint8_t *b = strip->b.data + col * (depth + QUAD);
+    const uint8_t *a = strip->a;
+    const int64_t a_stride = strip->a_stride;
+    tile_sums sums;
+    tile_start(sums, strip, b + depth * form.vectors * VEC_WORDS, form);
+    for (const uint8_t *end = a + k / QUAD * QUAD; a != end; a += QUAD, b += step)
+        tile_step(sums, a, a_stride, b, form);
+    if (k % QUAD != 0)
+        tile_step(sums, (const uint8_t *)ends, QUAD, b, form);
+    tile_store(sums, strip, col, form);
+}
+
+GXI_INLINE void multiply_panels(const gxi_cpu_strip *strip, int rows, bool b_signed, bool flip_a) {
+    /* A whole quad might reach past the end of A. Whatever pads it meets zeros in B. */
+    uint32_t ends[MAX_TILE_ROWS] = {0};
+    const int64_t rest = strip->k & (QUAD - 1);
+    for (int i = 0; rest != 0 && i < rows; i++)
+        ends[i] = vec_load_bytes(strip->a + i * strip->a_stride + strip->k - rest, rest)[0];
+
+    int64_t col = 0;
+    for (; strip->cols - col > 3 * VEC_WORDS; col += PANEL_COLS)
+        multiply_tile(strip, col, ends, (tile_form){rows, 4, b_signed, flip_a});
+    if (strip->cols - col > 2 * VEC_WORDS)
+        multiply_tile(strip, col, ends, (tile_form){rows, 3, b_signed, flip_a});
+    else if (strip->cols - col > VEC_WORDS)
+        multiply_tile(strip, col, ends, (tile_form){rows, 2, b_signed, flip_a});
+    else if (strip->cols > col)
+        multiply_tile(strip, col, ends, (tile_form){rows, 1, b_signed, flip_a});
+}
+
+#endif

@@ -1,0 +1,96 @@
+/* What an instruction set gives the blocked driver. All sums wrap modulo 2^32. */
+#ifndef GXI_CPU_KERNEL_H
+#define GXI_CPU_KERNEL_H
+
+#include "core/backend.h"
+#include "cpu/product.h"
+
+#define GXI_CPU_MAX_STRIP_ROWS 32
+
+/* A few rows of A times a block of B:
+ *
+ *     sums[i][j] = start[i][j] + sum over p of (a[i][p] - a_zero[i]) * b[p][j]
+ */
+typedef struct gxi_cpu_strip {
+    int64_t rows, cols, k;
+    const uint8_t *a; /* rows with k contiguous: from pack_a, or the caller's own */
+    int64_t a_stride; /* in bytes */
+    bool flip_a;      /* the kernel must flip the top bit of each byte of A as it reads it */
+    bool a_zero_varies;
+    const int32_t *a_zero; /* one for each row, after any flip; NULL if all are 0 */
+    gxi_cpu_view b;        /* the caller's B; or, if the kernel packs, `data` is its panels */
+    const uint32_t *start; /* NULL for zeros; may be `sums` */
+    uint32_t *sums;
+    int64_t start_stride, sums_stride; /* in elements */
+    void *scratch;                     /* the kernel's `scratch_bytes` */
+} gxi_cpu_strip;
+
+/* The steps after the multiply, which all kernels of an instruction set share. */
+typedef struct gxi_cpu_epilogue {
+    /* sums[i][j] = start[i][j] - row_sums[i] * b_zero[j], on a strip's `start` and `sums`. */
+    void (*subtract_b_zero)(const gxi_cpu_strip *strip, const uint32_t *row_sums,
+                            const gxi_cpu_view *b_zero);
+    /* d = alpha * sums + beta * c. The sums are i32 or i64, and `c` may be absent. */
+    void (*finish)(const gxi_cpu_view *d, int64_t alpha, const gxi_cpu_view *sums, int64_t beta,
+                   const gxi_cpu_view *c, int64_t rows, int64_t cols);
+    /* Optional: copies one piece of some rows to `d` without passing through the cache. `from`
+     * has a free cache line before each row, which carries the bytes that do not yet fill a line
+     * of `d` over to the next piece. Every piece but the last is a whole number of lines. */
+    void (*stream)(const gxi_cpu_view *d, const gxi_cpu_view *from, int64_t rows, int64_t bytes,
+                   bool first, bool last);
+    /* Makes streamed rows visible to other threads. */
+    void (*end_streaming)(void);
+} gxi_cpu_epilogue;
+
+/* Cycles, for the cost model. Pairs are indexed by whether k is the contiguous dimension. */
+typedef struct gxi_cpu_costs {
+    double product;  /* each multiply-add */
+    double min_rows; /* a strip of fewer rows takes as long as one of this many */
+    double min_cols; /* and likewise for columns */
+    double sum;      /* each element of a strip's sums */
+    double strip;    /* each call */
+    double a[2];     /* packing an element of A */
+    double b[2];     /* packing an element of B, or reading it in place; 0 if it cannot be done */
+} gxi_cpu_costs;
+
+typedef struct gxi_cpu_kernel {
+    int64_t strip_rows;     /* the most rows in a strip */
+    int64_t panel_cols;     /* strips start at multiples of this */
+    int64_t block_k;        /* the most k in a strip */
+    int64_t n_unit, k_unit; /* panels are padded to multiples of these */
+    int64_t packed_size;    /* bytes in a packed element */
+    int64_t stage_bytes;    /* how many bytes of sums to produce before the epilogue takes them */
+    int64_t scratch_bytes;
+    bool opposite_signs; /* A is flipped where its sign is that of B */
+    bool a_in_place;     /* `multiply` can read the caller's rows of A */
+    gxi_cpu_costs costs;
+
+    /* Copies to rows `stride` bytes apart, which have room to be padded to a cache line. */
+    void (*pack_a)(uint8_t *packed, int64_t stride, const gxi_cpu_view *a, int64_t rows, int64_t k,
+                   bool flip);
+    /* Writes panels of `panel_cols` columns, each followed by its column sums. NULL if `multiply`
+     * reads B in place. */
+    void (*pack_b)(uint8_t *packed, const gxi_cpu_view *b, int64_t k, int64_t cols);
+    /* row_sums[i] = sum over p of a[i][p], as `multiply` reads them. */
+    void (*sum_rows)(const gxi_cpu_strip *strip, uint32_t *row_sums);
+    void (*multiply)(const gxi_cpu_strip *strip);
+    const gxi_cpu_epilogue *epilogue;
+} gxi_cpu_kernel;
+
+/* The bytes of the panels for k x cols of B. */
+static inline int64_t gxi_cpu_panel_bytes(const gxi_cpu_kernel *kernel, int64_t k, int64_t cols) {
+    const int64_t column = ((k + kernel->k_unit - 1) & -kernel->k_unit) * kernel->packed_size;
+    return ((cols + kernel->n_unit - 1) & -kernel->n_unit) * (column + (int64_t)sizeof(uint32_t));
+}
+
+/* The `schedule` of every row whose `kernel` is a gxi_cpu_kernel. */
+const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_problem *problem,
+                                     gxi_gemm_schedule *schedule);
+
+extern const gxi_gemm_algorithm gxi_cpu_portable;
+extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_6x64;
+extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_dot;
+extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_sweep;
+extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_tiny;
+
+#endif

@@ -1,0 +1,226 @@
+/* Plans the blocked driver: tries each orientation and each way to share the work among threads,
+ * and keeps the one that the cost model likes best. */
+#include "cpu/plan.h"
+
+#include "cpu/cost.h"
+#include "cpu/device.h"
+#include "cpu/threads.h"
+
+#include <math.h>
+#include <string.h>
+
+_Static_assert(sizeof(gxi_cpu_plan) <= sizeof((gxi_gemm_schedule){0}.state), "the plan must fit");
+
+enum {
+    /* The side of the largest task that keeps packed A or sums. At this size packing takes about
+     * 1% of the time. */
+    MAX_TASK_SIDE = 2048,
+    MIN_TASK_SIDE = 128,
+    /* A transposing pack takes whole cache lines of m: a multiple of those and of strips. */
+    TRANSPOSED_BLOCK_M = 192,
+    /* Few enough tasks to hand out cheaply, and enough to make up for a slow thread. */
+    BATCH_TASKS_PER_WORKER = 4,
+};
+
+typedef struct search {
+    const gx_context *context;
+    const gxi_cpu_kernel *kernel;
+    const gxi_gemm_problem *problem;
+    bool transposed;
+    double workspace_limit;
+    gxi_gemm_schedule *best;
+} search;
+
+/* Into how many parts the threads cut each dimension. */
+typedef struct split {
+    int workers;
+    int64_t m, n, k;
+} split;
+
+/* The length of equal parts, in whole units: at least `parts` of them, and none over `most`. */
+static int64_t part_length(int64_t total, int64_t parts, int64_t most, int64_t unit) {
+    if (total == 0 || (parts == 1 && total <= most))
+        return gxi_max(total, 1);
+    const int64_t units = gxi_ceil_div(total, unit);
+    const int64_t count = gxi_round_up(gxi_ceil_div(units, gxi_max(most / unit, 1)), parts);
+    return gxi_min(gxi_ceil_div(units, count) * unit, total);
+}
+
+static void cut_k(const search *s, int64_t parts, gxi_cpu_plan *plan) {
+    const gxi_gemm_problem *problem = s->problem;
+    const int64_t most = s->kernel->block_k;
+    const int64_t unit = problem->packed_b ? most : GXI_CACHE_LINE;
+    plan->task_k = part_length(problem->k, parts, INT64_MAX / 2, unit);
+    plan->k_tasks = gxi_max(gxi_ceil_div(problem->k, plan->task_k), 1);
+    plan->run_k = problem->operand[GXI_D].dtype == GX_I32 ? plan->task_k : GXI_EXACT_I32_TERMS;
+    plan->block_k = part_length(gxi_min(plan->task_k, plan->run_k), 1, most, unit);
+}
+
+/* The most columns of B whose panels leave room in the L2 for A and D to pass through. */
+static int64_t widest_block(const search *s, int64_t block_k) {
+    if (!s->kernel->pack_b)
+        return INT64_MAX / 2;
+    const int64_t panel = gxi_cpu_panel_bytes(s->kernel, block_k, s->kernel->panel_cols);
+    const int64_t room = gxi_cpu_device_of(s->context)->machine.l2_bytes * 17 / 32;
+    return gxi_max(room / panel, 1) * s->kernel->panel_cols;
+}
+
+static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
+    const gxi_gemm_problem *problem = s->problem;
+    const gxi_cpu_kernel *kernel = s->kernel;
+    const gxi_cpu_machine *machine = &gxi_cpu_device_of(s->context)->machine;
+    const gxi_matrix *a = &problem->operand[GXI_A];
+    const gxi_matrix *d = &problem->operand[GXI_D];
+
+    plan->flip_a = kernel->opposite_signs && a->dtype == problem->operand[GXI_B].dtype;
+    const bool flips_cheaply = machine->spare_vector_pipes || cols <= kernel->n_unit;
+    plan->pack_a = !kernel->a_in_place || a->col_stride != 1 || (plan->flip_a && !flips_cheaply);
+
+    /* Streaming saves reading each line of D before it is written. That pays when D would not stay
+     * in the cache anyway, and k is too short to hide the reads. */
+    const double size = (double)gxi_cpu_size_of(d->dtype);
+    const double d_bytes = size * (double)problem->batch * (double)problem->m * (double)problem->n;
+    plan->streamed = kernel->epilogue->stream && kernel->pack_b && !gxi_cpu_uses_totals(plan) &&
+                     d->col_stride == 1 && !gxi_gemm_has(problem, GXI_C) &&
+                     d_bytes > 0.75 * (double)machine->last_cache_bytes &&
+                     (double)problem->k <= 48 * size && cols >= 256;
+    plan->direct =
+        gxi_cpu_has_no_epilogue(problem) && !plan->streamed && !gxi_cpu_uses_totals(plan);
+}
+
+static bool needs_sums(const gxi_cpu_plan *plan) {
+    return !plan->direct && plan->task_k > plan->block_k;
+}
+
+static void cut_output(const search *s, split parts, int64_t side, gxi_cpu_plan *plan) {
+    const gxi_gemm_problem *problem = s->problem;
+    const gxi_cpu_kernel *kernel = s->kernel;
+    const int64_t widest = widest_block(s, plan->block_k);
+    const int64_t most_n = needs_sums(plan) ? side / 2 : problem->n;
+    plan->task_n = part_length(problem->n, parts.n, most_n, kernel->panel_cols);
+    plan->block_n = part_length(plan->task_n, 1, widest, kernel->panel_cols);
+    plan->keep_a = plan->pack_a && plan->task_n > plan->block_n;
+
+    const int64_t most_m =
+        needs_sums(plan) || plan->keep_a ? side + kernel->strip_rows : problem->m;
+    plan->task_m =
+        part_length(problem->m, parts.m, most_m, kernel->pack_b ? kernel->strip_rows : 1);
+    plan->block_m = plan->pack_a ? gxi_min(plan->task_m, TRANSPOSED_BLOCK_M) : plan->task_m;
+
+    const int64_t rows = gxi_min(plan->task_m, kernel->strip_rows);
+    const int64_t stage_n = plan->streamed ? kernel->panel_cols : kernel->stage_bytes / 4 / rows;
+    plan->stage_n = part_length(gxi_round_up(plan->block_n, kernel->panel_cols), 1, stage_n,
+                                kernel->panel_cols);
+
+    plan->m_tasks = gxi_ceil_div(problem->m, plan->task_m);
+    plan->n_tasks = gxi_ceil_div(problem->n, plan->task_n);
+    const bool whole = plan->m_tasks * plan->n_tasks * plan->k_tasks == 1;
+    const int64_t groups = parts.workers == 1 ? 1 : (int64_t)parts.workers * BATCH_TASKS_PER_WORKER;
+    plan->task_batch = whole ? gxi_max(problem->batch / groups, 1) : 1;
+    plan->batch_tasks = gxi_ceil_div(problem->batch, plan->task_batch);
+}
+
+/* Places each worker's buffers, and returns the bytes of the whole workspace. */
+static double lay_out_workspace(const search *s, gxi_cpu_plan *plan) {
+    const gxi_cpu_kernel *kernel = s->kernel;
+    const gxi_gemm_problem *problem = s->problem;
+    /* An odd number of cache lines, so that the rows of a strip fall in different sets. */
+    plan->a_stride =
+        (gxi_ceil_div(plan->block_k * kernel->packed_size, GXI_CACHE_LINE) | 1) * GXI_CACHE_LINE;
+    const int64_t rows = gxi_min(plan->task_m, kernel->strip_rows);
+    const int64_t outputs = plan->task_m * plan->task_n;
+    const bool packs_b = kernel->pack_b && !problem->packed_b;
+    const int64_t a_rows = plan->keep_a ? plan->task_m : plan->block_m;
+    const int64_t bytes[GXI_CPU_BUFFER_COUNT] = {
+        [GXI_CPU_PACKED_A] = plan->pack_a ? a_rows * plan->a_stride : 0,
+        [GXI_CPU_PACKED_B] = packs_b ? gxi_cpu_panel_bytes(kernel, plan->block_k, plan->block_n)
+                                     : kernel->scratch_bytes,
+        [GXI_CPU_STAGE] = rows * (plan->stage_n * 4 + GXI_CACHE_LINE),
+        [GXI_CPU_OUTBOX] = plan->streamed ? rows * (plan->stage_n * 8 + GXI_CACHE_LINE) : 0,
+        [GXI_CPU_SUMS] = needs_sums(plan) ? outputs * 4 : 0,
+        [GXI_CPU_TOTALS] = gxi_cpu_uses_totals(plan) && plan->k_tasks == 1 ? outputs * 8 : 0,
+    };
+    plan->worker_bytes = 0;
+    for (int buffer = 0; buffer < GXI_CPU_BUFFER_COUNT; buffer++) {
+        plan->offset[buffer] = plan->worker_bytes;
+        plan->worker_bytes += gxi_round_up(bytes[buffer], GXI_WORKSPACE_ALIGNMENT);
+    }
+    const double elements = (double)problem->batch * (double)problem->m * (double)problem->n;
+    const double shared_totals = plan->k_tasks > 1 ? 8 * elements * (double)plan->k_tasks : 0;
+    return (double)plan->workers * (double)plan->worker_bytes + shared_totals;
+}
+
+static void consider(const search *s, split parts) {
+    gxi_cpu_plan plan = {.kernel = s->kernel, .transposed = s->transposed};
+    plan.workers = parts.workers;
+    cut_k(s, parts.k, &plan);
+    choose_paths(s, s->problem->n / parts.n, &plan);
+    for (int64_t side = MAX_TASK_SIDE; side >= MIN_TASK_SIDE; side /= 2) {
+        cut_output(s, parts, side, &plan);
+        const double workspace = lay_out_workspace(s, &plan);
+        if (workspace > s->workspace_limit)
+            continue;
+        const double seconds =
+            gxi_cpu_plan_cycles(s->context, s->problem, &plan) * GXI_CPU_SECONDS_PER_CYCLE;
+        if (seconds < s->best->seconds) {
+            s->best->seconds = seconds;
+            s->best->workspace_bytes = (size_t)workspace;
+            memcpy(s->best->state, &plan, sizeof plan);
+        }
+        return;
+    }
+}
+
+/* Every way to cut each matrix into `parts` parts. */
+static void consider_cuts(const search *s, int workers, int64_t parts) {
+    for (int64_t k = 1; k <= parts; k++) {
+        for (int64_t m = 1; parts % k == 0 && m <= parts / k; m++)
+            if (parts / k % m == 0)
+                consider(s, (split){workers, m, parts / k / m, k});
+    }
+}
+
+static void consider_splits(const search *s) {
+    consider(s, (split){1, 1, 1, 1});
+    const double alone = s->best->seconds / GXI_CPU_SECONDS_PER_CYCLE;
+    for (int workers = gxi_cpu_workers_for(s->context, alone); workers > 1; workers /= 2) {
+        /* Batches cost nothing to split, so the matrices take only the rest. */
+        const int64_t parts = workers / gxi_gcd(workers, s->problem->batch);
+        consider_cuts(s, workers, parts);
+        if (parts > 1 && s->problem->batch > 1)
+            consider_cuts(s, workers, gxi_max(workers / s->problem->batch, 1));
+    }
+}
+
+static bool can_read_b(const gxi_cpu_kernel *kernel, const gxi_gemm_problem *problem) {
+    const gxi_matrix *b = &problem->operand[GXI_B];
+    return kernel->pack_b || (kernel->costs.b[true] > 0 ? b->row_stride : b->col_stride) == 1;
+}
+
+const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_problem *problem,
+                                     gxi_gemm_schedule *schedule) {
+    const gxi_cpu_kernel *kernel = schedule->algorithm->kernel;
+    if (problem->packed_b && kernel != gxi_cpu_device_of(context)->packer)
+        return "B is packed for another kernel";
+    if (problem->k == 0 && !kernel->pack_b)
+        return "k is 0";
+
+    search s = {context, kernel, problem, false, (double)gxi_gemm_workspace_limit(problem),
+                schedule};
+    schedule->run = gxi_cpu_run_tasks;
+    schedule->seconds = INFINITY;
+    if (can_read_b(kernel, problem))
+        consider_splits(&s);
+    if (!problem->packed_b) {
+        gxi_gemm_problem transposed = *problem;
+        gxi_gemm_transpose(&transposed);
+        s.problem = &transposed;
+        s.transposed = true;
+        if (can_read_b(kernel, &transposed))
+            consider_splits(&s);
+    }
+    if (schedule->seconds < INFINITY)
+        return NULL;
+    return kernel->costs.b[true] > 0 ? "k is contiguous in neither A nor B"
+                                     : "m is not contiguous in A, nor n in B";
+}

@@ -1,0 +1,49 @@
+#include "cpu/product.h"
+
+static gxi_cpu_view scalar_view(const int32_t *value, gx_dtype dtype) {
+    const size_t low_byte = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof *value - 1 : 0;
+    return (gxi_cpu_view){.data = (uint8_t *)value + low_byte, .dtype = dtype};
+}
+
+void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *problem,
+                          void *const *data, int64_t index) {
+    product->m = problem->m;
+    product->n = problem->n;
+    product->k = problem->k;
+    product->alpha = problem->alpha;
+    product->beta = problem->beta;
+    product->first_k = product->first_col = 0;
+    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+        const gxi_matrix *matrix = &problem->operand[operand];
+        gxi_cpu_view *view = &product->operand[operand];
+        /* An operand that is never read gets a real address, as arithmetic on NULL is undefined. */
+        *view = (gxi_cpu_view){.data = data[GXI_D], .dtype = matrix->dtype};
+        if (!gxi_gemm_has(problem, operand) || (problem->k == 0 && operand <= GXI_B))
+            continue;
+        const int64_t size = gxi_cpu_size_of(matrix->dtype);
+        view->data =
+            (uint8_t *)data[operand] + size * gxi_gemm_batch_offset(problem, operand, index);
+        if (operand != GXI_B || !problem->packed_b) {
+            view->row_stride = operand == GXI_B_ZERO ? 0 : size * matrix->row_stride;
+            view->col_stride = operand == GXI_A_ZERO ? 0 : size * matrix->col_stride;
+        }
+    }
+    if (problem->a_zero != 0)
+        product->operand[GXI_A_ZERO] = scalar_view(&problem->a_zero, problem->operand[GXI_A].dtype);
+    if (problem->b_zero != 0)
+        product->operand[GXI_B_ZERO] = scalar_view(&problem->b_zero, problem->operand[GXI_B].dtype);
+}
+
+void gxi_cpu_product_narrow(gxi_cpu_product *product, int64_t row, int64_t m, int64_t col,
+                            int64_t n, int64_t depth, int64_t k) {
+    product->m = gxi_min(m, product->m - row);
+    product->n = gxi_min(n, product->n - col);
+    product->k = gxi_min(k, product->k - depth);
+    product->first_k += depth;
+    product->first_col += col;
+    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+        gxi_cpu_view *view = &product->operand[operand];
+        view->data =
+            gxi_cpu_at(view, operand == GXI_B ? depth : row, operand == GXI_A ? depth : col);
+    }
+}

@@ -1,0 +1,76 @@
+/* One matrix product of a batch, or a part of one, as addresses and byte strides. */
+#ifndef GXI_CPU_PRODUCT_H
+#define GXI_CPU_PRODUCT_H
+
+#include "core/arithmetic.h"
+#include "core/gemm_problem.h"
+
+#define GXI_INLINE static inline __attribute__((always_inline))
+#define GXI_CACHE_LINE 64
+
+typedef struct gxi_cpu_view {
+    uint8_t *data;
+    int64_t row_stride, col_stride; /* in bytes */
+    gx_dtype dtype;                 /* GX_NO_DTYPE if absent */
+} gxi_cpu_view;
+
+typedef struct gxi_cpu_product {
+    int64_t m, n, k;
+    /* A scalar zero point is a view with strides of 0. */
+    gxi_cpu_view operand[GXI_OPERAND_COUNT];
+    int64_t alpha, beta;
+    /* A packed B has no strides. Its view stays on the whole matrix, and these place the part. */
+    int64_t first_k, first_col;
+} gxi_cpu_product;
+
+/* Matrix number `index` of the batch. It points into `problem` for scalar zero points. */
+void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *problem,
+                          void *const *data, int64_t index);
+
+/* Shrinks a product to the m x n x k part that starts at (row, col, depth), or what exists of it.
+ */
+void gxi_cpu_product_narrow(gxi_cpu_product *product, int64_t row, int64_t m, int64_t col,
+                            int64_t n, int64_t depth, int64_t k);
+
+/* gx_dtype_size, without the call. */
+GXI_INLINE int64_t gxi_cpu_size_of(gx_dtype dtype) {
+    return dtype == GX_I64 ? 8 : dtype == GX_I32 ? 4 : 1;
+}
+
+GXI_INLINE uint8_t *gxi_cpu_at(const gxi_cpu_view *view, int64_t row, int64_t col) {
+    return view->data + row * view->row_stride + col * view->col_stride;
+}
+
+GXI_INLINE gxi_cpu_view gxi_cpu_view_from(const gxi_cpu_view *view, int64_t row, int64_t col) {
+    return (gxi_cpu_view){gxi_cpu_at(view, row, col), view->row_stride, view->col_stride,
+                          view->dtype};
+}
+
+GXI_INLINE gxi_cpu_view gxi_cpu_dense_view(void *data, int64_t cols, gx_dtype dtype) {
+    const int64_t size = gxi_cpu_size_of(dtype);
+    return (gxi_cpu_view){data, cols * size, size, dtype};
+}
+
+/* Whether to read a matrix a row at a time, because its rows are the closer dimension. */
+GXI_INLINE bool gxi_cpu_by_rows(int64_t row_stride, int64_t col_stride, int64_t rows,
+                                int64_t cols) {
+    if (row_stride == 1 && col_stride == 1)
+        return cols >= rows;
+    if (rows == 1 || cols == 1)
+        return rows == 1;
+    return col_stride == 1 || (row_stride != 1 && gxi_abs(col_stride) <= gxi_abs(row_stride));
+}
+
+GXI_INLINE int32_t gxi_cpu_byte_value(uint8_t byte, gx_dtype dtype) {
+    const int32_t sign = dtype == GX_I8 ? 0x80 : 0;
+    return (byte ^ sign) - sign;
+}
+
+/* Whether D is just the 32-bit sums in contiguous rows, so that a kernel can write it. */
+static inline bool gxi_cpu_has_no_epilogue(const gxi_gemm_problem *problem) {
+    const gxi_matrix *d = &problem->operand[GXI_D];
+    return d->dtype == GX_I32 && d->col_stride == 1 && problem->alpha == 1 &&
+           !gxi_gemm_has(problem, GXI_C);
+}
+
+#endif

@@ -1,0 +1,56 @@
+#include "cpu/threads.h"
+
+#include "core/arithmetic.h"
+
+#include <omp.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+void gxi_cpu_parallel_for(const gx_context *context, int workers, int64_t tasks, gxi_cpu_task task,
+                          const void *closure) {
+    if (workers == 1 || tasks == 1) {
+        for (int64_t index = 0; index < tasks; index++)
+            task(closure, index, 0);
+        return;
+    }
+    atomic_int_fast64_t claimed = 0;
+    /* The team is always whole, because libgomp ends the threads that a smaller team leaves out. */
+#pragma omp parallel num_threads(context->info.processors)
+    {
+        const int worker = omp_get_thread_num();
+        const int64_t present = gxi_min(workers, omp_get_num_threads());
+        /* A worker's first task is fixed, so that a repeated call finds its data in that core's
+         * cache. The rest go to whoever is free. */
+        for (int64_t index = worker; worker < present && index < tasks;) {
+            task(closure, index, worker);
+            if (tasks <= present)
+                break;
+            index = present + atomic_fetch_add_explicit(&claimed, 1, memory_order_relaxed);
+        }
+    }
+}
+
+double gxi_cpu_fork_cycles(const gx_context *context) {
+    return 4000 + 500.0 * context->info.processors;
+}
+
+int gxi_cpu_workers_for(const gx_context *context, double cycles) {
+    const int all = context->info.processors;
+    return cycles / all + gxi_cpu_fork_cycles(context) < cycles ? all : 1;
+}
+
+/* A forked child would wait forever for the pool's threads, which it does not inherit. With the
+ * pool released first, parent and child each start a new one. */
+static void release_pool(void) {
+    (void)omp_pause_resource_all(omp_pause_hard);
+}
+
+static void watch_forks(void) {
+    (void)pthread_atfork(release_pool, NULL, NULL);
+}
+
+int gxi_cpu_open_threads(int requested) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, watch_forks);
+    return requested > 0 ? requested : omp_get_max_threads();
+}

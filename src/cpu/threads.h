@@ -1,0 +1,23 @@
+/* The one parallel-for. Nothing else in the library starts or waits for threads. */
+#ifndef GXI_CPU_THREADS_H
+#define GXI_CPU_THREADS_H
+
+#include "core/backend.h"
+
+/* `worker` is below the loop's `workers`, and no two tasks that run at once share it. A task
+ * never waits for another, so any number of threads can finish the loop. */
+typedef void (*gxi_cpu_task)(const void *closure, int64_t index, int worker);
+
+void gxi_cpu_parallel_for(const gx_context *context, int workers, int64_t tasks, gxi_cpu_task task,
+                          const void *closure);
+
+/* The cycles that a loop on several workers spends in starting and joining them. */
+double gxi_cpu_fork_cycles(const gx_context *context);
+
+/* How many workers suit evenly divisible work that takes `cycles` on one. */
+int gxi_cpu_workers_for(const gx_context *context, double cycles);
+
+/* Readies the process for threads, and returns how many a context may use. */
+int gxi_cpu_open_threads(int requested);
+
+#endif
