@@ -1,0 +1,57 @@
+option(GEMMEX_BENCH_CPU_PEERS "Link the benchmark to oneDNN and LIBXSMM, where found" ON)
+
+file(GLOB bench_sources CONFIGURE_DEPENDS *.c)
+add_executable(gemmex_bench ${bench_sources} cpu/floors.c cpu/platform.c)
+target_include_directories(gemmex_bench PRIVATE .)
+target_link_libraries(gemmex_bench PRIVATE gemmex_common OpenMP::OpenMP_C)
+
+function(add_peer name)
+  cmake_parse_arguments(peer "" "INCLUDE" "SOURCES;LIBRARIES" ${ARGN})
+  message(STATUS "Benchmark peer: ${name}")
+  target_compile_definitions(gemmex_bench PRIVATE BENCH_${name})
+  target_sources(gemmex_bench PRIVATE ${peer_SOURCES})
+  target_include_directories(gemmex_bench SYSTEM PRIVATE ${peer_INCLUDE})
+  target_link_libraries(gemmex_bench PRIVATE ${peer_LIBRARIES})
+endfunction()
+
+if(GEMMEX_BENCH_CPU_PEERS)
+  include(CheckSymbolExists)
+  find_path(ONEDNN_INCLUDE dnnl.h)
+  find_library(ONEDNN_LIBRARY dnnl)
+  if(ONEDNN_INCLUDE AND ONEDNN_LIBRARY)
+    set(CMAKE_REQUIRED_INCLUDES ${ONEDNN_INCLUDE})
+    set(CMAKE_REQUIRED_LIBRARIES ${ONEDNN_LIBRARY})
+    check_symbol_exists(dnnl_matmul_primitive_desc_create dnnl.h ONEDNN_IS_VERSION_3)
+  endif()
+  if(ONEDNN_IS_VERSION_3)
+    # By flags, because CMake warns about a path whose folder holds a libgomp, as conda's does.
+    get_filename_component(folder ${ONEDNN_LIBRARY} DIRECTORY)
+    add_peer(ONEDNN SOURCES cpu/onednn.c INCLUDE ${ONEDNN_INCLUDE}
+             LIBRARIES -L${folder} -ldnnl -Wl,-rpath,${folder})
+  else()
+    message(STATUS "No oneDNN 3 was found; add its prefix to CMAKE_PREFIX_PATH")
+  endif()
+
+  find_path(LIBXSMM_INCLUDE libxsmm.h)
+  find_library(LIBXSMM_LIBRARY xsmm)
+  find_library(LIBXSMM_NOBLAS_LIBRARY xsmmnoblas)
+  if(LIBXSMM_INCLUDE AND LIBXSMM_LIBRARY AND LIBXSMM_NOBLAS_LIBRARY)
+    set(CMAKE_REQUIRED_INCLUDES ${LIBXSMM_INCLUDE})
+    set(CMAKE_REQUIRED_LIBRARIES ${LIBXSMM_LIBRARY} ${LIBXSMM_NOBLAS_LIBRARY} Threads::Threads
+                                 ${CMAKE_DL_LIBS} m)
+    check_symbol_exists(libxsmm_subimmdispatch libxsmm.h LIBXSMM_IS_VERSION_1)
+  endif()
+  if(LIBXSMM_IS_VERSION_1)
+    add_peer(LIBXSMM SOURCES cpu/libxsmm.c INCLUDE ${LIBXSMM_INCLUDE}
+             LIBRARIES ${CMAKE_REQUIRED_LIBRARIES})
+  endif()
+endif()
+
+find_package(CUDAToolkit 12.8 QUIET)
+if(CUDAToolkit_FOUND)
+  add_peer(CUDA SOURCES cuda/cublas.c cuda/floors.c cuda/platform.c
+           LIBRARIES CUDA::cublas CUDA::cublasLt CUDA::nvrtc CUDA::cudart_static)
+  set(floors_source ${CMAKE_CURRENT_SOURCE_DIR}/cuda/floors.cu)
+  set_source_files_properties(cuda/floors.c PROPERTIES OBJECT_DEPENDS ${floors_source}
+                              COMPILE_DEFINITIONS FLOORS_SOURCE_PATH="${floors_source}")
+endif()

@@ -108,8 +108,7 @@ static void parse_options(int argc, char **argv) {
             parse_case(optarg);
             break;
         default:
-            fputs(usage, option == 'h' ? stdout : stderr);
-            exit(option == 'h' ? EXIT_SUCCESS : EXIT_BAD_INPUT);
+            exit_with_usage(usage, option == 'h');
         }
     }
     if (optind < argc)

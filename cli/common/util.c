@@ -18,6 +18,11 @@ void fatal(int exit_status, const char *format, ...) {
     _Exit(exit_status);
 }
 
+void exit_with_usage(const char *usage, bool asked_for) {
+    fputs(usage, asked_for ? stdout : stderr);
+    exit(asked_for ? EXIT_SUCCESS : EXIT_BAD_INPUT);
+}
+
 void require_ok(gx_status status) {
     if (status != GX_OK)
         fatal(status == GX_ERROR_INVALID_ARGUMENT ? EXIT_BAD_INPUT : EXIT_FAILURE, "%s",

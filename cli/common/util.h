@@ -3,6 +3,7 @@
 #define COMMON_UTIL_H
 
 #include <gemmex/gemmex.h>
+#include <stdbool.h>
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
@@ -24,6 +25,9 @@ static inline int64_t round_up(int64_t value, int64_t multiple) {
 /* Prints the program's name and a sentence on stderr, then exits. */
 _Noreturn void fatal(int exit_status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Prints `usage` and exits: with success if it was asked for, else as after bad arguments. */
+_Noreturn void exit_with_usage(const char *usage, bool asked_for);
 
 /* Exits with the library's sentence unless `status` is GX_OK. */
 void require_ok(gx_status status);

@@ -1,14 +1,21 @@
 #include "reference/gemm_reference.h"
 
+#include "core/arithmetic.h"
 #include "core/status.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* Compilers vectorise a short int32 sum several times better than a wide one. */
 static uint64_t dot(const int16_t *a, const int16_t *b, int64_t k) {
+    enum { RUN = 1024 }; /* 1024 x 255^2 is far inside an int32 */
     uint64_t sum = 0;
-    for (int64_t i = 0; i < k; i++)
-        sum += (uint64_t)(int64_t)(int32_t)(a[i] * b[i]);
+    for (int64_t start = 0; start < k; start += RUN) {
+        int32_t run = 0;
+        for (int64_t i = start; i < gxi_min(start + RUN, k); i++)
+            run += a[i] * b[i];
+        sum += (uint64_t)(int64_t)run;
+    }
     return sum;
 }
 

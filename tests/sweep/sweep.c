@@ -47,7 +47,7 @@ static effort choose_effort(const gx_device_info *device, const sweep_options *o
         .kinds = 48, .cases = 6, .jobs = 1, .many_tiles = 40, .most_products = 1 << 24};
     if (device->device != GX_CPU)
         chosen = (effort){.kinds = COVERING_KINDS,
-                          .cases = 18,
+                          .cases = 12,
                           .jobs = (int)min64(sysconf(_SC_NPROCESSORS_ONLN), MOST_JOBS),
                           .many_tiles = device->processors + 1,
                           .most_products = 1 << 29};

@@ -1,0 +1,35 @@
+/* The problems to time. */
+#ifndef BENCH_CASES_H
+#define BENCH_CASES_H
+
+#include "contender.h"
+
+#define MAX_SHAPES 32
+
+typedef struct bench_shape {
+    int64_t batch, m, n, k;
+} bench_shape;
+
+/* What the command line asks for. A field left zero restricts nothing. */
+typedef struct case_choice {
+    int shape_count; /* these shapes in place of the device's fixed list */
+    bench_shape shapes[MAX_SHAPES];
+    int random_count; /* or this many fresh draws */
+    uint64_t seed;
+    gemm_types types;
+    gemm_layout layout;
+    bool only_plain, only_packed;
+} case_choice;
+
+typedef struct case_list {
+    int count;
+    bench_case *cases; /* release with free */
+} case_list;
+
+/* Cases with the same types and form of B come together. */
+case_list list_cases(gx_device device, const case_choice *choice);
+
+/* The aligned problem that a user of a peer which refuses `spec` would pad it to. */
+gemm_spec pad_spec(gemm_spec spec);
+
+#endif

@@ -1,0 +1,32 @@
+/* An implementation of GEMM to be timed: gemmex, or a peer. */
+#ifndef BENCH_CONTENDER_H
+#define BENCH_CONTENDER_H
+
+#include "common/workload.h"
+
+typedef struct bench_case {
+    gemm_spec spec;
+    bool packed_b; /* every contender packs B before the clock starts */
+} bench_case;
+
+/* Issues one product, and says whether it was accepted. */
+typedef bool (*contender_run)(void *state, const gx_gemm_buffers *set, gx_stream stream);
+
+typedef struct contender {
+    const char *name;
+    bool rated; /* ratios are taken against the fastest rated peer; others are only shown */
+    const char *(*version)(void);
+    /* Everything that a program would do once for a shape. A contender may offer several variants,
+     * counted from 0, of which the fastest is kept. NULL refuses the case, or ends the variants. */
+    void *(*prepare)(const workload *work, bool packed_b, int variant, gx_stream stream);
+    contender_run run;
+    void (*release)(void *state);
+} contender;
+
+extern const contender gemmex_plan, gemmex_one_shot;
+extern const contender onednn_peer, libxsmm_peer, cublas_peer, cublaslt_peer;
+
+/* For a state of gemmex_plan. */
+const char *gemmex_plan_algorithm(const void *state);
+
+#endif

@@ -1,0 +1,126 @@
+#include "common/device.h"
+#include "common/util.h"
+#include "options.h"
+#include "report.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef BENCH_CUDA
+static const platform *const gpu_platform = &cuda_platform;
+#else
+static const platform *const gpu_platform = NULL;
+#endif
+
+/* Planning compiles a GPU's kernels, about a second each, and the context keeps them. */
+static void compile_in_parallel(const workload_pool *pool, const case_list *list) {
+#pragma omp parallel for schedule(dynamic)
+    for (int i = 0; i < list->count; i++) {
+        workload work;
+        workload_init(&work, pool, &list->cases[i].spec);
+        gemmex_plan.release(gemmex_plan.prepare(&work, false, 0, NULL));
+    }
+}
+
+static bool same_group(const bench_case *one, const bench_case *other) {
+    return one->packed_b == other->packed_b &&
+           strcmp(one->spec.types.name, other->spec.types.name) == 0;
+}
+
+/* Returns how many of gemmex's results were wrong. */
+static int run_cases(const bench_device *device, const case_list *list, FILE *csv) {
+    case_result *results = allocate_or_exit((size_t)list->count * sizeof *results);
+    int wrong = 0;
+    for (int i = 0, group = 0; i < list->count; i++) {
+        if (i == group)
+            report_group_start(device, &list->cases[i]);
+        results[i] = measure_case(device, &list->cases[i]);
+        wrong += results[i].gemmex.wrong;
+        report_case(device, &results[i]);
+        if (csv)
+            csv_case(csv, device, &results[i]);
+        if (i + 1 == list->count || !same_group(&list->cases[i], &list->cases[i + 1])) {
+            report_group_end(device, results + group, i + 1 - group);
+            group = i + 1;
+        }
+    }
+    free(results);
+    return wrong;
+}
+
+static int run_device(const platform *on, gx_context_desc desc, const case_choice *choice,
+                      FILE *csv) {
+    gx_context *context = device_open(desc);
+    bench_device device = {
+        .platform = on, .info = gx_context_info(context), .pool.context = context};
+    device.stream = on->open(device.info);
+    const case_list list = list_cases(desc.device, choice);
+    for (int i = 0; i < list.count; i++) {
+        const gemm_spec padded = pad_spec(list.cases[i].spec);
+        workload_pool_reserve(&device.pool, &list.cases[i].spec);
+        workload_pool_reserve(&device.pool, &padded);
+    }
+    workload_pool_allocate(&device.pool);
+    if (desc.device != GX_CPU)
+        compile_in_parallel(&device.pool, &list);
+
+    device.floors = on->measure_floors(device.info, device.stream);
+    report_device(&device);
+    const int wrong = run_cases(&device, &list, csv);
+
+    free(list.cases);
+    workload_pool_free(&device.pool);
+    on->close(device.stream);
+    gx_context_destroy(context);
+    return wrong;
+}
+
+static int run_gpu(const bench_options *options, FILE *csv) {
+    int count = 0;
+    const char *obstacle = NULL;
+    if (gx_device_count(GX_CUDA, &count) != GX_OK)
+        obstacle = gx_last_error();
+    else if (!gpu_platform)
+        obstacle = "the benchmark was built without the CUDA toolkit, 12.8 or later";
+    if (!obstacle)
+        return run_device(gpu_platform,
+                          (gx_context_desc){.device = GX_CUDA, .ordinal = options->ordinal},
+                          &options->cases, csv);
+    if (options->gpu_required)
+        fatal(EXIT_FAILURE, "%s", obstacle);
+    printf("\nNo GPU is timed: %s\n", obstacle);
+    return 0;
+}
+
+static int run_cpu(const bench_options *options, FILE *csv) {
+    const int most = options->threads ? options->threads : 2;
+    int wrong = 0;
+    for (int threads = options->threads ? most : 1; threads <= most; threads++)
+        wrong +=
+            run_device(&cpu_platform, (gx_context_desc){.threads = threads}, &options->cases, csv);
+    return wrong;
+}
+
+int main(int argc, char **argv) {
+    const bench_options options = parse_options(argc, argv);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    FILE *csv = options.csv_path ? fopen(options.csv_path, "w") : NULL;
+    if (options.csv_path && !csv)
+        fatal(EXIT_BAD_INPUT, "%s: %s", options.csv_path, strerror(errno));
+    if (csv)
+        csv_header(csv);
+    if (options.cases.random_count > 0)
+        printf("Cases drawn with --seed %" PRIu64 "\n", options.cases.seed);
+
+    /* The GPU goes first, while every core is still available to verify its results. */
+    int wrong = options.gpu ? run_gpu(&options, csv) : 0;
+    wrong += options.cpu ? run_cpu(&options, csv) : 0;
+
+    if (csv && (ferror(csv) || fclose(csv) != 0))
+        fatal(EXIT_FAILURE, "%s: %s", options.csv_path, strerror(errno));
+    if (wrong > 0)
+        fatal(EXIT_FAILURE, "%d of gemmex's results were wrong", wrong);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,187 @@
+#include "measure.h"
+
+#include "cases.h"
+#include "common/util.h"
+#include "timing.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A sample is long enough to hide the timer and a graph's launch. Slow cases get fewer of them. */
+#define SAMPLE_SECONDS 1e-3
+#define CASE_SECONDS 0.2
+enum {
+    FEWEST_SAMPLES = 5,
+    MOST_SAMPLES = 21,
+    SCREENING_CALLS = 64,
+    HOST_SAMPLES = 5,
+    MOST_HOST_CALLS = 100 /* more would fill a GPU's queue, and so time the device */
+};
+
+/* A contender that has accepted a case. */
+typedef struct entrant {
+    const contender *who;
+    const workload *work;
+    timed_work calls;
+    double estimate; /* seconds for one call */
+    timing *result;
+} entrant;
+
+static int64_t clamp_count(double value, int64_t low, int64_t high) {
+    return (int64_t)fmax((double)low, fmin(value, (double)high));
+}
+
+/* Prepares one variant and gives it a first rough time, which is infinite if it fails to run. */
+static entrant try_variant(const bench_device *device, entrant entry, bool packed_b, int variant) {
+    const workload *work = entry.work;
+    entry.calls =
+        (timed_work){entry.who->run, entry.who->prepare(work, packed_b, variant, device->stream),
+                     work->sets, work->set_count, 1};
+    entry.estimate = INFINITY;
+    if (!entry.calls.state || !issue_calls(&entry.calls, device->stream))
+        return entry;
+    device->platform->wait(device->stream);
+
+    const double start = seconds_now();
+    issue_calls(&entry.calls, device->stream);
+    device->platform->wait(device->stream);
+    entry.estimate = seconds_now() - start;
+    if (entry.estimate < SAMPLE_SECONDS) { /* short enough for the launch to have blurred it */
+        entry.calls.calls = clamp_count(SAMPLE_SECONDS / entry.estimate, 1, SCREENING_CALLS);
+        entry.estimate = time_alone(device->platform, &entry.calls, 3, device->stream);
+    }
+    return entry;
+}
+
+/* Keeps the contender's fastest variant. The result has no state if all of them refuse. */
+static entrant enter(const bench_device *device, const contender *who, const workload *work,
+                     bool packed_b, timing *result) {
+    entrant best = {.who = who, .work = work, .estimate = INFINITY, .result = result};
+    for (int variant = 0;; variant++) {
+        const entrant next = try_variant(device, best, packed_b, variant);
+        if (!next.calls.state)
+            return best;
+        void *loser = next.calls.state;
+        if (next.estimate < best.estimate) {
+            loser = best.calls.state;
+            best = next;
+        }
+        if (loser)
+            who->release(loser);
+    }
+}
+
+/* Appends the peers that accept `work`, and says whether a rated one refused and none accepted. */
+static bool enter_peers(const bench_device *device, const workload *work, case_result *result,
+                        entrant *field, int *count) {
+    bool refused = false, accepted = false;
+    for (int i = 0; i < MAX_PEERS && device->platform->peers[i]; i++) {
+        const contender *peer = device->platform->peers[i];
+        if (result->padded && !peer->rated)
+            continue;
+        const entrant entry = enter(device, peer, work, result->of.packed_b, &result->peers[i]);
+        if (entry.calls.state)
+            field[(*count)++] = entry;
+        refused |= peer->rated && !entry.calls.state;
+        accepted |= peer->rated && entry.calls.state;
+    }
+    return refused && !accepted;
+}
+
+/* Contenders take turns, so that drifting clocks and temperatures touch them all alike. */
+static void race(const bench_device *device, entrant *field, int count) {
+    const platform *on = device->platform;
+    void *recordings[1 + MAX_PEERS];
+    double round_seconds = 0;
+    for (int i = 0; i < count; i++) {
+        timed_work *calls = &field[i].calls;
+        const double rotation_seconds = field[i].estimate * calls->set_count;
+        calls->calls = calls->set_count * (int64_t)ceil(SAMPLE_SECONDS / rotation_seconds);
+        round_seconds += field[i].estimate * (double)calls->calls;
+        recordings[i] = on->record(calls, device->stream);
+    }
+    const int samples =
+        (int)clamp_count(CASE_SECONDS / round_seconds, FEWEST_SAMPLES, MOST_SAMPLES);
+    double seconds[1 + MAX_PEERS][MOST_SAMPLES];
+    for (int sample = 0; sample < samples; sample++)
+        for (int i = 0; i < count; i++)
+            seconds[i][sample] = on->replay(recordings[i], device->stream);
+    for (int i = 0; i < count; i++) {
+        field[i].result->seconds = median(seconds[i], samples);
+        on->discard(recordings[i]);
+    }
+}
+
+static double host_seconds(const bench_device *device, const entrant *entry) {
+    timed_work calls = entry->calls;
+    calls.calls = clamp_count(SAMPLE_SECONDS / entry->estimate, 1, MOST_HOST_CALLS);
+    double seconds[HOST_SAMPLES];
+    for (int sample = 0; sample < HOST_SAMPLES; sample++) {
+        const double start = seconds_now();
+        issue_calls(&calls, device->stream);
+        seconds[sample] = (seconds_now() - start) / (double)calls.calls;
+        device->platform->wait(device->stream);
+    }
+    return median(seconds, HOST_SAMPLES);
+}
+
+static bool gives_right_answer(const bench_device *device, const entrant *entry) {
+    workload_spoil(entry->work);
+    entry->who->run(entry->calls.state, &entry->work->sets[0], device->stream);
+    device->platform->wait(device->stream);
+    return workload_verify(entry->work);
+}
+
+/* Not through `enter`: nothing here needs a recording, which would hold the call's scratch. */
+static double one_shot_host_seconds(const bench_device *device, entrant entry, bool packed_b) {
+    entry.calls.run = gemmex_one_shot.run;
+    entry.calls.state = gemmex_one_shot.prepare(entry.work, packed_b, 0, device->stream);
+    entry.calls.calls = 1;
+    if (!issue_calls(&entry.calls, device->stream))
+        fatal(EXIT_FAILURE, "%s", gx_last_error());
+    device->platform->wait(device->stream);
+    const double seconds = host_seconds(device, &entry);
+    gemmex_one_shot.release(entry.calls.state);
+    return seconds;
+}
+
+static double floor_seconds(const floors *limits, const gemm_spec *spec) {
+    const double bytes = gemm_spec_bytes(spec);
+    int level = 0;
+    while (level + 1 < limits->level_count && limits->levels[level + 1].footprint <= bytes)
+        level++;
+    const double peak = limits->operations_per_second;
+    return limits->launch_seconds + fmax(bytes / limits->levels[level].bytes_per_second,
+                                         peak > 0 ? gemm_spec_operations(spec) / peak : 0);
+}
+
+case_result measure_case(const bench_device *device, const bench_case *of) {
+    case_result result = {.of = *of, .floor_seconds = floor_seconds(&device->floors, &of->spec)};
+    workload work, padded_work;
+    workload_init(&work, &device->pool, &of->spec);
+    entrant field[1 + MAX_PEERS] = {
+        enter(device, &gemmex_plan, &work, of->packed_b, &result.gemmex)};
+    if (!field[0].calls.state)
+        fatal(EXIT_FAILURE, "%s", gx_last_error());
+    int count = 1;
+    if (enter_peers(device, &work, &result, field, &count)) {
+        const gemm_spec padded = pad_spec(of->spec);
+        workload_init(&padded_work, &device->pool, &padded);
+        result.padded = true;
+        enter_peers(device, &padded_work, &result, field, &count);
+    }
+    race(device, field, count);
+
+    snprintf(result.algorithm, sizeof result.algorithm, "%s",
+             gemmex_plan_algorithm(field[0].calls.state));
+    result.one_shot_host_seconds = one_shot_host_seconds(device, field[0], of->packed_b);
+    for (entrant *entry = field; entry < field + count; entry++) {
+        entry->result->host_seconds = host_seconds(device, entry);
+        entry->result->wrong = !gives_right_answer(device, entry);
+        if (entry == field && entry->result->wrong)
+            printf("gemmex is WRONG in the next case: %s\n", gx_last_error());
+        entry->who->release(entry->calls.state);
+    }
+    return result;
+}

@@ -1,0 +1,94 @@
+#include "options.h"
+
+#include "common/device.h"
+#include "common/util.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <string.h>
+#include <time.h>
+
+static const char usage[] =
+    "usage: gemmex_bench [options]\n"
+    "Times gemmex beside its peers, by default on the fixed list of every device found.\n"
+    "  --device cpu|cuda[:N]   one device\n"
+    "  --shape BATCH,M,N,K     this shape in place of the list; may be repeated\n"
+    "  --random N              N drawn shapes, layouts and offsets in place of the list\n"
+    "  --seed S                for --random (default: the time)\n"
+    "  --layout NN|NT|TN|TT    one layout\n"
+    "  --type i8|u8i8|i8u8|u8  one type (default: i8, and u8i8 too on the CPU)\n"
+    "  --threads N             CPU threads (default: 1, then 2)\n"
+    "  --plain, --packed       on the CPU, only a plain B or only a packed one\n"
+    "  --csv FILE              also write every figure to FILE\n";
+
+static void add_shape(case_choice *cases, char *text) {
+    if (cases->shape_count == MAX_SHAPES)
+        fatal(EXIT_BAD_INPUT, "--shape: at most %d may be given", MAX_SHAPES);
+    int64_t sizes[4];
+    for (int i = 0; i < COUNT(sizes); i++) {
+        const char *size = strsep(&text, ",");
+        if ((text == NULL) != (i == COUNT(sizes) - 1))
+            fatal(EXIT_BAD_INPUT, "--shape: give four sizes, as in 3,1024,4096,64");
+        sizes[i] = parse_integer("--shape", size, 1, INT_MAX / 2); /* the peers take ints */
+    }
+    cases->shapes[cases->shape_count++] = (bench_shape){sizes[0], sizes[1], sizes[2], sizes[3]};
+}
+
+static void choose_device(bench_options *options, const char *text) {
+    const gx_context_desc desc = device_parse(text);
+    options->cpu = desc.device == GX_CPU;
+    options->gpu = options->gpu_required = desc.device == GX_CUDA;
+    options->ordinal = desc.ordinal;
+}
+
+bench_options parse_options(int argc, char **argv) {
+    static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'},  {"shape", required_argument, NULL, 's'},
+        {"random", required_argument, NULL, 'r'},  {"seed", required_argument, NULL, 'e'},
+        {"layout", required_argument, NULL, 'l'},  {"type", required_argument, NULL, 't'},
+        {"threads", required_argument, NULL, 'j'}, {"plain", no_argument, NULL, 'p'},
+        {"packed", no_argument, NULL, 'P'},        {"csv", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},          {0}};
+    bench_options options = {.cpu = true, .gpu = true, .cases.seed = (uint64_t)time(NULL)};
+    case_choice *cases = &options.cases;
+    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+        switch (option) {
+        case 'd':
+            choose_device(&options, optarg);
+            break;
+        case 's':
+            add_shape(cases, optarg);
+            break;
+        case 'r':
+            cases->random_count = (int)parse_integer("--random", optarg, 1, SHRT_MAX);
+            break;
+        case 'e':
+            cases->seed = (uint64_t)parse_integer("--seed", optarg, 0, INT64_MAX);
+            break;
+        case 'l':
+            cases->layout = gemm_layout_parse(optarg);
+            break;
+        case 't':
+            cases->types = gemm_types_parse(optarg);
+            break;
+        case 'j':
+            options.threads = (int)parse_integer("--threads", optarg, 1, MAX_THREADS);
+            break;
+        case 'p':
+        case 'P':
+            cases->only_plain = option == 'p';
+            cases->only_packed = option == 'P';
+            break;
+        case 'c':
+            options.csv_path = optarg;
+            break;
+        default:
+            exit_with_usage(usage, option == 'h');
+        }
+    }
+    if (optind < argc)
+        fatal(EXIT_BAD_INPUT, "unexpected argument '%s'; see --help", argv[optind]);
+    if (cases->random_count > 0 && cases->shape_count > 0)
+        fatal(EXIT_BAD_INPUT, "give --shape or --random, not both");
+    return options;
+}

@@ -1,0 +1,39 @@
+/* Random operands for timing, and the check of a result. Failures exit. */
+#ifndef COMMON_WORKLOAD_H
+#define COMMON_WORKLOAD_H
+
+#include "common/gemm_spec.h"
+
+#define WORKLOAD_MAX_SETS 512
+
+/* Memory that is allocated and filled once, then shared by every workload that fits. */
+typedef struct workload_pool {
+    gx_context *context;
+    size_t input_bytes, output_bytes;
+    unsigned char *inputs, *outputs;          /* on the device */
+    unsigned char *host_inputs, *host_output; /* a copy of the inputs, and room for one D */
+} workload_pool;
+
+/* Starting from a pool with only its context set, reserve for each spec, then allocate. */
+void workload_pool_reserve(workload_pool *pool, const gemm_spec *spec);
+void workload_pool_allocate(workload_pool *pool);
+void workload_pool_free(workload_pool *pool);
+
+/* The CPU has one set of buffers, which stays warm. A GPU has enough of them that taking turns
+ * leaves nothing in its L2, unless that would take more than WORKLOAD_MAX_SETS. */
+typedef struct workload {
+    const workload_pool *pool;
+    gemm_spec spec;
+    int set_count;
+    gx_gemm_buffers sets[WORKLOAD_MAX_SETS];
+} workload;
+
+void workload_init(workload *work, const workload_pool *pool, const gemm_spec *spec);
+
+/* Overwrites the first set's D, so that an earlier result cannot pass for the next one. */
+void workload_spoil(const workload *work);
+
+/* Whether the first set's D is right. If not, gx_last_error names a wrong element. */
+bool workload_verify(const workload *work);
+
+#endif
