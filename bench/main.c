@@ -86,18 +86,18 @@ static int run_gpu(const bench_options *options, FILE *csv) {
         obstacle = "the benchmark was built without the CUDA toolkit, 12.8 or later";
     if (!obstacle)
         return run_device(gpu_platform,
-                          (gx_context_desc){.device = GX_CUDA, .ordinal = options->ordinal},
+                          (gx_context_desc){.device = GX_CUDA, .ordinal = options->device.ordinal},
                           &options->cases, csv);
-    if (options->gpu_required)
+    if (options->one_device)
         fatal(EXIT_FAILURE, "%s", obstacle);
     printf("\nNo GPU is timed: %s\n", obstacle);
     return 0;
 }
 
 static int run_cpu(const bench_options *options, FILE *csv) {
-    const int most = options->threads ? options->threads : 2;
+    const int most = options->device.threads ? options->device.threads : 2;
     int wrong = 0;
-    for (int threads = options->threads ? most : 1; threads <= most; threads++)
+    for (int threads = options->device.threads ? most : 1; threads <= most; threads++)
         wrong +=
             run_device(&cpu_platform, (gx_context_desc){.threads = threads}, &options->cases, csv);
     return wrong;
@@ -115,8 +115,11 @@ int main(int argc, char **argv) {
         printf("Cases drawn with --seed %" PRIu64 "\n", options.cases.seed);
 
     /* The GPU goes first, while every core is still available to verify its results. */
-    int wrong = options.gpu ? run_gpu(&options, csv) : 0;
-    wrong += options.cpu ? run_cpu(&options, csv) : 0;
+    int wrong = 0;
+    if (!options.one_device || options.device.device == GX_CUDA)
+        wrong += run_gpu(&options, csv);
+    if (!options.one_device || options.device.device == GX_CPU)
+        wrong += run_cpu(&options, csv);
 
     if (csv && (ferror(csv) || fclose(csv) != 0))
         fatal(EXIT_FAILURE, "%s: %s", options.csv_path, strerror(errno));

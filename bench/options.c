@@ -34,13 +34,6 @@ static void add_shape(case_choice *cases, char *text) {
     cases->shapes[cases->shape_count++] = (bench_shape){sizes[0], sizes[1], sizes[2], sizes[3]};
 }
 
-static void choose_device(bench_options *options, const char *text) {
-    const gx_context_desc desc = device_parse(text);
-    options->cpu = desc.device == GX_CPU;
-    options->gpu = options->gpu_required = desc.device == GX_CUDA;
-    options->ordinal = desc.ordinal;
-}
-
 bench_options parse_options(int argc, char **argv) {
     static const struct option known[] = {
         {"device", required_argument, NULL, 'd'},  {"shape", required_argument, NULL, 's'},
@@ -49,12 +42,13 @@ bench_options parse_options(int argc, char **argv) {
         {"threads", required_argument, NULL, 'j'}, {"plain", no_argument, NULL, 'p'},
         {"packed", no_argument, NULL, 'P'},        {"csv", required_argument, NULL, 'c'},
         {"help", no_argument, NULL, 'h'},          {0}};
-    bench_options options = {.cpu = true, .gpu = true, .cases.seed = (uint64_t)time(NULL)};
+    bench_options options = {.cases.seed = (uint64_t)time(NULL)};
     case_choice *cases = &options.cases;
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (option) {
         case 'd':
-            choose_device(&options, optarg);
+            device_parse(optarg, &options.device);
+            options.one_device = true;
             break;
         case 's':
             add_shape(cases, optarg);
@@ -72,7 +66,7 @@ bench_options parse_options(int argc, char **argv) {
             cases->types = gemm_types_parse(optarg);
             break;
         case 'j':
-            options.threads = (int)parse_integer("--threads", optarg, 1, MAX_THREADS);
+            threads_parse(optarg, &options.device);
             break;
         case 'p':
         case 'P':
@@ -86,8 +80,7 @@ bench_options parse_options(int argc, char **argv) {
             exit_with_usage(usage, option == 'h');
         }
     }
-    if (optind < argc)
-        fatal(EXIT_BAD_INPUT, "unexpected argument '%s'; see --help", argv[optind]);
+    reject_extra_arguments(argc, argv, optind);
     if (cases->random_count > 0 && cases->shape_count > 0)
         fatal(EXIT_BAD_INPUT, "give --shape or --random, not both");
     return options;

@@ -4,10 +4,8 @@
 #include "cases.h"
 
 typedef struct bench_options {
-    bool cpu, gpu;
-    bool gpu_required; /* it was asked for by name */
-    int ordinal;
-    int threads; /* 0 for one thread and then two */
+    bool one_device;        /* the one below, and not every kind found */
+    gx_context_desc device; /* with 0 threads for one and then two */
     case_choice cases;
     const char *csv_path;
 } bench_options;

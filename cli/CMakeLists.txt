@@ -3,3 +3,8 @@ file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
 add_library(gemmex_common STATIC ${common_sources})
 target_include_directories(gemmex_common PUBLIC .)
 target_link_libraries(gemmex_common PUBLIC gemmex m)
+
+file(GLOB command_sources CONFIGURE_DEPENDS *.c formats/*.c)
+add_executable(gemmex_command ${command_sources})
+set_target_properties(gemmex_command PROPERTIES OUTPUT_NAME gemmex)
+target_link_libraries(gemmex_command PRIVATE gemmex_common OpenMP::OpenMP_C)

@@ -111,8 +111,7 @@ static void parse_options(int argc, char **argv) {
             exit_with_usage(usage, option == 'h');
         }
     }
-    if (optind < argc)
-        fatal(EXIT_BAD_INPUT, "unexpected argument '%s'; see --help", argv[optind]);
+    reject_extra_arguments(argc, argv, optind);
     if (options.timeout_seconds == 0)
         options.timeout_seconds = options.reduced ? 120 : 20;
 }

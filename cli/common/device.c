@@ -6,16 +6,20 @@
 #include <stdio.h>
 #include <string.h>
 
-gx_context_desc device_parse(const char *text) {
+enum { MOST_THREADS = 1024 };
+
+void device_parse(const char *text, gx_context_desc *desc) {
     static const char numbered[] = "cuda:";
-    if (strcmp(text, "cpu") == 0)
-        return (gx_context_desc){.device = GX_CPU};
-    if (strcmp(text, "cuda") == 0)
-        return (gx_context_desc){.device = GX_CUDA};
-    if (strncmp(text, numbered, strlen(numbered)) != 0)
+    desc->device = strcmp(text, "cpu") == 0 ? GX_CPU : GX_CUDA;
+    desc->ordinal = 0;
+    if (strncmp(text, numbered, strlen(numbered)) == 0)
+        desc->ordinal = (int)parse_integer("--device cuda:N", text + strlen(numbered), 0, INT_MAX);
+    else if (desc->device == GX_CUDA && strcmp(text, "cuda") != 0)
         fatal(EXIT_BAD_INPUT, "--device: '%s' is not cpu, cuda or cuda:N", text);
-    const int64_t ordinal = parse_integer("--device cuda:N", text + strlen(numbered), 0, INT_MAX);
-    return (gx_context_desc){.device = GX_CUDA, .ordinal = (int)ordinal};
+}
+
+void threads_parse(const char *text, gx_context_desc *desc) {
+    desc->threads = (int)parse_integer("--threads", text, 1, MOST_THREADS);
 }
 
 device_name device_name_of(const gx_device_info *info) {
@@ -29,4 +33,11 @@ gx_context *device_open(gx_context_desc desc) {
     gx_context *context = NULL;
     require_ok(gx_context_create(&desc, &context));
     return context;
+}
+
+int algorithm_count(const gx_context *context) {
+    int count = 0;
+    while (gx_gemm_algorithm(context, count))
+        count++;
+    return count;
 }

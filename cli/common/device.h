@@ -4,18 +4,19 @@
 
 #include <gemmex/gemmex.h>
 
-#define MAX_THREADS 1024 /* for --threads */
-
 typedef struct device_name {
     char text[24];
 } device_name;
 
-/* Exits if `text` names no device. */
-gx_context_desc device_parse(const char *text);
+/* The values of --device and --threads. Both exit if `text` is not valid. */
+void device_parse(const char *text, gx_context_desc *desc);
+void threads_parse(const char *text, gx_context_desc *desc);
 
 device_name device_name_of(const gx_device_info *info);
 
 /* Exits with the library's reason if the device is not there. */
 gx_context *device_open(gx_context_desc desc);
+
+int algorithm_count(const gx_context *context);
 
 #endif

@@ -23,6 +23,11 @@ void exit_with_usage(const char *usage, bool asked_for) {
     exit(asked_for ? EXIT_SUCCESS : EXIT_BAD_INPUT);
 }
 
+void reject_extra_arguments(int argc, char **argv, int first) {
+    if (first < argc)
+        fatal(EXIT_BAD_INPUT, "unexpected argument '%s'; see --help", argv[first]);
+}
+
 void require_ok(gx_status status) {
     if (status != GX_OK)
         fatal(status == GX_ERROR_INVALID_ARGUMENT ? EXIT_BAD_INPUT : EXIT_FAILURE, "%s",

@@ -29,6 +29,9 @@ _Noreturn void fatal(int exit_status, const char *format, ...)
 /* Prints `usage` and exits: with success if it was asked for, else as after bad arguments. */
 _Noreturn void exit_with_usage(const char *usage, bool asked_for);
 
+/* Exits if there are arguments from index `first` on. */
+void reject_extra_arguments(int argc, char **argv, int first);
+
 /* Exits with the library's sentence unless `status` is GX_OK. */
 void require_ok(gx_status status);
 

@@ -1,5 +1,6 @@
 #include "support/targets.h"
 
+#include "common/device.h"
 #include "common/util.h"
 
 #include <stdbool.h>
@@ -11,13 +12,6 @@
 static const char *const isa_caps[] = {NULL,   "avx512vnni", "avx512", "avxvnni",
                                        "avx2", "dotprod",    "neon",   "portable"};
 static const char *const sm_caps[] = {NULL, "80"};
-
-int algorithm_count(const gx_context *context) {
-    int count = 0;
-    while (gx_gemm_algorithm(context, count))
-        count++;
-    return count;
-}
 
 static bool same_table(const gx_context *one, const gx_context *other) {
     const int count = algorithm_count(one);
@@ -35,8 +29,7 @@ static gx_context *open_capped(const gx_context_desc *desc, const char *cap) {
     const bool ours = cap && !getenv(variable);
     if (ours)
         setenv(variable, cap, 1);
-    gx_context *context = NULL;
-    require_ok(gx_context_create(desc, &context));
+    gx_context *context = device_open(*desc);
     if (ours)
         unsetenv(variable);
     return context;
@@ -51,7 +44,7 @@ static void append(target_list *list, gx_context *context, int threads) {
     if (info->device == GX_CPU)
         snprintf(added->label, sizeof added->label, "cpu/%s/%d-thread", info->isa, threads);
     else
-        snprintf(added->label, sizeof added->label, "cuda:%d/%s", info->ordinal, info->isa);
+        snprintf(added->label, sizeof added->label, "%s/%s", device_name_of(info).text, info->isa);
 }
 
 static void open_each_table(target_list *list, gx_context_desc desc, const char *const *caps,

@@ -7,7 +7,7 @@
 #define MAX_TARGETS 48
 
 typedef struct target {
-    char label[64]; /* such as "cpu/avx512vnni/3-threads" or "cuda:0/sm_90" */
+    char label[64]; /* such as "cpu/avx512vnni/3-thread" or "cuda:0/sm_90" */
     gx_context *context;
 } target;
 
@@ -20,7 +20,5 @@ typedef struct target_list {
  * table comes once for each of the `thread_counts`, a list that ends in 0. */
 void targets_open(target_list *list, gx_device device, const int *thread_counts);
 void targets_close(target_list *list);
-
-int algorithm_count(const gx_context *context);
 
 #endif

@@ -1,5 +1,6 @@
 #include "sweep/difference.h"
 
+#include "common/shape.h"
 #include "common/util.h"
 
 #include <inttypes.h>
@@ -29,9 +30,8 @@ static void describe_elements(const gx_tensor *view, unsigned char *found,
                               const unsigned char *right, FILE *out) {
     const int64_t rows = view->shape[view->rank - 2], cols = view->shape[view->rank - 1];
     const size_t size = gx_dtype_size(view->dtype);
-    int64_t elements = 1, wrong = 0;
-    for (int axis = 0; axis < view->rank; axis++)
-        elements *= view->shape[axis];
+    const int64_t elements = element_count(view);
+    int64_t wrong = 0;
     place low = {INT64_MAX, INT64_MAX, INT64_MAX}, high = {0};
     for (int64_t index = 0; index < elements; index++) {
         const int64_t at = element_offset(view, index) * (int64_t)size;

@@ -1,5 +1,7 @@
 #include "sweep/gemm_case.h"
 
+#include "common/shape.h"
+
 #include <inttypes.h>
 
 static const gx_tensor *bind_scalar(const void *value, gx_dtype dtype, gx_tensor *tensor) {
@@ -35,22 +37,13 @@ void gemm_case_bind(const gemm_case *test, void *const data[OPERAND_COUNT], gemm
         desc->beta = bind_scalar(&test->beta, GX_I64, &binding->beta);
 }
 
-static void print_list(const int64_t *values, int count, FILE *out) {
-    fputc('(', out);
-    for (int i = 0; i < count; i++)
-        fprintf(out, "%s%" PRId64, i ? ", " : "", values[i]);
-    fputc(')', out);
-}
-
 static void print_operand(const char *name, const placed_tensor *placed, FILE *out) {
     gx_tensor view;
     if (placed->tensor.dtype == GX_NO_DTYPE || gx_tensor_resolve(&placed->tensor, &view) != GX_OK)
         return;
-    fprintf(out, "    %-6s %-3s shape ", name, gx_dtype_name(view.dtype));
-    print_list(view.shape, view.rank, out);
-    fputs(" strides ", out);
-    print_list(view.strides, view.rank, out);
-    fprintf(out, " at byte %zu of %zu\n", placed->offset, placed->bytes);
+    fprintf(out, "    %-6s %-3s shape %s strides %s at byte %zu of %zu\n", name,
+            gx_dtype_name(view.dtype), shape_text_of(&view).text,
+            tuple_text_of(view.strides, view.rank).text, placed->offset, placed->bytes);
 }
 
 void gemm_case_print(const gemm_case *test, FILE *out) {

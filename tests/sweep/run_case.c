@@ -1,5 +1,6 @@
 #include "sweep/run_case.h"
 
+#include "common/shape.h"
 #include "common/util.h"
 #include "support/block.h"
 #include "sweep/difference.h"
@@ -95,13 +96,6 @@ static bool pack(trial *run) {
     gx_tensor b = run->test->operands[OP_B].tensor;
     b.data = run->device_data[OP_B];
     return succeeded(run, "gx_pack_b", gx_pack_b(run->context, &b, NULL, &run->packed));
-}
-
-static size_t dense_bytes(const gx_tensor *tensor) {
-    size_t bytes = gx_dtype_size(tensor->dtype);
-    for (int axis = 0; axis < tensor->rank; axis++)
-        bytes *= (size_t)tensor->shape[axis];
-    return bytes;
 }
 
 static bool check_plan(trial *run, const gemm_binding *binding) {

@@ -1,5 +1,6 @@
 #include "sweep/sweep.h"
 
+#include "common/device.h"
 #include "common/util.h"
 #include "sweep/draw.h"
 #include "sweep/run_case.h"

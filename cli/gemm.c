@@ -1,0 +1,250 @@
+/* gemmex gemm: the product of two .npy files. */
+#include "commands.h"
+#include "common/device.h"
+#include "common/shape.h"
+#include "common/util.h"
+#include "formats/atomic_file.h"
+#include "formats/json.h"
+#include "formats/npy.h"
+#include "matmul_rules.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "usage: gemmex gemm A.npy B.npy -o D.npy [options]\n"
+    "Computes D = alpha (A - a_zero_point)(B - b_zero_point) + beta C, exactly. A and B are int8\n"
+    "or uint8, in C or Fortran order. Shapes and batches follow numpy.matmul.\n"
+    "  -o, --output FILE       where to write D\n"
+    "  --device cpu|cuda[:N]   default: cpu\n"
+    "  --alpha N, --beta N     integers; default: 1\n"
+    "  -c, --c FILE            an int32 or int64 array that broadcasts against D\n"
+    "  --a-zero-point N|FILE   an integer, or an array of A's type and shape (..., m, 1)\n"
+    "  --b-zero-point N|FILE   an integer, or an array of B's type and shape (..., 1, n) or (n,)\n"
+    "  --out-type i32|i64      default: i32 where the result is sure to fit, else i64\n"
+    "  --algorithm NAME        one from `gemmex info`; default: the fastest\n"
+    "  --threads N             CPU threads; default: OpenMP's number\n"
+    "  --json                  describe the result in JSON\n"
+    "example: gemmex gemm x.npy w.npy -o y.npy --a-zero-point 128 --device cuda\n";
+
+typedef enum operand { A, B, C, ALPHA, BETA, A_ZERO, B_ZERO, D, OPERAND_COUNT } operand;
+
+typedef struct gemm_options {
+    const char *operands[OPERAND_COUNT]; /* a path or a number; NULL if absent */
+    gx_context_desc device;
+    gx_dtype out_type;
+    const char *algorithm;
+    bool json;
+} gemm_options;
+
+static gx_dtype parse_out_type(const char *text) {
+    if (strcmp(text, "i32") == 0 || strcmp(text, "int32") == 0)
+        return GX_I32;
+    if (strcmp(text, "i64") == 0 || strcmp(text, "int64") == 0)
+        return GX_I64;
+    fatal(EXIT_BAD_INPUT, "--out-type: '%s' is not i32 or i64", text);
+}
+
+static gemm_options parse_options(int argc, char **argv) {
+    /* An option that gives an operand has that operand as its value. */
+    static const struct option known[] = {{"output", required_argument, NULL, 'o'},
+                                          {"c", required_argument, NULL, 'c'},
+                                          {"alpha", required_argument, NULL, ALPHA},
+                                          {"beta", required_argument, NULL, BETA},
+                                          {"a-zero-point", required_argument, NULL, A_ZERO},
+                                          {"b-zero-point", required_argument, NULL, B_ZERO},
+                                          {"out-type", required_argument, NULL, 't'},
+                                          {"algorithm", required_argument, NULL, 'a'},
+                                          {"device", required_argument, NULL, 'd'},
+                                          {"threads", required_argument, NULL, 'T'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    gemm_options options = {0};
+    for (int option; (option = getopt_long(argc, argv, "o:c:h", known, NULL)) != -1;) {
+        switch (option) {
+        case ALPHA:
+        case BETA:
+        case A_ZERO:
+        case B_ZERO:
+            options.operands[option] = optarg;
+            break;
+        case 'o':
+        case 'c':
+            options.operands[option == 'o' ? D : C] = optarg;
+            break;
+        case 't':
+            options.out_type = parse_out_type(optarg);
+            break;
+        case 'a':
+            options.algorithm = optarg;
+            break;
+        case 'd':
+            device_parse(optarg, &options.device);
+            break;
+        case 'T':
+            threads_parse(optarg, &options.device);
+            break;
+        case 'j':
+            options.json = true;
+            break;
+        default:
+            exit_with_usage(usage, option == 'h');
+        }
+    }
+    if (argc - optind != 2)
+        fatal(EXIT_BAD_INPUT,
+              "gemm takes two files, A and B, and was given %d; see gemmex gemm --help",
+              argc - optind);
+    if (!options.operands[D])
+        fatal(EXIT_BAD_INPUT, "gemm needs a file to write: give -o D.npy");
+    options.operands[A] = argv[optind];
+    options.operands[B] = argv[optind + 1];
+    return options;
+}
+
+static host_array make_scalar(const char *option, const char *text) {
+    int64_t *value = allocate_or_exit(sizeof *value);
+    *value = parse_integer(option, text, INT64_MIN, INT64_MAX);
+    return (host_array){{.data = value, .dtype = GX_I64}, sizeof *value};
+}
+
+static host_array read_typed(const char *path, const char *role, size_t narrowest, size_t widest,
+                             const char *types) {
+    const host_array array = npy_read(path);
+    const size_t size = gx_dtype_size(array.tensor.dtype);
+    if (size < narrowest || size > widest)
+        fatal(EXIT_BAD_INPUT, "%s: it holds %zu-byte integers, but %s must be %s", path, size, role,
+              types);
+    return array;
+}
+
+static host_array load_operand(operand which, const char *text) {
+    static const char *const names[] = {
+        "A", "B", "C", "--alpha", "--beta", "--a-zero-point", "--b-zero-point"};
+    if (which == A || which == B)
+        return read_typed(text, names[which], 1, 1, "int8 or uint8");
+    if (which == C)
+        return read_typed(text, names[which], sizeof(int32_t), sizeof(int64_t), "int32 or int64");
+    const bool is_number =
+        which == ALPHA || which == BETA || text[strspn(text, "+-.0123456789")] == '\0';
+    return is_number ? make_scalar(names[which], text) : npy_read(text);
+}
+
+static gx_gemm_desc describe(const gx_tensor *tensors, const char *algorithm) {
+    const gx_tensor *given[OPERAND_COUNT];
+    for (operand which = 0; which < OPERAND_COUNT; which++)
+        given[which] = tensors[which].dtype == GX_NO_DTYPE ? NULL : &tensors[which];
+    return (gx_gemm_desc){.a = given[A],
+                          .b = given[B],
+                          .c = given[C],
+                          .d = given[D],
+                          .alpha = given[ALPHA],
+                          .beta = given[BETA],
+                          .a_zero_point = given[A_ZERO],
+                          .b_zero_point = given[B_ZERO],
+                          .algorithm = algorithm};
+}
+
+/* Fills in `tensors` from the inputs, and returns D's array. */
+static host_array shape_problem(const gemm_options *options, const host_array *arrays,
+                                gx_tensor *tensors) {
+    for (operand which = 0; which < OPERAND_COUNT; which++)
+        tensors[which] = arrays[which].tensor;
+    const matmul_shape shape = matmul_promote(&tensors[A], &tensors[B]);
+    if (options->operands[C])
+        tensors[C] = matmul_restore_axes(&shape, tensors[C]);
+    const gx_gemm_desc inputs = describe(tensors, NULL);
+
+    host_array d = {.tensor = shape.result};
+    d.tensor.dtype = options->out_type ? options->out_type : matmul_default_type(&inputs);
+    gx_tensor checked;
+    if (gx_tensor_resolve(&d.tensor, &checked) != GX_OK)
+        fatal(EXIT_BAD_INPUT, "the product's shape %s is too large", shape_text_of(&d.tensor).text);
+    d.bytes = dense_bytes(&d.tensor);
+    d.tensor.data = allocate_or_exit(d.bytes);
+    tensors[D] = matmul_restore_axes(&shape, d.tensor);
+    return d;
+}
+
+/* Scalars stay on the host, and so does everything on the CPU. */
+static void move_to_device(gx_context *context, const host_array *arrays, gx_tensor *tensors,
+                           void **copies) {
+    for (operand which = 0; which < OPERAND_COUNT; which++) {
+        if (tensors[which].rank == 0 || gx_context_info(context)->device == GX_CPU)
+            continue;
+        require_ok(gx_malloc(context, arrays[which].bytes, &copies[which]));
+        if (which != D)
+            require_ok(gx_copy_to_device(context, copies[which], tensors[which].data,
+                                         arrays[which].bytes));
+        tensors[which].data = copies[which];
+    }
+}
+
+/* Leaves the result in D's array, and returns the plan that made it. */
+static gx_plan *multiply(gx_context *context, const host_array *arrays, gx_tensor *tensors,
+                         const char *algorithm) {
+    void *copies[OPERAND_COUNT] = {0}, *workspace = NULL;
+    move_to_device(context, arrays, tensors, copies);
+    const gx_gemm_desc desc = describe(tensors, algorithm);
+    gx_plan *plan = NULL;
+    require_ok(gx_gemm_plan(context, &desc, &plan));
+    require_ok(gx_malloc(context, gx_plan_workspace_size(plan), &workspace));
+    const gx_gemm_buffers buffers = {.a = tensors[A].data,
+                                     .b = tensors[B].data,
+                                     .c = tensors[C].data,
+                                     .d = tensors[D].data,
+                                     .a_zero_point = tensors[A_ZERO].data,
+                                     .b_zero_point = tensors[B_ZERO].data};
+    require_ok(gx_gemm_run(plan, &buffers, workspace, gx_plan_workspace_size(plan), NULL));
+    require_ok(gx_synchronize(context, NULL));
+    if (copies[D])
+        require_ok(gx_copy_to_host(context, arrays[D].tensor.data, copies[D], arrays[D].bytes));
+    gx_free(context, workspace);
+    for (operand which = 0; which < OPERAND_COUNT; which++)
+        gx_free(context, copies[which]);
+    return plan;
+}
+
+static void report(const gemm_options *options, const gx_tensor *d, const gx_device_info *device,
+                   const char *algorithm) {
+    const char *path = options->operands[D];
+    if (!options->json) {
+        /* A pipe may be our own standard output. */
+        fprintf(is_special_file(path) ? stderr : stdout, "%s: %s %s, on %s by %s\n", path,
+                gx_dtype_name(d->dtype), shape_text_of(d).text, device_name_of(device).text,
+                algorithm);
+        return;
+    }
+    json_writer json = {0};
+    json_open(&json, NULL, '{');
+    json_string(&json, "output", path);
+    json_string(&json, "type", gx_dtype_name(d->dtype));
+    json_integers(&json, "shape", d->shape, d->rank);
+    json_string(&json, "device", device_name_of(device).text);
+    json_string(&json, "algorithm", algorithm);
+    json_close(&json, '}');
+}
+
+int gemm_command(int argc, char **argv) {
+    const gemm_options options = parse_options(argc, argv);
+    host_array arrays[OPERAND_COUNT] = {0};
+    for (operand which = 0; which < D; which++)
+        if (options.operands[which])
+            arrays[which] = load_operand(which, options.operands[which]);
+    gx_tensor tensors[OPERAND_COUNT];
+    arrays[D] = shape_problem(&options, arrays, tensors);
+
+    gx_context *context = device_open(options.device);
+    gx_plan *plan = multiply(context, arrays, tensors, options.algorithm);
+    npy_write(options.operands[D], &arrays[D]);
+    report(&options, &arrays[D].tensor, gx_context_info(context), gx_plan_algorithm(plan));
+
+    gx_plan_destroy(plan);
+    gx_context_destroy(context);
+    for (operand which = 0; which < OPERAND_COUNT; which++)
+        free(arrays[which].tensor.data);
+    return EXIT_SUCCESS;
+}
