@@ -25,17 +25,20 @@ typedef struct projections {
     uint64_t lane[PROJECTIONS];
 } projections;
 
-/* An odd multiplier is invertible, so the first vector never misses a row with one wrong element.
- * The others may be even, because two errors in the top bit always cancel under odd ones. */
+/* An odd number is invertible. So the first vector, whose elements are odd, never misses a row with
+ * one wrong element; and the second, whose sum is odd, never misses a row that is off by a
+ * constant. The rest are left free, because two errors in the top bit cancel under odd ones. */
 static void draw_multipliers(projections *multipliers, int64_t n) {
-    uint64_t state = 1;
+    uint64_t state = 1, second_sum = 0;
     for (int64_t col = 0; col < n; col++) {
         for (int lane = 0; lane < PROJECTIONS; lane++) {
             state = state * 6364136223846793005U + 1442695040888963407U; /* Knuth's generator */
             multipliers[col].lane[lane] = state ^ (state >> 32); /* its low bits are weak alone */
         }
         multipliers[col].lane[0] |= 1;
+        second_sum += multipliers[col].lane[1];
     }
+    multipliers[0].lane[1] += ~second_sum & 1;
 }
 
 /* (matrix - zero points) times `vector`, for up to BLOCK rows from `first`. */
