@@ -104,13 +104,6 @@ static profile_options parse_options(int argc, char **argv) {
     return options;
 }
 
-static gx_status plan_with(const workload *work, const char *algorithm, gx_plan **plan) {
-    gemm_tensors tensors;
-    gx_gemm_desc desc = gemm_spec_describe(&work->spec, &work->sets[0], &tensors);
-    desc.algorithm = algorithm;
-    return gx_gemm_plan(work->pool->context, &desc, plan);
-}
-
 static void reject(entry *line, outcome why) {
     line->outcome = why;
     snprintf(line->reason, sizeof line->reason, "%s", gx_last_error());
@@ -119,12 +112,12 @@ static void reject(entry *line, outcome why) {
 /* In parallel, because a GPU compiles a kernel for each. */
 static void plan_all(const workload *work, entry *entries, int count) {
     gx_plan *default_plan = NULL;
-    require_ok(plan_with(work, NULL, &default_plan));
+    require_ok(workload_plan(work, NULL, &default_plan));
 #pragma omp parallel for schedule(dynamic)
     for (int i = 0; i < count; i++) {
         entry *line = &entries[i];
         line->is_default = strcmp(line->name, gx_plan_algorithm(default_plan)) == 0;
-        const gx_status status = plan_with(work, line->name, &line->plan);
+        const gx_status status = workload_plan(work, line->name, &line->plan);
         if (status == GX_ERROR_INVALID_ARGUMENT) /* there is no algorithm of that name */
             require_ok(status);
         if (status != GX_OK)
@@ -212,10 +205,8 @@ static void print_json(const gemm_spec *spec, const gx_device_info *device, cons
 int profile_command(int argc, char **argv) {
     const profile_options options = parse_options(argc, argv);
     workload_pool pool = {.context = device_open(options.device)};
-    workload_pool_reserve(&pool, &options.spec);
-    workload_pool_allocate(&pool);
     workload work;
-    workload_init(&work, &pool, &options.spec);
+    workload_init_alone(&work, &pool, &options.spec);
 
     const int count = options.algorithm ? 1 : algorithm_count(pool.context);
     entry *entries = allocate_or_exit((size_t)count * sizeof *entries);

@@ -4,7 +4,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c sweep/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC gemmex_common ${CMOCKA_LIBRARY} Threads::Threads
-                                          ${CMAKE_DL_LIBS})
+                                          OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 
 # Each test_*.c is a program. Those on CUDA's internals link the library's objects; the rest see
 # only the public API.
@@ -19,3 +19,34 @@ foreach(source ${test_sources})
   endif()
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+add_dependencies(test_cli gemmex_command)
+add_dependencies(test_cli_gemm gemmex_command)
+set_tests_properties(test_graphs PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(test_large large/test_large.c)
+target_link_libraries(test_large PRIVATE test_support)
+
+function(add_header_check name source)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF CXX_STANDARD 11
+                                           CXX_EXTENSIONS OFF)
+  target_compile_options(${name} PRIVATE -pedantic-errors)
+  target_link_libraries(${name} PRIVATE gemmex)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+add_header_check(header_as_c99 header_check.c)
+
+enable_language(CXX)
+get_directory_property(options COMPILE_OPTIONS)
+list(FILTER options EXCLUDE REGEX "-prototypes$") # warnings that only C has
+add_header_check(header_as_cxx header_check.cpp)
+set_target_properties(header_as_cxx PROPERTIES COMPILE_OPTIONS "${options};-pedantic-errors")
+
+if(NOT GEMMEX_SANITIZE) # which adds symbols of its own
+  add_test(NAME exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh $<TARGET_FILE:gemmex>
+                                ${PROJECT_SOURCE_DIR}/include/gemmex/gemmex.h)
+endif()
+
+add_test(NAME example_first_gemm COMMAND first_gemm)
+set_tests_properties(example_first_gemm PROPERTIES PASS_REGULAR_EXPRESSION "^58 64\n139 154\n$")
+add_test(NAME example_batched_gemm COMMAND batched_gemm)

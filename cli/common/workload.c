@@ -94,6 +94,19 @@ void workload_init(workload *work, const workload_pool *pool, const gemm_spec *s
     }
 }
 
+void workload_init_alone(workload *work, workload_pool *pool, const gemm_spec *spec) {
+    workload_pool_reserve(pool, spec);
+    workload_pool_allocate(pool);
+    workload_init(work, pool, spec);
+}
+
+gx_status workload_plan(const workload *work, const char *algorithm, gx_plan **plan) {
+    gemm_tensors tensors;
+    gx_gemm_desc desc = gemm_spec_describe(&work->spec, &work->sets[0], &tensors);
+    desc.algorithm = algorithm;
+    return gx_gemm_plan(work->pool->context, &desc, plan);
+}
+
 void workload_spoil(const workload *work) {
     const workload_pool *pool = work->pool;
     const size_t bytes = output_bytes(&work->spec);

@@ -30,6 +30,12 @@ typedef struct workload {
 
 void workload_init(workload *work, const workload_pool *pool, const gemm_spec *spec);
 
+/* The same, after reserving and allocating `pool` for this workload alone. */
+void workload_init_alone(workload *work, workload_pool *pool, const gemm_spec *spec);
+
+/* With a NULL `algorithm`, the default. */
+gx_status workload_plan(const workload *work, const char *algorithm, gx_plan **plan);
+
 /* Overwrites the first set's D, so that an earlier result cannot pass for the next one. */
 void workload_spoil(const workload *work);
 

@@ -3,10 +3,11 @@
 #include "common/device.h"
 #include "common/util.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+const int two_threads[] = {2, 0};
 
 /* NULL leaves the environment as the user set it. */
 static const char *const isa_caps[] = {NULL,   "avx512vnni", "avx512", "avxvnni",
@@ -80,4 +81,27 @@ void targets_open(target_list *list, gx_device device, const int *thread_counts)
 void targets_close(target_list *list) {
     while (list->count > 0)
         gx_context_destroy(list->targets[--list->count].context);
+}
+
+static const char *name_at(const target *on, int index) {
+    const gx_algorithm_info *algorithm = gx_gemm_algorithm(on->context, index);
+    return algorithm ? algorithm->name : NULL;
+}
+
+int count_failures(const target_list *list, algorithm_check check, const void *closure) {
+    int failures = 0;
+    for (const target *on = list->targets; on < list->targets + list->count; on++) {
+        const bool compiles = gx_context_info(on->context)->device != GX_CPU;
+        const int count = algorithm_count(on->context);
+        /* Two loops, because even an inactive region would make the CPU's own a nested one. */
+        if (compiles) {
+#pragma omp parallel for schedule(dynamic) reduction(+ : failures)
+            for (int i = 0; i <= count; i++)
+                failures += !check(on, name_at(on, i), closure);
+        } else {
+            for (int i = 0; i <= count; i++)
+                failures += !check(on, name_at(on, i), closure);
+        }
+    }
+    return failures;
 }

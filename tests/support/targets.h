@@ -3,6 +3,7 @@
 #define SUPPORT_TARGETS_H
 
 #include <gemmex/gemmex.h>
+#include <stdbool.h>
 
 #define MAX_TARGETS 48
 
@@ -20,5 +21,15 @@ typedef struct target_list {
  * table comes once for each of the `thread_counts`, a list that ends in 0. */
 void targets_open(target_list *list, gx_device device, const int *thread_counts);
 void targets_close(target_list *list);
+
+/* Says whether the algorithm passed, and prints why if it did not. NULL names the default. */
+typedef bool (*algorithm_check)(const target *on, const char *algorithm, const void *closure);
+
+/* Checks each algorithm of each target, and its default. A GPU's are checked on several threads,
+ * since each must compile, so `check` cannot use cmocka's assertions. */
+int count_failures(const target_list *list, algorithm_check check, const void *closure);
+
+/* A fixed number of CPU threads, for tests that do not vary it. */
+extern const int two_threads[];
 
 #endif

@@ -12,17 +12,23 @@
 /* The parameter list of a test that has no state. */
 #define NO_STATE __attribute__((unused)) void **state
 
-#define assert_ok(call)                                                                            \
-    do {                                                                                           \
-        if ((call) != GX_OK)                                                                       \
-            fail_msg("%s: %s", #call, gx_last_error());                                            \
-    } while (0)
+/* Macros, so that a failure reports the caller's line. */
+#define assert_ok(call) check_ok(call, #call, __FILE__, __LINE__)
+#define assert_contains(text, part) check_contains(text, part, __FILE__, __LINE__)
 
-#define assert_contains(text, part)                                                                \
-    do {                                                                                           \
-        if (!strstr(text, part))                                                                   \
-            fail_msg("\"%s\" does not contain \"%s\"", text, part);                                \
-    } while (0)
+static inline void check_ok(gx_status status, const char *call, const char *file, int line) {
+    if (status != GX_OK) {
+        print_error("%s: %s\n", call, gx_last_error());
+        _fail(file, line);
+    }
+}
+
+static inline void check_contains(const char *text, const char *part, const char *file, int line) {
+    if (!strstr(text, part)) {
+        print_error("\"%s\" does not contain \"%s\"\n", text, part);
+        _fail(file, line);
+    }
+}
 
 /* The call fails with `status`, and its sentence contains `words`. */
 #define assert_fails(call, status, words)                                                          \

@@ -12,7 +12,7 @@ typedef struct place {
     int64_t matrix, row, col;
 } place;
 
-static int64_t load(const unsigned char *at, gx_dtype dtype) {
+int64_t load_output(const unsigned char *at, gx_dtype dtype) {
     return dtype == GX_I32 ? *(const int32_t *)at : *(const int64_t *)at;
 }
 
@@ -35,7 +35,8 @@ static void describe_elements(const gx_tensor *view, unsigned char *found,
     place low = {INT64_MAX, INT64_MAX, INT64_MAX}, high = {0};
     for (int64_t index = 0; index < elements; index++) {
         const int64_t at = element_offset(view, index) * (int64_t)size;
-        const int64_t is = load(found + at, view->dtype), should = load(right + at, view->dtype);
+        const int64_t is = load_output(found + at, view->dtype),
+                      should = load_output(right + at, view->dtype);
         if (is == should)
             continue;
         const place here = {index / cols / rows, index / cols % rows, index % cols};

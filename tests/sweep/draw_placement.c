@@ -1,5 +1,4 @@
 #include "common/util.h"
-#include "support/block.h"
 #include "sweep/draw.h"
 
 enum { VECTOR_BYTES = 16, OUTPUT_MARGIN = 256 };
@@ -44,22 +43,6 @@ static void reverse_and_broadcast(random_source *random, gx_tensor *tensor, bool
     }
 }
 
-/* Makes the block exactly as large as the tensor's extent. */
-static void fit_block(placed_tensor *placed) {
-    gx_tensor view;
-    require_ok(gx_tensor_resolve(&placed->tensor, &view));
-    int64_t before = 0, after = 1;
-    for (int axis = 0; axis < view.rank; axis++) {
-        if (view.shape[axis] == 0)
-            return;
-        const int64_t reach = view.strides[axis] * (view.shape[axis] - 1);
-        before += max64(-reach, 0);
-        after += max64(reach, 0);
-    }
-    placed->offset = (size_t)before * gx_dtype_size(view.dtype);
-    placed->bytes = (size_t)(before + after) * gx_dtype_size(view.dtype);
-}
-
 placed_tensor draw_placement(random_source *random, gx_tensor tensor, bool column_major,
                              stride_style style, bool output) {
     if (style == STRIDES_AUTOMATIC)
@@ -69,9 +52,7 @@ placed_tensor draw_placement(random_source *random, gx_tensor tensor, bool colum
     if (style == STRIDES_AWKWARD)
         reverse_and_broadcast(random, &tensor, output);
 
-    placed_tensor placed = {.tensor = tensor, .end_alignment = BLOCK_AT_START};
-    fit_block(&placed);
-
+    placed_tensor placed = place_tightly(tensor);
     const size_t element = gx_dtype_size(tensor.dtype);
     /* Margins catch stray writes on any device; without them the guard pages catch reads too. */
     const size_t margin = output && random_percent(random, 70) ? OUTPUT_MARGIN : 0;

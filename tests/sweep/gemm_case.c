@@ -1,8 +1,27 @@
 #include "sweep/gemm_case.h"
 
 #include "common/shape.h"
+#include "common/util.h"
+#include "support/block.h"
 
 #include <inttypes.h>
+
+placed_tensor place_tightly(gx_tensor tensor) {
+    placed_tensor placed = {.tensor = tensor, .end_alignment = BLOCK_AT_START};
+    gx_tensor view;
+    require_ok(gx_tensor_resolve(&tensor, &view));
+    if (element_count(&view) == 0)
+        return placed;
+    int64_t before = 0, after = 1;
+    for (int axis = 0; axis < view.rank; axis++) {
+        const int64_t reach = view.strides[axis] * (view.shape[axis] - 1);
+        before += max64(-reach, 0);
+        after += max64(reach, 0);
+    }
+    placed.offset = (size_t)before * gx_dtype_size(view.dtype);
+    placed.bytes = (size_t)(before + after) * gx_dtype_size(view.dtype);
+    return placed;
+}
 
 static const gx_tensor *bind_scalar(const void *value, gx_dtype dtype, gx_tensor *tensor) {
     *tensor = (gx_tensor){.data = (void *)value, .dtype = dtype};

@@ -44,6 +44,12 @@ typedef enum call_form {
 
 typedef enum value_form { VALUES_RANDOM, VALUES_EXTREME, VALUES_ONE_EXTREME } value_form;
 
+/* Literal elements, in the order of memory. The list repeats to fill its tensor. */
+typedef struct value_list {
+    const int64_t *values;
+    size_t count;
+} value_list;
+
 typedef struct gemm_case {
     const char *algorithm; /* NULL for the default */
     gemm_kind kind;
@@ -54,6 +60,8 @@ typedef struct gemm_case {
     call_form call;
     value_form values;
     random_source random; /* for the contents of memory */
+    /* Optional, for dense tensors: the contents of A or B, or what the reference must give D. */
+    value_list literals[OPERAND_COUNT];
 } gemm_case;
 
 /* A descriptor, with the tensors that it points to. It points into itself and into the case. */
@@ -61,6 +69,9 @@ typedef struct gemm_binding {
     gx_gemm_desc desc;
     gx_tensor tensors[OPERAND_COUNT], alpha, beta;
 } gemm_binding;
+
+/* A tensor in a block exactly as large as its extent, right after the first guard page. */
+placed_tensor place_tightly(gx_tensor tensor);
 
 void gemm_case_bind(const gemm_case *test, void *const data[OPERAND_COUNT], gemm_binding *binding);
 

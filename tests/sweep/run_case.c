@@ -1,16 +1,17 @@
 #include "sweep/run_case.h"
 
-#include "common/shape.h"
 #include "common/util.h"
 #include "support/block.h"
+#include "support/problem.h"
 #include "sweep/difference.h"
 #include "sweep/watchdog.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORKSPACE_MARGIN = 256, WORKSPACE_POISON = 0xa5, WORKSPACE_ALLOWANCE = 64 << 20 };
+enum { WORKSPACE_MARGIN = 256, WORKSPACE_POISON = 0xa5 };
 
 /* What one run of a case holds. Each step returns false once `result` is settled. */
 typedef struct trial {
@@ -65,7 +66,15 @@ static bool worth_running(trial *run) {
                     gx_gemm_workspace_size(run->context, &binding.desc, &bytes));
 }
 
-static void fill(trial *run, const block *memory, gx_dtype dtype) {
+static void fill(trial *run, operand op) {
+    const block *memory = &run->blocks[op];
+    const gx_dtype dtype = run->test->operands[op].tensor.dtype;
+    const value_list literal = run->test->literals[op];
+    if (literal.values && gx_dtype_size(dtype) == 1) {
+        for (size_t i = 0; i < memory->bytes; i++)
+            memory->host[i] = (unsigned char)literal.values[i % literal.count];
+        return;
+    }
     random_fill(&run->random, memory->host, memory->bytes);
     if (run->test->values == VALUES_RANDOM || gx_dtype_size(dtype) != 1)
         return;
@@ -85,7 +94,7 @@ static bool create_operands(trial *run) {
             continue;
         run->blocks[op] = block_create(run->context, placed->bytes, placed->end_alignment);
         run->device_data[op] = run->blocks[op].device + placed->offset;
-        fill(run, &run->blocks[op], placed->tensor.dtype);
+        fill(run, op);
         if (!succeeded(run, "upload", block_upload(&run->blocks[op])))
             return false;
     }
@@ -110,8 +119,7 @@ static bool check_plan(trial *run, const gemm_binding *binding) {
     if (queried != run->workspace_bytes)
         return fail(run, "the query says %zu bytes of workspace, but the plan wants %zu", queried,
                     run->workspace_bytes);
-    const size_t bound = dense_bytes(&binding->tensors[OP_A]) +
-                         dense_bytes(&binding->tensors[OP_B]) + WORKSPACE_ALLOWANCE;
+    const size_t bound = workspace_bound(&binding->tensors[OP_A], &binding->tensors[OP_B]);
     return queried <= bound ||
            fail(run, "%zu bytes of workspace is more than the bound, %zu", queried, bound);
 }
@@ -186,6 +194,19 @@ static bool compute_reference(trial *run) {
     return succeeded(run, "gx_gemm_reference", gx_gemm_reference(&binding.desc));
 }
 
+static bool check_reference(trial *run) {
+    const value_list literal = run->test->literals[OP_D];
+    const gx_dtype dtype = run->test->operands[OP_D].tensor.dtype;
+    const size_t size = gx_dtype_size(dtype);
+    for (size_t i = 0; literal.values && i < run->blocks[OP_D].bytes / size; i++) {
+        const int64_t value = load_output(run->right + i * size, dtype);
+        if (value != literal.values[i % literal.count])
+            return fail(run, "the reference gives element %zu as %" PRId64 ", not %" PRId64, i,
+                        value, literal.values[i % literal.count]);
+    }
+    return true;
+}
+
 static bool check_output(trial *run) {
     const block *d = &run->blocks[OP_D];
     if (!succeeded(run, "download", block_download(d)))
@@ -220,7 +241,7 @@ case_result run_case(gx_context *context, const gemm_case *test, const char *des
         (!test->kind.packed_b || run_on_device(&run, pack, description, timeout_seconds)) &&
         plan(&run) && create_workspace(&run) &&
         run_on_device(&run, launch, description, timeout_seconds) && compute_reference(&run) &&
-        check_output(&run) && check_workspace_margins(&run))
+        check_reference(&run) && check_output(&run) && check_workspace_margins(&run))
         run.result.verdict = PASSED;
 
     gx_plan_destroy(run.plan);

@@ -1,0 +1,6 @@
+/* Built as strict C99 and, through header_check.cpp, as C++: the header must compile and link. */
+#include <gemmex/gemmex.h>
+
+int main(void) {
+    return gx_dtype_size(GX_I32) == sizeof(int32_t) ? 0 : 1;
+}

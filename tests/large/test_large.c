@@ -1,0 +1,51 @@
+/* Offsets past 2^31, on every device and algorithm. It needs 9 GB on the host and on each GPU, so
+ * only `make test-large` runs it. */
+#include "common/device.h"
+#include "support/problem.h"
+#include "support/testing.h"
+
+/* One algorithm at a time, where count_failures would hold a copy of D for each thread. */
+static void assert_solved_everywhere(gemm_spec spec) {
+    target_list list = {0};
+    targets_open(&list, GX_CPU, two_threads);
+    targets_open(&list, GX_CUDA, NULL);
+    for (const target *on = list.targets; on < list.targets + list.count; on++) {
+        problem *self = problem_create(on, spec, NULL);
+        for (int i = 0; i < algorithm_count(on->context); i++) {
+            self->desc.algorithm = gx_gemm_algorithm(on->context, i)->name;
+            const gx_status status = gx_gemm(on->context, &self->desc, NULL);
+            print_message("%s on %s%s\n", self->desc.algorithm, on->label,
+                          status == GX_ERROR_UNSUPPORTED ? " refuses" : "");
+            if (status != GX_ERROR_UNSUPPORTED)
+                assert_true(problem_is_solved(self, status, NULL));
+        }
+        problem_destroy(self);
+    }
+    targets_close(&list);
+}
+
+static void a_batch_of_outputs_past_2_to_the_31(NO_STATE) {
+    assert_solved_everywhere(spec_of(8209, 512, 512, 1, "NN"));
+}
+
+static void one_output_past_2_to_the_31(NO_STATE) {
+    assert_solved_everywhere(spec_of(1, 46341, 46341, 64, "NT"));
+}
+
+static void an_a_past_2_to_the_31(NO_STATE) {
+    assert_solved_everywhere(spec_of(1, 46352, 16, 46352, "NT"));
+}
+
+static void a_b_past_2_to_the_31(NO_STATE) {
+    assert_solved_everywhere(spec_of(1, 4, 46352, 46352, "NN"));
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_batch_of_outputs_past_2_to_the_31),
+                                       cmocka_unit_test(one_output_past_2_to_the_31),
+                                       cmocka_unit_test(an_a_past_2_to_the_31),
+                                       cmocka_unit_test(a_b_past_2_to_the_31)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,64 @@
+#include "support/problem.h"
+
+#include "common/shape.h"
+#include "common/util.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+gemm_spec spec_of(int64_t batch, int64_t m, int64_t n, int64_t k, const char *layout) {
+    return (gemm_spec){batch, m, n, k, gemm_types_parse("i8"), gemm_layout_parse(layout), 0, 0, 0};
+}
+
+size_t workspace_bound(const gx_tensor *a, const gx_tensor *b) {
+    return dense_bytes(a) + dense_bytes(b) + ((size_t)64 << 20);
+}
+
+problem *problem_create(const target *on, gemm_spec spec, const char *algorithm) {
+    problem *self = allocate_or_exit(sizeof *self);
+    *self = (problem){.on = on, .pool.context = on->context};
+    workload_init_alone(&self->work, &self->pool, &spec);
+    self->desc = gemm_spec_describe(&spec, &self->work.sets[0], &self->tensors);
+    self->desc.algorithm = algorithm;
+    const gx_status status = gx_gemm_plan(on->context, &self->desc, &self->plan);
+    if (status == GX_ERROR_UNSUPPORTED && algorithm) {
+        problem_destroy(self);
+        return NULL;
+    }
+    require_ok(status);
+    require_ok(gx_malloc(on->context, gx_plan_workspace_size(self->plan), &self->workspace));
+    workload_spoil(&self->work);
+    return self;
+}
+
+void problem_destroy(problem *self) {
+    gx_free(self->on->context, self->workspace);
+    gx_plan_destroy(self->plan);
+    workload_pool_free(&self->pool);
+    free(self);
+}
+
+gx_status problem_run_plan(const problem *self, gx_stream stream) {
+    return gx_gemm_run(self->plan, &self->work.sets[0], self->workspace,
+                       gx_plan_workspace_size(self->plan), stream);
+}
+
+bool problem_is_solved(const problem *self, gx_status status, gx_stream stream) {
+    const bool solved = status == GX_OK && gx_synchronize(self->on->context, stream) == GX_OK &&
+                        workload_verify(&self->work);
+    if (solved)
+        workload_spoil(&self->work);
+    else
+        fprintf(stderr, "FAILED %s on %s: %s\n", gx_plan_algorithm(self->plan), self->on->label,
+                gx_last_error());
+    return solved;
+}
+
+bool solves_spec(const target *on, const char *algorithm, const void *spec) {
+    problem *self = problem_create(on, *(const gemm_spec *)spec, algorithm);
+    if (!self)
+        return true;
+    const bool solved = problem_is_solved(self, problem_run_plan(self, NULL), NULL);
+    problem_destroy(self);
+    return solved;
+}

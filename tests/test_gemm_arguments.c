@@ -1,0 +1,207 @@
+/* What a GEMM refuses and in which words, and the odd arguments that it must accept. These checks
+ * come before any back end, so the CPU stands for all devices. */
+#include "support/small_gemm.h"
+#include "support/testing.h"
+
+#define assert_refused(gemm, words)                                                                \
+    do {                                                                                           \
+        assert_invalid(small_gemm_run(gemm), words);                                               \
+        assert_d_is(gemm, UNWRITTEN);                                                              \
+    } while (0)
+
+static void missing_arguments_are_named(void **state) {
+    small_gemm *gemm = *state;
+    assert_invalid(gx_gemm(NULL, &gemm->desc, NULL), "context is NULL");
+    assert_invalid(gx_gemm(gemm->context, NULL, NULL), "desc is NULL");
+    gemm->a.data = NULL;
+    assert_refused(gemm, "A: data is NULL");
+    gemm->desc.b = NULL;
+    assert_refused(gemm, "B is missing");
+}
+
+static void an_unsupported_type_lists_those_that_work(void **state) {
+    small_gemm *gemm = *state;
+    gemm->d.dtype = GX_I8;
+    assert_refused(gemm, "D: dtype i8 is not supported");
+    assert_contains(gx_last_error(), "i32 or i64");
+    gemm->a.dtype = GX_I32;
+    assert_refused(gemm, "A: dtype i32 is not supported");
+    assert_contains(gx_last_error(), "i8 or u8");
+}
+
+static void shapes_that_disagree_are_shown(void **state) {
+    small_gemm *gemm = *state;
+    gemm->d.shape[1] = 3;
+    assert_refused(gemm, "D: shape (4, 3) must end in (4, 5)");
+    gemm->b.shape[0] = 2;
+    assert_refused(gemm, "B: shape (2, 5) has 2 rows, but A's shape (4, 6) has 6 columns");
+    gemm->a.rank = 1;
+    assert_refused(gemm, "A: rank 1");
+}
+
+static void batches_must_broadcast_to_those_of_d(void **state) {
+    small_gemm *gemm = *state;
+    gemm->a =
+        (gx_tensor){.data = gemm->a_data, .dtype = GX_I8, .rank = 3, .shape = {2, 2, SMALL_K}};
+    gemm->d =
+        (gx_tensor){.data = gemm->d_data, .dtype = GX_I32, .rank = 3, .shape = {3, 2, SMALL_N}};
+    assert_refused(gemm, "A: shape (2, 2, 6) does not broadcast to (3, 2, 6)");
+}
+
+static void a_bad_stride_names_its_operand(void **state) {
+    small_gemm *gemm = *state;
+    gemm->d.strides[0] = 4;
+    assert_refused(gemm, "D: row stride 4 is less than the row length 5");
+}
+
+static void an_address_must_be_aligned_to_its_element(void **state) {
+    small_gemm *gemm = *state;
+    gemm->d.data = (char *)gemm->d_data + 2;
+    assert_refused(gemm, "D: address");
+}
+
+static void reserved_fields_must_be_zero_even_after_a_cached_call(void **state) {
+    small_gemm *gemm = *state;
+    assert_ok(small_gemm_run(gemm));
+    gemm->b.reserved[1] = 1;
+    assert_invalid(small_gemm_run(gemm), "reserved");
+    gemm->b.reserved[1] = 0;
+    gemm->desc.reserved[21] = 1;
+    assert_invalid(small_gemm_run(gemm), "reserved");
+}
+
+static void scalars_are_checked(void **state) {
+    small_gemm *gemm = *state;
+    gemm->desc.b_zero_point = SCALAR(128);
+    assert_refused(gemm, "b_zero_point: 128 is outside the range of i8, -128 to 127");
+    gemm->desc.beta = SCALAR(2);
+    assert_refused(gemm, "there is no C");
+    gemm->desc.alpha = &(gx_tensor){.dtype = GX_I32};
+    assert_refused(gemm, "alpha: data is NULL");
+    gemm->desc.alpha = &gemm->a;
+    assert_refused(gemm, "alpha: rank 2");
+}
+
+static void zero_point_tensors_must_match_their_operand(void **state) {
+    small_gemm *gemm = *state;
+    gx_tensor zero_points = matrix_of(gemm->a_data, GX_U8, SMALL_M, 1);
+    gemm->desc.a_zero_point = &zero_points;
+    assert_refused(gemm, "a_zero_point: dtype u8 is not i8");
+    zero_points = matrix_of(gemm->a_data, GX_I8, 1, SMALL_K);
+    assert_refused(gemm, "a_zero_point: shape (1, 6) does not broadcast to (4, 1)");
+}
+
+static void an_unknown_algorithm_lists_the_known_ones(void **state) {
+    small_gemm *gemm = *state;
+    gemm->desc.algorithm = "cpu.abacus";
+    assert_refused(gemm, "cpu.abacus");
+    assert_contains(gx_last_error(), gx_gemm_algorithm(gemm->context, 0)->name);
+}
+
+static void an_empty_output_succeeds_without_memory(void **state) {
+    small_gemm *gemm = *state;
+    gemm->a = matrix_of(NULL, GX_I8, 0, SMALL_K);
+    gemm->d = matrix_of(NULL, GX_I32, 0, SMALL_N);
+    assert_ok(small_gemm_run(gemm));
+    gemm->a = (gx_tensor){.dtype = GX_I8, .rank = 3, .shape = {0, SMALL_M, SMALL_K}};
+    gemm->d = (gx_tensor){
+        .data = gemm->d_data, .dtype = GX_I32, .rank = 3, .shape = {0, SMALL_M, SMALL_N}};
+    assert_ok(small_gemm_run(gemm));
+    assert_d_is(gemm, UNWRITTEN);
+}
+
+static void c_is_not_read_when_beta_is_zero(void **state) {
+    small_gemm *gemm = *state;
+    const gx_tensor c = matrix_of(NULL, GX_I32, SMALL_M, SMALL_N);
+    gemm->desc.c = &c;
+    gemm->desc.beta = SCALAR(0);
+    assert_ok(small_gemm_run(gemm));
+    assert_d_is(gemm, SMALL_PRODUCT);
+}
+
+static void a_and_b_are_not_read_when_alpha_is_zero(void **state) {
+    small_gemm *gemm = *state;
+    gemm->a.data = gemm->b.data = NULL;
+    gemm->desc.c = &gemm->d;
+    gemm->desc.alpha = SCALAR(0);
+    gemm->desc.beta = SCALAR(7);
+    assert_ok(small_gemm_run(gemm));
+    assert_d_is(gemm, 7 * UNWRITTEN);
+}
+
+static void a_c_of_one_dimension_is_a_bias(void **state) {
+    small_gemm *gemm = *state;
+    int64_t bias[SMALL_N] = {0, 100, 200, 300, 400};
+    gemm->desc.c = &(gx_tensor){.data = bias, .dtype = GX_I64, .rank = 1, .shape = {SMALL_N}};
+    assert_ok(small_gemm_run(gemm));
+    for (int i = 0; i < SMALL_M * SMALL_N; i++)
+        assert_int_equal(gemm->d_data[i], SMALL_PRODUCT + bias[i % SMALL_N]);
+}
+
+static void an_output_may_not_overlap_itself(void **state) {
+    small_gemm *gemm = *state;
+    gemm->d.layout = GX_STRIDED;
+    gemm->d.strides[1] = 1;
+    assert_refused(gemm, "overlap itself");
+    gemm->d.strides[0] = SMALL_N - 1;
+    assert_refused(gemm, "overlap itself");
+    gemm->d.strides[0] = 5; /* the rows interleave, but never meet */
+    gemm->d.strides[1] = 4;
+    assert_ok(small_gemm_run(gemm));
+}
+
+static void an_output_may_not_overlap_an_input(void **state) {
+    small_gemm *gemm = *state;
+    gx_tensor c = gemm->d;
+    gemm->desc.c = &c;
+    c.data = gemm->d_data + 1;
+    assert_refused(gemm, "D overlaps C");
+    c.data = gemm->d_data;
+    c.layout = GX_COLUMN_MAJOR;
+    assert_refused(gemm, "D overlaps C");
+    gemm->desc.c = NULL;
+    gemm->b.data = (char *)&gemm->d_data[SMALL_M * SMALL_N] - 1;
+    assert_refused(gemm, "D overlaps B");
+}
+
+/* As in LAPACK's A22 -= A21 A12: the address ranges interleave, and no element is shared. */
+static void disjoint_blocks_of_one_array_are_accepted(void **state) {
+    enum { LD = 16, A_COLUMN = 0, C_COLUMN = 2, D_COLUMN = 8 };
+    small_gemm *gemm = *state;
+    for (ptrdiff_t row = 0; row < SMALL_M; row++)
+        memset(&gemm->d_data[row * LD + A_COLUMN], 2, SMALL_K);
+    gemm->a.data = &gemm->d_data[A_COLUMN];
+    gemm->a.strides[0] = LD * sizeof(int32_t);
+    gemm->d.data = &gemm->d_data[D_COLUMN];
+    gemm->d.strides[0] = LD;
+    gx_tensor c = gemm->d;
+    c.data = &gemm->d_data[C_COLUMN];
+    gemm->desc.c = &c;
+    gemm->desc.alpha = SCALAR(-1);
+    assert_ok(small_gemm_run(gemm));
+    for (int row = 0; row < SMALL_M; row++)
+        for (int col = 0; col < SMALL_N; col++)
+            assert_int_equal(gemm->d_data[row * LD + D_COLUMN + col], UNWRITTEN - SMALL_PRODUCT);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        small_gemm_test(missing_arguments_are_named),
+        small_gemm_test(an_unsupported_type_lists_those_that_work),
+        small_gemm_test(shapes_that_disagree_are_shown),
+        small_gemm_test(batches_must_broadcast_to_those_of_d),
+        small_gemm_test(a_bad_stride_names_its_operand),
+        small_gemm_test(an_address_must_be_aligned_to_its_element),
+        small_gemm_test(reserved_fields_must_be_zero_even_after_a_cached_call),
+        small_gemm_test(scalars_are_checked),
+        small_gemm_test(zero_point_tensors_must_match_their_operand),
+        small_gemm_test(an_unknown_algorithm_lists_the_known_ones),
+        small_gemm_test(an_empty_output_succeeds_without_memory),
+        small_gemm_test(c_is_not_read_when_beta_is_zero),
+        small_gemm_test(a_and_b_are_not_read_when_alpha_is_zero),
+        small_gemm_test(a_c_of_one_dimension_is_a_bias),
+        small_gemm_test(an_output_may_not_overlap_itself),
+        small_gemm_test(an_output_may_not_overlap_an_input),
+        small_gemm_test(disjoint_blocks_of_one_array_are_accepted)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,158 @@
+/* Faults that users met in other libraries, each on every device and algorithm. */
+#include "common/util.h"
+#include "support/targets.h"
+#include "support/testing.h"
+#include "sweep/run_case.h"
+
+#include <stdlib.h>
+
+#define LIST(...)                                                                                  \
+    { (const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t) }
+
+enum { TIMEOUT_SECONDS = 300 };
+
+/* Without lists, the inputs are random and the reference gives the answer. Every operand ends at a
+ * guard page unless it has an offset. */
+typedef struct known_fault {
+    const char *name;
+    gemm_shape shape;
+    gemm_kind kind;
+    gx_layout layout;
+    int64_t leading_stride;
+    int offset;         /* of every operand from a 16-byte boundary, in elements */
+    int32_t zero_point; /* where the kind has scalar ones */
+    int64_t beta;
+    value_list a, b, right;
+} known_fault;
+
+/* clang-format off */
+#define HIPBLAS_498_OPERANDS /* from ROCm/hipBLAS issue 498 */                                     \
+    .a = LIST(-3, 7, 5, -6, 4, -5, 8, 7),                                                          \
+    .b = LIST(5, -3, 7, 8, -6, -8, -3, 6, 7, 9, 9, -5, 8, 7, -6, 7)
+
+static const known_fault faults[] = {
+    {"column-major operands are not int8x4", {1, 2, 4, 4}, .layout = GX_COLUMN_MAJOR,
+     HIPBLAS_498_OPERANDS, .right = LIST(62, 74, 14, 63, 20, -85, 43, 93)},
+    {"zero points do not wrap to int8", {1, 2, 4, 4},
+     {.a_zero = ZERO_SCALAR, .b_zero = ZERO_SCALAR}, .zero_point = 5,
+     HIPBLAS_498_OPERANDS, .right = LIST(-55, 16, 89, -44, 122, 154, 68, -39)},
+    /* From ROCm/AMDMIGraphX issue 1815. */
+    {"a quantized product with ties", {1, 5, 8, 16},
+     .a = LIST(59, 102, 25, 34, 34, 127, -102, 51, 25, 119, -42, 59, 0, 93, 42, 127, 127, -110,
+               127, 85, -127, 93, -34, -76, -102, -76, 25, 34, 119, -102, 51, -85, 102, 51, -34,
+               51, -8, -119, -59, -76, 85, -51, -127, -68, 51, -25, -59, 102, -51, 25, -68, 85,
+               -8, 0, 76, -34, 85, 17, 0, 34, 110, 25, -102, -102, -17, 8, -68, 25, -8, 93, 51,
+               -127, 59, 76, 119, 42, 25, -17, -8, -119),
+     .b = LIST(56, 95, 24, 32, 32, 119, -95, 48, 24, 111, -40, 56, 0, 87, 40, 119, 119, -103,
+               119, 79, -119, 87, -32, -71, -95, -71, 24, 32, 111, -95, 48, -79, 95, 48, -32, 48,
+               -8, -111, -56, -71, 79, -48, -119, -64, 48, -24, -56, 95, -48, 24, -64, 79, -8, 0,
+               71, -32, 79, 16, 0, 32, 103, 24, -95, -95, -16, 8, -64, 24, -8, 87, 48, -119, 56,
+               71, 111, 40, 24, -16, -8, -111, 71, 8, 95, 64, 79, 103, 119, -79, -32, -8, 79, 8,
+               40, -48, 24, -32, 24, -103, 71, 87, 95, -24, 111, 8, 48, -16, 0, 103, 71, -103, 0,
+               103, 64, 87, -119, 111, -24, -87, 40, -111, 8, -40, -127, -64, 56, 0, -16, -111),
+     .right = LIST(37247, 10769, -17393, 6998, 28985, -10878, -25482, -5355, 1027, -40925, 36102,
+                   823, -3284, 15056, 6373, 15165, -29281, 449, -15071, -14682, -4492, 15570,
+                   -4559, 8536, -30517, -15114, 19151, 11991, 21898, -8663, 35697, 13015, -8384,
+                   7091, 14828, 8521, 8491, 1995, 37989, 9169)},
+    /* From pytorch/pytorch issue 44939. */
+    {"a pair of products does not saturate", {1, 1, 1, 2}, {.a_unsigned = true},
+     .a = LIST(211, 171), .b = LIST(71, 107), .right = LIST(33278)},
+
+    {"all 127", {1, 32, 32, 32}, .a = LIST(127), .b = LIST(127), .right = LIST(516128)},
+    {"all -128", {1, 32, 32, 32}, .a = LIST(-128), .b = LIST(-128), .right = LIST(524288)},
+    {"255 by -128", {1, 32, 32, 32}, {.a_unsigned = true},
+     .a = LIST(255), .b = LIST(-128), .right = LIST(-1044480)},
+    {"a sum does not pass through f32", {1, 16, 16, 1041},
+     .a = LIST(127), .b = LIST(127), .right = LIST(16790289)},
+    {"a sum outgrows i32, into i64", {1, 3, 16, 500000}, {.d_wide = true},
+     .a = LIST(-128), .b = LIST(-128), .right = LIST(8192000000)},
+    {"a sum outgrows i32, and wraps", {1, 3, 16, 500000},
+     .a = LIST(-128), .b = LIST(-128), .right = LIST(-397934592)},
+    {"an empty sum clears D", {10, 1, 43200, 0}, .right = LIST(0)},
+    {"a beta of 0 ignores C", {1, 131, 263, 32}, {.c = C_IS_D}, .beta = 0,
+     .a = LIST(127), .b = LIST(127), .right = LIST(516128)},
+
+    {"one row", .shape = {1, 1, 1024, 1024}},
+    {"17 rows", .shape = {1, 17, 16, 16}},
+    {"a vocabulary of 51866", .shape = {1, 24, 51866, 1280}},
+    {"one term", .shape = {1, 512, 512, 1}},
+    {"65536 matrices", .shape = {65536, 16, 16, 8}},
+    {"views of larger buffers", {1, 512, 512, 512}, {.c = C_I32}, .beta = 1, .leading_stride = 1024},
+    {"every operand one element off", {2, 32, 48, 64},
+     {.c = C_I32, .a_zero = ZERO_TENSOR, .b_zero = ZERO_TENSOR}, .beta = 1, .offset = 1},
+    {"operands that end at a guard page", {2, 13, 67, 131},
+     {.c = C_I32, .a_zero = ZERO_TENSOR, .b_zero = ZERO_TENSOR}, .beta = 1},
+};
+/* clang-format on */
+
+static target_list targets;
+
+static placed_tensor place(const known_fault *fault, gx_dtype dtype, int64_t rows, int64_t cols) {
+    placed_tensor placed = place_tightly((gx_tensor){.dtype = dtype,
+                                                     .layout = fault->layout,
+                                                     .rank = 3,
+                                                     .shape = {fault->shape.batch, rows, cols},
+                                                     .strides = {0, fault->leading_stride, 0}});
+    placed.offset += (size_t)fault->offset * gx_dtype_size(dtype);
+    placed.bytes += placed.offset;
+    if (fault->offset == 0)
+        placed.end_alignment = gx_dtype_size(dtype);
+    return placed;
+}
+
+static gemm_case case_of(const known_fault *fault, const char *algorithm) {
+    const gemm_kind *kind = &fault->kind;
+    const int64_t m = fault->shape.m, n = fault->shape.n, k = fault->shape.k;
+    const gx_dtype a = kind->a_unsigned ? GX_U8 : GX_I8;
+    gemm_case test = {.algorithm = algorithm,
+                      .kind = *kind,
+                      .shape = fault->shape,
+                      .operands = {[OP_A] = place(fault, a, m, k),
+                                   [OP_B] = place(fault, GX_I8, k, n),
+                                   [OP_D] = place(fault, kind->d_wide ? GX_I64 : GX_I32, m, n)},
+                      .alpha = 1,
+                      .beta = fault->beta,
+                      .a_zero = fault->zero_point,
+                      .b_zero = fault->zero_point,
+                      .literals = {[OP_A] = fault->a, [OP_B] = fault->b, [OP_D] = fault->right}};
+    if (kind->c == C_I32)
+        test.operands[OP_C] = place(fault, GX_I32, m, n);
+    if (kind->a_zero == ZERO_TENSOR)
+        test.operands[OP_A_ZERO] = place(fault, a, m, 1);
+    if (kind->b_zero == ZERO_TENSOR)
+        test.operands[OP_B_ZERO] = place(fault, GX_I8, 1, n);
+    return test;
+}
+
+static bool avoids_fault(const target *on, const char *algorithm, const void *fault) {
+    const gemm_case test = case_of(fault, algorithm);
+    char description[256];
+    snprintf(description, sizeof description, "%s on %s\n", algorithm ? algorithm : "default",
+             on->label);
+    const case_result result = run_case(on->context, &test, description, TIMEOUT_SECONDS);
+    if (result.verdict == FAILED)
+        fprintf(stderr, "FAILED %s    %s\n", description, result.why);
+    return result.verdict != FAILED;
+}
+
+static void no_algorithm_has_the_fault(void **state) {
+    if (targets.count == 0)
+        skip();
+    assert_int_equal(count_failures(&targets, avoids_fault, *state), 0);
+}
+
+static int run_on(gx_device device, const char *group) {
+    struct CMUnitTest tests[COUNT(faults)];
+    for (int i = 0; i < COUNT(faults); i++)
+        tests[i] = (struct CMUnitTest){.name = faults[i].name,
+                                       .test_func = no_algorithm_has_the_fault,
+                                       .initial_state = (void *)&faults[i]};
+    targets_open(&targets, device, two_threads);
+    const int failures = cmocka_run_group_tests_name(group, tests, NULL, NULL);
+    targets_close(&targets);
+    return failures;
+}
+
+int main(void) {
+    return run_on(GX_CPU, "cpu") + run_on(GX_CUDA, "gpu") == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
