@@ -1,0 +1,62 @@
+# A thin front for CMake. Each target first installs whatever it needs that is missing.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+
+NEED = scripts/install-missing.sh
+# $(call configure,FOLDER,OPTIONS), and the same followed by a build.
+configure = cmake -S . -B $(1) --log-level=WARNING $(2)
+build = $(configure) && cmake --build $(1) --parallel $(JOBS)
+# Runs a command, fetching NVRTC for it if this machine has a GPU and no NVRTC.
+RUN = scripts/with-nvrtc.sh $(BUILD)/nvrtc
+CTEST = ctest --output-on-failure --no-tests=error
+PEERS = $(abspath $(BUILD))/peers
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all demo tests test test-large test-sanitize lint format bench clean
+
+all:
+	@$(NEED) build
+	$(call build,$(BUILD))
+
+demo: all
+	$(RUN) $(BUILD)/batched_gemm
+
+tests:
+	@$(NEED) build test
+	$(call build,$(BUILD),-DGEMMEX_TESTS=ON)
+
+test: tests
+	$(RUN) cmake -E chdir $(BUILD) $(CTEST)
+
+test-large: tests
+	$(RUN) $(BUILD)/test_large
+
+# Aborting lets the sweep name the case. NVIDIA's driver maps memory into ASan's shadow gap.
+test-sanitize: export ASAN_OPTIONS = abort_on_error=1:protect_shadow_gap=0
+test-sanitize: export UBSAN_OPTIONS = abort_on_error=1:print_stacktrace=1
+test-sanitize:
+	@$(NEED) build test
+	$(call build,$(BUILD)/sanitize,-DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON)
+	$(RUN) cmake -E chdir $(BUILD)/sanitize $(CTEST)
+
+lint:
+	@$(NEED) build test lint
+	$(call configure,$(BUILD)/lint,-DGEMMEX_TESTS=ON -DGEMMEX_BENCH=ON -DCMAKE_PREFIX_PATH=$(PEERS))
+	scripts/lint.sh $(BUILD)/lint $(JOBS)
+
+format:
+	@$(NEED) lint
+	scripts/lint.sh --reformat
+
+# ARGS go to the program, as in: make bench ARGS="--device cpu --random 100"
+bench:
+	@$(NEED) build
+	@scripts/fetch-peers.sh $(PEERS)
+	$(call build,$(BUILD),-DGEMMEX_BENCH=ON -DCMAKE_PREFIX_PATH=$(PEERS))
+	$(RUN) $(BUILD)/gemmex_bench --csv $(BUILD)/bench.csv $(ARGS)
+
+clean:
+	@test ! -e $(BUILD) || test -e $(BUILD)/CMakeCache.txt || test $(BUILD) = build || \
+		{ echo "$(BUILD) is not a build folder" >&2; exit 1; }
+	rm -rf $(BUILD)
