@@ -13,7 +13,8 @@ if [ "$1" = --reformat ]; then
     sources "$formatted" | xargs clang-format -i
     exit
 fi
-sources "$formatted" | xargs clang-format --dry-run --Werror
+status=0
+sources "$formatted" | xargs clang-format --dry-run --Werror || status=1
 
 # A file for another processor, or for a peer that was not found, has no compile command.
 sources c | while read -r file; do
@@ -23,4 +24,6 @@ sources c | while read -r file; do
         echo "not built on this machine, so not analysed: $file" >&2
     fi
 done | xargs -n 1 -P "$2" sh -c \
-    'findings=$(clang-tidy --quiet -p "$0" "$1" 2>&1) || { echo "$findings"; exit 1; }' "$1"
+    'findings=$(clang-tidy --quiet -p "$0" "$1" 2>&1) || { echo "$findings"; exit 1; }' "$1" ||
+    status=1
+exit $status

@@ -26,13 +26,13 @@ static size_t output_bytes(const gemm_spec *spec) {
     return (size_t)(spec->batch * spec->m * spec->n) * sizeof(int32_t);
 }
 
-static set_layout lay_out(const gx_context *context, const gemm_spec *spec) {
+static set_layout lay_out(const workload_pool *pool, const gemm_spec *spec) {
     set_layout set = {slot_bytes(spec->batch * spec->m * spec->k, spec->a_offset, 1),
                       slot_bytes(spec->batch * spec->k * spec->n, spec->b_offset, 1),
                       slot_bytes(spec->batch * spec->m * spec->n, spec->d_offset, sizeof(int32_t)),
                       1};
-    const gx_device_info *device = gx_context_info(context);
-    if (device->device != GX_CPU)
+    const gx_device_info *device = gx_context_info(pool->context);
+    if (device->device != GX_CPU && !pool->untimed)
         set.count +=
             (int)min64(CACHES_TO_ROTATE * device->cache_bytes / (int64_t)(set.a + set.b + set.d),
                        WORKLOAD_MAX_SETS - 1);
@@ -44,7 +44,7 @@ void workload_pool_reserve(workload_pool *pool, const gemm_spec *spec) {
     if (gemm_spec_bytes(spec) > (double)device->memory_bytes)
         fatal(EXIT_BAD_INPUT, "A, B and D take %.1f GB, but %s has %.1f GB",
               gemm_spec_bytes(spec) / 1e9, device->name, (double)device->memory_bytes / 1e9);
-    const set_layout set = lay_out(pool->context, spec);
+    const set_layout set = lay_out(pool, spec);
     pool->input_bytes =
         (size_t)max64((int64_t)pool->input_bytes, (int64_t)(set.a + set.b) * set.count);
     pool->output_bytes = (size_t)max64((int64_t)pool->output_bytes, (int64_t)set.d * set.count);
@@ -81,7 +81,7 @@ void workload_pool_free(workload_pool *pool) {
 }
 
 void workload_init(workload *work, const workload_pool *pool, const gemm_spec *spec) {
-    const set_layout set = lay_out(pool->context, spec);
+    const set_layout set = lay_out(pool, spec);
     work->pool = pool;
     work->spec = *spec;
     work->set_count = set.count;

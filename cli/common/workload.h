@@ -9,12 +9,13 @@
 /* Memory that is allocated and filled once, then shared by every workload that fits. */
 typedef struct workload_pool {
     gx_context *context;
+    bool untimed; /* one set of buffers is then enough on any device */
     size_t input_bytes, output_bytes;
     unsigned char *inputs, *outputs;          /* on the device */
     unsigned char *host_inputs, *host_output; /* a copy of the inputs, and room for one D */
 } workload_pool;
 
-/* Starting from a pool with only its context set, reserve for each spec, then allocate. */
+/* Starting from a pool with only its first two fields set, reserve for each spec, then allocate. */
 void workload_pool_reserve(workload_pool *pool, const gemm_spec *spec);
 void workload_pool_allocate(workload_pool *pool);
 void workload_pool_free(workload_pool *pool);

@@ -37,8 +37,9 @@ static void draw_multipliers(projections *multipliers, int64_t n) {
         }
         multipliers[col].lane[0] |= 1;
         second_sum += multipliers[col].lane[1];
+        if (col == n - 1 && second_sum % 2 == 0)
+            multipliers[col].lane[1]++;
     }
-    multipliers[0].lane[1] += ~second_sum & 1;
 }
 
 /* (matrix - zero points) times `vector`, for up to BLOCK rows from `first`. */

@@ -16,7 +16,7 @@ size_t workspace_bound(const gx_tensor *a, const gx_tensor *b) {
 
 problem *problem_create(const target *on, gemm_spec spec, const char *algorithm) {
     problem *self = allocate_or_exit(sizeof *self);
-    *self = (problem){.on = on, .pool.context = on->context};
+    *self = (problem){.on = on, .pool = {.context = on->context, .untimed = true}};
     workload_init_alone(&self->work, &self->pool, &spec);
     self->desc = gemm_spec_describe(&spec, &self->work.sets[0], &self->tensors);
     self->desc.algorithm = algorithm;

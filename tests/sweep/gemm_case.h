@@ -15,10 +15,10 @@ typedef enum zero_form { ZERO_NONE, ZERO_SCALAR, ZERO_TENSOR } zero_form;
 /* The choices that a GPU kernel is compiled for. The sweep draws few kinds and many cases of each,
  * since a case costs far less than a compilation. */
 typedef struct gemm_kind {
-    bool a_unsigned, b_unsigned, d_wide;
-    bool column_major[OPERAND_COUNT];
     c_form c;
     zero_form a_zero, b_zero;
+    bool a_unsigned, b_unsigned, d_wide;
+    bool column_major[OPERAND_COUNT];
     bool packed_b;
     bool degenerate; /* allows cases that normalise to another kind: n = 1, k = 0, alpha = 0 ... */
 } gemm_kind;
