@@ -7,8 +7,8 @@
 #include "formats/json.h"
 #include "formats/npy.h"
 #include "matmul_rules.h"
+#include "run_options.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,10 +33,8 @@ typedef enum operand { A, B, C, ALPHA, BETA, A_ZERO, B_ZERO, D, OPERAND_COUNT } 
 
 typedef struct gemm_options {
     const char *operands[OPERAND_COUNT]; /* a path or a number; NULL if absent */
-    gx_context_desc device;
     gx_dtype out_type;
-    const char *algorithm;
-    bool json;
+    run_options run;
 } gemm_options;
 
 static gx_dtype parse_out_type(const char *text) {
@@ -56,12 +54,7 @@ static gemm_options parse_options(int argc, char **argv) {
                                           {"a-zero-point", required_argument, NULL, A_ZERO},
                                           {"b-zero-point", required_argument, NULL, B_ZERO},
                                           {"out-type", required_argument, NULL, 't'},
-                                          {"algorithm", required_argument, NULL, 'a'},
-                                          {"device", required_argument, NULL, 'd'},
-                                          {"threads", required_argument, NULL, 'T'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+                                          RUN_OPTIONS_AND_END};
     gemm_options options = {0};
     for (int option; (option = getopt_long(argc, argv, "o:c:h", known, NULL)) != -1;) {
         switch (option) {
@@ -78,20 +71,8 @@ static gemm_options parse_options(int argc, char **argv) {
         case 't':
             options.out_type = parse_out_type(optarg);
             break;
-        case 'a':
-            options.algorithm = optarg;
-            break;
-        case 'd':
-            device_parse(optarg, &options.device);
-            break;
-        case 'T':
-            threads_parse(optarg, &options.device);
-            break;
-        case 'j':
-            options.json = true;
-            break;
         default:
-            exit_with_usage(usage, option == 'h');
+            take_run_option(&options.run, option, usage);
         }
     }
     if (argc - optind != 2)
@@ -211,7 +192,7 @@ static gx_plan *multiply(gx_context *context, const host_array *arrays, gx_tenso
 static void report(const gemm_options *options, const gx_tensor *d, const gx_device_info *device,
                    const char *algorithm) {
     const char *path = options->operands[D];
-    if (!options->json) {
+    if (!options->run.json) {
         /* A pipe may be our own standard output. */
         fprintf(is_special_file(path) ? stderr : stdout, "%s: %s %s, on %s by %s\n", path,
                 gx_dtype_name(d->dtype), shape_text_of(d).text, device_name_of(device).text,
@@ -237,8 +218,8 @@ int gemm_command(int argc, char **argv) {
     gx_tensor tensors[OPERAND_COUNT];
     arrays[D] = shape_problem(&options, arrays, tensors);
 
-    gx_context *context = device_open(options.device);
-    gx_plan *plan = multiply(context, arrays, tensors, options.algorithm);
+    gx_context *context = device_open(options.run.device);
+    gx_plan *plan = multiply(context, arrays, tensors, options.run.algorithm);
     npy_write(options.operands[D], &arrays[D]);
     report(&options, &arrays[D].tensor, gx_context_info(context), gx_plan_algorithm(plan));
 

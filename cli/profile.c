@@ -4,8 +4,8 @@
 #include "common/util.h"
 #include "common/workload.h"
 #include "formats/json.h"
+#include "run_options.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,9 +25,7 @@ static const char usage[] =
 
 typedef struct profile_options {
     gemm_spec spec;
-    gx_context_desc device;
-    const char *algorithm;
-    bool json;
+    run_options run;
 } profile_options;
 
 typedef enum outcome { VERIFIED, INVALID, WRONG } outcome;
@@ -51,12 +49,7 @@ static profile_options parse_options(int argc, char **argv) {
     static const struct option known[] = {{"batch", required_argument, NULL, 'b'},
                                           {"type", required_argument, NULL, 't'},
                                           {"layout", required_argument, NULL, 'l'},
-                                          {"device", required_argument, NULL, 'd'},
-                                          {"algorithm", required_argument, NULL, 'a'},
-                                          {"threads", required_argument, NULL, 'T'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+                                          RUN_OPTIONS_AND_END};
     profile_options options = {
         .spec = {.batch = 1, .types = gemm_types_parse("i8"), .layout = gemm_layout_parse("NN")}};
     gemm_spec *spec = &options.spec;
@@ -80,20 +73,8 @@ static profile_options parse_options(int argc, char **argv) {
         case 'l':
             spec->layout = gemm_layout_parse(optarg);
             break;
-        case 'd':
-            device_parse(optarg, &options.device);
-            break;
-        case 'a':
-            options.algorithm = optarg;
-            break;
-        case 'T':
-            threads_parse(optarg, &options.device);
-            break;
-        case 'j':
-            options.json = true;
-            break;
         default:
-            exit_with_usage(usage, option == 'h');
+            take_run_option(&options.run, option, usage);
         }
     }
     if (optind == argc || strcmp(argv[optind], "gemm") != 0)
@@ -204,22 +185,23 @@ static void print_json(const gemm_spec *spec, const gx_device_info *device, cons
 
 int profile_command(int argc, char **argv) {
     const profile_options options = parse_options(argc, argv);
-    workload_pool pool = {.context = device_open(options.device)};
+    workload_pool pool = {.context = device_open(options.run.device)};
     workload work;
     workload_init_alone(&work, &pool, &options.spec);
 
-    const int count = options.algorithm ? 1 : algorithm_count(pool.context);
+    const int count = options.run.algorithm ? 1 : algorithm_count(pool.context);
     entry *entries = allocate_or_exit((size_t)count * sizeof *entries);
     for (int i = 0; i < count; i++)
-        entries[i] = (entry){.name = options.algorithm ? options.algorithm
-                                                       : gx_gemm_algorithm(pool.context, i)->name};
+        entries[i] =
+            (entry){.name = options.run.algorithm ? options.run.algorithm
+                                                  : gx_gemm_algorithm(pool.context, i)->name};
     plan_all(&work, entries, count);
     for (int i = 0; i < count; i++)
         if (entries[i].plan)
             measure(&work, &entries[i]);
     qsort(entries, (size_t)count, sizeof *entries, compare_entries);
-    (options.json ? print_json : print_table)(&options.spec, gx_context_info(pool.context), entries,
-                                              count);
+    (options.run.json ? print_json : print_table)(&options.spec, gx_context_info(pool.context),
+                                                  entries, count);
     const bool passed = entries[0].outcome == VERIFIED && entries[count - 1].outcome != WRONG;
 
     for (int i = 0; i < count; i++)
