@@ -10,6 +10,8 @@ build = $(configure) && cmake --build $(1) --parallel $(JOBS)
 RUN = scripts/with-nvrtc.sh $(BUILD)/nvrtc
 CTEST = ctest --output-on-failure --no-tests=error
 PEERS = $(abspath $(BUILD))/peers
+# At -O3 the instrumented kernels take minutes to compile.
+SANITIZE_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON -DCMAKE_C_FLAGS_RELEASE=-O1
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
@@ -37,7 +39,7 @@ test-sanitize: export ASAN_OPTIONS = abort_on_error=1:protect_shadow_gap=0
 test-sanitize: export UBSAN_OPTIONS = abort_on_error=1:print_stacktrace=1
 test-sanitize:
 	@$(NEED) build test
-	$(call build,$(BUILD)/sanitize,-DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON)
+	$(call build,$(BUILD)/sanitize,$(SANITIZE_OPTIONS))
 	$(RUN) cmake -E chdir $(BUILD)/sanitize $(CTEST)
 
 lint:
