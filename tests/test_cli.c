@@ -84,13 +84,13 @@ static const char *find_refusal(gx_context *context, const gemm_spec *spec) {
 
 static void profile_gives_a_refusal_a_reason_and_no_time(NO_STATE) {
     gx_context *context = device_open((gx_context_desc){.device = GX_CPU});
-    const gemm_spec spec = spec_of(1, 70, 70, 5000, "TT");
+    const gemm_spec spec = spec_of(1, 3, 3, 40000, "TT");
     const char *name = find_refusal(context, &spec);
     gx_context_destroy(context);
     if (!name)
         skip();
     const char *json = run_command(
-        1, "gemmex profile gemm -m 70 -n 70 -k 5000 --layout TT --json --algorithm %s", name);
+        1, "gemmex profile gemm -m 3 -n 3 -k 40000 --layout TT --json --algorithm %s", name);
     assert_contains(json, "\"result\": \"invalid\", \"reason\": \"");
     assert_contains(json, gx_last_error());
     assert_int_equal(occurrences(json, "seconds"), 0);
