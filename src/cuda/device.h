@@ -29,6 +29,11 @@ gx_status gxi_cuda_count_devices(int *count);
 gx_status gxi_cuda_open_device(int ordinal, gxi_cuda_device *device, gx_device_info *info);
 void gxi_cuda_close_device(gxi_cuda_device *device);
 
+/* The most that each of so many blocks on a multiprocessor can have; the driver keeps 1 KiB. */
+static inline int gxi_cuda_block_shared_bytes(const gxi_cuda_device *device, int blocks) {
+    return device->shared_bytes / blocks - 1024;
+}
+
 /* Makes the device's CUDA context current until gxi_cuda_leave, which takes `pushed` back. */
 gx_status gxi_cuda_enter(const gxi_cuda_device *device, bool *pushed);
 void gxi_cuda_leave(bool pushed);

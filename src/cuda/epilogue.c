@@ -10,11 +10,6 @@ bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem) {
     return gxi_abs(d->col_stride) < gxi_abs(d->row_stride);
 }
 
-bool gxi_cuda_epilogue_is_plain(const gxi_gemm_problem *problem) {
-    return problem->operand[GXI_D].dtype == GX_I32 && !gxi_gemm_has(problem, GXI_C) &&
-           !gxi_gemm_has_a_zero(problem) && !gxi_gemm_has_b_zero(problem);
-}
-
 static const char *type_of(const gxi_gemm_problem *problem, gxi_operand operand) {
     static const char *const names[] = {
         [GX_NO_DTYPE] = "s32", [GX_I8] = "s8", [GX_U8] = "u8", [GX_I32] = "s32", [GX_I64] = "s64"};

@@ -8,9 +8,6 @@
 
 bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem);
 
-/* Whether D is alpha A B in i32, with nothing to add or correct. */
-bool gxi_cuda_epilogue_is_plain(const gxi_gemm_problem *problem);
-
 void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem);
 
 /* The sizes, the scalars and every operand but A and B, for a product that is not split. */

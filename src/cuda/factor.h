@@ -19,6 +19,10 @@ gxi_cuda_factor gxi_cuda_factor_of(const gxi_gemm_problem *problem, gxi_operand 
 /* Keeps `terms` of k, from `first_k`, which is a multiple of 16. */
 void gxi_cuda_slice_factor(gxi_cuda_factor *factor, int64_t first_k, int64_t terms);
 
+static inline int64_t gxi_cuda_factor_bytes(const gxi_cuda_factor *factor) {
+    return factor->distinct.count * factor->lines.count * factor->lines.length;
+}
+
 gxi_kernel_batch gxi_cuda_batch_of(const gxi_gemm_problem *problem);
 
 /* Batch strides for storing each distinct matrix once, `size` apart. */

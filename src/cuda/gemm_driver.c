@@ -33,6 +33,7 @@ static void make_product(const gx_context *context, const gxi_gemm_problem *prob
     product->row = schedule->algorithm->kernel;
     product->terms = gxi_min(problem->k - first_k, choice->splits * choice->split_k);
     product->split_k = choice->split_k;
+    product->split_stride = choice->splits > 1 ? gxi_cuda_split_stride(problem) : 0;
     product->splits = gxi_max(gxi_ceil_div(product->terms, choice->split_k), 1);
 
     gxi_gemm_problem *part = &product->problem;
@@ -75,7 +76,7 @@ static gx_status run_pass(const gx_context *context, const gxi_gemm_problem *pro
     gemm.b = product.b.lines;
     gemm.splits = (unsigned)product.splits;
     gemm.split_k = product.split_k;
-    gemm.split_stride = is_split ? gxi_cuda_split_stride(problem) : 0;
+    gemm.split_stride = product.split_stride;
     gemm.accumulate = first_k > 0 && !is_split;
     char *scratch =
         args->workspace ? (char *)args->workspace + partial_bytes(problem, choice) : NULL;

@@ -12,8 +12,8 @@ typedef struct gxi_cuda_row {
     const gxi_cuda_family *family;
     int stages;
     int blocks_per_processor;
-    int warps_m, warps_n, warps_k, teams; /* mma.sync only */
-    int cluster, held_slices, buffers;    /* wgmma only */
+    int warps_m, warps_n, warps_k, teams;           /* mma.sync only */
+    int cluster, held_slices, buffers, transposers; /* wgmma only */
 } gxi_cuda_row;
 
 /* One launch's worth of a problem: turned the way the kernel takes it, and with the partial sums
@@ -26,9 +26,10 @@ typedef struct gxi_cuda_product {
     int64_t terms;        /* this pass's part of the problem's k */
     gxi_cuda_factor a, b; /* cut to those terms */
     int64_t splits, split_k;
+    int64_t split_stride; /* from one split's partial sums to the next's; 0 if D is the caller's */
 } gxi_cuda_product;
 
-#define GXI_CUDA_FAMILY_KERNELS 3
+#define GXI_CUDA_FAMILY_KERNELS 4
 
 typedef struct gxi_cuda_estimate {
     double seconds;

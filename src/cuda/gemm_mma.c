@@ -8,10 +8,12 @@ enum { ALIGNED, ANY_ALIGNMENT };
 
 #define BAND_ROWS 2048
 
-static int team_bytes(const gxi_cuda_product *product) {
+static int team_bytes(const gxi_cuda_product *product, bool aligned) {
     const gx_algorithm_info *tile = product->tile;
     const int rows = tile->tile_m + tile->tile_n;
-    const int stages = product->row->stages * rows * tile->tile_k;
+    const int lines = (product->a.k_major ? tile->tile_m : tile->tile_k) +
+                      (product->b.k_major ? tile->tile_n : tile->tile_k);
+    const int stages = product->row->stages * (rows * tile->tile_k + (aligned ? 0 : 16 * lines));
     const int sums = product->row->warps_k * tile->tile_m * (tile->tile_n + 8) * 4;
     return (int)gxi_round_up(gxi_max(stages, sums) + 4 * rows, 128);
 }
@@ -45,12 +47,12 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool aligned
     const gx_algorithm_info *tile = product->tile;
     gxi_kernel_source source = gxi_cuda_source(
         product->device, "gemm_mma", 32 * row->warps_m * row->warps_n * row->warps_k * row->teams);
-    source.shared_bytes = row->teams * team_bytes(product);
+    source.shared_bytes = row->teams * team_bytes(product, aligned);
     gxi_kernel_option(&source,
                       "-DTILE_M=%d -DTILE_N=%d -DTILE_K=%d -DWARPS_M=%d -DWARPS_N=%d -DWARPS_K=%d "
                       "-DTEAMS=%d -DTEAM_BYTES=%d -DSTAGES=%d -DMIN_BLOCKS=%d",
                       tile->tile_m, tile->tile_n, tile->tile_k, row->warps_m, row->warps_n,
-                      row->warps_k, row->teams, team_bytes(product), row->stages,
+                      row->warps_k, row->teams, team_bytes(product, aligned), row->stages,
                       row->blocks_per_processor);
     gxi_kernel_option(&source, "-DA_K_MAJOR=%d -DB_K_MAJOR=%d -DALIGNED=%d -DBATCH_INDEX=%s",
                       product->a.k_major, product->b.k_major, aligned,

@@ -6,11 +6,13 @@
 #include "cuda/repack.h"
 #include "cuda/tensor_map.h"
 
-#include <string.h>
-
-enum { GEMM, REPACK, LINE_SUMS };
+enum { STORING_BY_TMA, STORING_BY_THREADS, REPACK, LINE_SUMS };
 
 #define BAND_ROWS 2048
+/* Prefetching more slows the previous kernel by as much as it saves this one. */
+#define MAX_PREFETCH_BYTES (4 << 20)
+#define SLICE_BYTES (16 * 32 * 4)
+#define BARRIER_BYTES 24 /* for each stage */
 /* TMA's coordinates are 32-bit, and tiles may overhang. */
 #define MAX_LENGTH ((int64_t)1 << 30)
 
@@ -35,7 +37,8 @@ static preparation prepare(const gxi_cuda_product *product, gxi_operand operand)
     const bool in_place = tma_reads(&planned);
     preparation p = {.sums = operand == GXI_A ? gxi_gemm_has_b_zero(problem)
                                               : gxi_gemm_has_a_zero(problem)};
-    p.transposes = !factor->k_major && (operand == GXI_B || p.sums || !in_place);
+    const bool kernel_transposes = operand == GXI_A || product->row->transposers > 0;
+    p.transposes = !factor->k_major && (!kernel_transposes || p.sums || !in_place);
     p.copies = p.transposes || !tma_reads(factor);
     if (p.transposes || !in_place || problem->operand[operand].any_alignment)
         p.copy_bytes =
@@ -58,23 +61,34 @@ static int64_t tiles_across(const gxi_cuda_product *product) {
 }
 
 /* False if threads must store D themselves. The splits are one more axis of the batch. */
-static bool describe_d(const gxi_cuda_product *product, const gxi_kernel_gemm *gemm,
-                       gxi_tma_array *array) {
-    const bool row_major = gxi_cuda_d_is_row_major(&product->problem);
-    const gxi_kernel_matrix *d = &gemm->d;
-    const gxi_kernel_lines lines = {.data = d->data,
-                                    .count = row_major ? gemm->m : gemm->n,
-                                    .length = row_major ? gemm->n : gemm->m,
-                                    .line_stride = row_major ? d->row_stride : d->col_stride};
-    *array = gxi_tma_array_of_lines(&lines, &gemm->batch);
-    array->element_bytes = sizeof(int32_t);
-    for (int axis = 0; axis < gemm->batch.rank; axis++)
+static bool describe_d(const gxi_cuda_product *product, const void *data, gxi_tma_array *array) {
+    const gxi_gemm_problem *problem = &product->problem;
+    const gxi_matrix *d = &problem->operand[GXI_D];
+    const bool row_major = gxi_cuda_d_is_row_major(problem);
+    *array = (gxi_tma_array){.data = data,
+                             .element_bytes = sizeof(int32_t),
+                             .length = row_major ? problem->n : problem->m,
+                             .count = row_major ? problem->m : problem->n,
+                             .line_stride = row_major ? d->row_stride : d->col_stride,
+                             .rank = problem->batch_rank + 1};
+    for (int axis = 0; axis < problem->batch_rank; axis++) {
+        array->shape[axis] = problem->batch_shape[axis];
         array->strides[axis] = d->batch_stride[axis];
-    array->shape[array->rank] = gemm->splits;
-    array->strides[array->rank++] = gemm->split_stride;
-    /* A line that ends within a 16-byte block would share that block with what follows it. */
-    return gxi_cuda_epilogue_is_plain(&product->problem) && array->length % 4 == 0 &&
-           (row_major ? d->col_stride : d->row_stride) == 1 && gxi_tma_accepts(array);
+    }
+    array->shape[problem->batch_rank] = product->splits;
+    array->strides[problem->batch_rank] = product->split_stride;
+    if (array->count == 1)
+        array->line_stride = gxi_round_up(array->length, 8);
+    /* A line that ends within a 16-byte block would share that block with what follows it. And rows
+     * that split sectors are stored faster by threads, which can mend that. */
+    return d->dtype == GX_I32 && array->length % 4 == 0 &&
+           (row_major ? d->col_stride : d->row_stride) == 1 &&
+           !(row_major && array->line_stride % 8 != 0) && gxi_tma_accepts(array);
+}
+
+static bool plans_tma_stores(const gxi_cuda_product *product) {
+    gxi_tma_array d;
+    return !product->problem.operand[GXI_D].misaligned && describe_d(product, NULL, &d);
 }
 
 static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *result) {
@@ -96,30 +110,50 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     return NULL;
 }
 
-static void list_kernels(const gxi_cuda_product *product,
-                         gxi_kernel_source sources[GXI_CUDA_FAMILY_KERNELS]) {
+/* Slices are held in what registers the sums, the fragments and the epilogue leave over. */
+static int held_slices(const gxi_cuda_product *product, bool a_in_registers, bool tma_stores) {
+    const gxi_gemm_problem *problem = &product->problem;
+    const int epilogue = (tma_stores ? 0 : 2) +
+                         (gxi_gemm_has(problem, GXI_C) || problem->operand[GXI_D].dtype == GX_I64);
+    const int spare = 14 - product->tile->tile_n / 32 - epilogue - a_in_registers -
+                      2 * gxi_gemm_has_b_zero(problem);
+    return (int)gxi_min(product->row->held_slices, gxi_max(spare, 0));
+}
+
+static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_major, bool b_k_major,
+                                   bool tma_stores) {
     const gxi_cuda_row *row = product->row;
     const gx_algorithm_info *tile = product->tile;
-    const preparation a = prepare(product, GXI_A), b = prepare(product, GXI_B);
-    const int consumer_warps = tile->tile_m / 16;
-    const bool moves_registers = tile->tile_m == 128 && tile->tile_n > 128;
-    /* Any other epilogue needs the registers of the widest tiles' held slices for itself. */
-    const int held_slices = moves_registers && !gxi_cuda_epilogue_is_plain(&product->problem)
-                                ? row->held_slices / 2
-                                : row->held_slices;
+    const int consumer_warps = tile->tile_m / 16, transposers = b_k_major ? 0 : row->transposers;
+    const int producer_warps = tile->tile_m == 128 && tile->tile_n > 128 ? 4 : 1;
+    gxi_kernel_source source = gxi_cuda_source(
+        product->device, "gemm_wgmma", 32 * (consumer_warps + transposers + producer_warps));
+    const int buffer_bytes =
+        consumer_warps * (tma_stores ? row->buffers * SLICE_BYTES : SLICE_BYTES * 5 / 4);
+    const int stage_bytes = (tile->tile_m + tile->tile_n) * tile->tile_k + BARRIER_BYTES;
+    const int room = gxi_cuda_block_shared_bytes(product->device, row->blocks_per_processor);
+    const int stages = (int)gxi_min(row->stages, (room - buffer_bytes) / stage_bytes);
+    source.cluster = row->cluster;
+    source.shared_bytes = stages * stage_bytes + buffer_bytes;
+    gxi_kernel_option(
+        &source,
+        "-DTILE_M=%d -DTILE_N=%d -DSTAGES=%d -DCLUSTER=%d -DMIN_BLOCKS=%d "
+        "-DA_K_MAJOR=%d -DTRANSPOSERS=%d -DTMA_STORES=%d -DBUFFERS=%d -DHELD_SLICES=%d",
+        tile->tile_m, tile->tile_n, stages, row->cluster, row->blocks_per_processor, a_k_major,
+        transposers, tma_stores, row->buffers, held_slices(product, !a_k_major, tma_stores));
+    gxi_cuda_epilogue_options(&source, &product->problem);
+    return source;
+}
 
-    gxi_kernel_source *source = &sources[GEMM];
-    *source = gxi_cuda_source(product->device, "gemm_wgmma",
-                              32 * (consumer_warps + (moves_registers ? 4 : 1)));
-    source->cluster = row->cluster;
-    source->shared_bytes = row->stages * ((tile->tile_m + tile->tile_n) * tile->tile_k + 16) +
-                           consumer_warps * row->buffers * 16 * 32 * 4;
-    gxi_kernel_option(source,
-                      "-DTILE_M=%d -DTILE_N=%d -DSTAGES=%d -DCLUSTER=%d -DHELD_SLICES=%d "
-                      "-DBUFFERS=%d -DMIN_BLOCKS=%d -DA_K_MAJOR=%d",
-                      tile->tile_m, tile->tile_n, row->stages, row->cluster, held_slices,
-                      row->buffers, row->blocks_per_processor, product->a.k_major || a.transposes);
-    gxi_cuda_epilogue_options(source, &product->problem);
+static void list_kernels(const gxi_cuda_product *product,
+                         gxi_kernel_source sources[GXI_CUDA_FAMILY_KERNELS]) {
+    const preparation a = prepare(product, GXI_A), b = prepare(product, GXI_B);
+    const bool a_k_major = product->a.k_major || a.transposes;
+    const bool b_k_major = product->b.k_major || b.transposes;
+    if (plans_tma_stores(product))
+        sources[STORING_BY_TMA] = source_of(product, a_k_major, b_k_major, true);
+    if (!plans_tma_stores(product) || product->problem.operand[GXI_D].any_alignment)
+        sources[STORING_BY_THREADS] = source_of(product, a_k_major, b_k_major, false);
     if (a.copy_bytes || b.copy_bytes)
         sources[REPACK] = gxi_cuda_repack_source(product->device);
     if (a.sums || b.sums)
@@ -154,27 +188,19 @@ static gx_status prepare_factors(const gxi_cuda_product *product,
     return GX_OK;
 }
 
-static gx_status encode_maps(const gxi_cuda_product *product, const gxi_cuda_factor factors[2],
-                             const gxi_kernel_gemm *gemm, gxi_kernel_tma *tma) {
-    const gx_algorithm_info *tile = product->tile;
-    const gxi_tma_array a = gxi_tma_array_of_lines(&factors[GXI_A].lines, &gemm->batch);
-    const gxi_tma_array b = gxi_tma_array_of_lines(&factors[GXI_B].lines, &gemm->batch);
-    const bool k_major = factors[GXI_A].k_major;
-    GXI_TRY(gxi_tma_encode(&a, k_major ? tile->tile_k : tile->tile_m,
-                           k_major ? tile->tile_m : tile->tile_k, &tma->a_map,
-                           tma->a_batch_stride));
-    GXI_TRY(gxi_tma_encode(&b, tile->tile_k, tile->tile_n / product->row->cluster, &tma->b_map,
-                           tma->b_batch_stride));
-    gxi_tma_array d;
-    tma->has_d_map = describe_d(product, gemm, &d);
-    if (!tma->has_d_map)
-        return GX_OK;
+/* A box is one of `shares` parts of a tile's lines. */
+static gx_status encode_factor(const gxi_cuda_factor *factor, const gxi_kernel_gemm *gemm, int rows,
+                               int terms, int shares, gxi_tensor_map *map, long long *steps) {
+    const gxi_tma_array array = gxi_tma_array_of_lines(&factor->lines, &gemm->batch);
+    return gxi_tma_encode(&array, factor->k_major ? terms : rows,
+                          (factor->k_major ? rows : terms) / shares, map, steps);
+}
+
+static gx_status encode_d(const gxi_cuda_product *product, const gxi_tma_array *d,
+                          gxi_kernel_tma *tma) {
     const bool row_major = gxi_cuda_d_is_row_major(&product->problem);
-    long long steps[GXI_TMA_AXES];
-    GXI_TRY(gxi_tma_encode(&d, row_major ? 32 : 16, row_major ? 16 : 32, &tma->d_map, steps));
-    memcpy(tma->d_batch_stride, steps, (size_t)gemm->batch.rank * sizeof *steps);
-    tma->d_split_stride = steps[gemm->batch.rank];
-    return GX_OK;
+    return gxi_tma_encode(d, row_major ? 32 : 16, row_major ? 16 : 32, &tma->d_map,
+                          tma->d_batch_stride);
 }
 
 static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
@@ -183,15 +209,28 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     gxi_cuda_factor factors[2] = {product->a, product->b};
     gxi_kernel_tma tma = {0};
     GXI_TRY(prepare_factors(product, kernels, gemm, scratch, stream, factors, &tma));
-    GXI_TRY(encode_maps(product, factors, gemm, &tma));
+    const gx_algorithm_info *tile = product->tile;
+    GXI_TRY(encode_factor(&factors[GXI_A], gemm, tile->tile_m, tile->tile_k, 1, &tma.a_map,
+                          tma.a_batch_stride));
+    GXI_TRY(encode_factor(&factors[GXI_B], gemm, tile->tile_n, tile->tile_k, row->cluster,
+                          &tma.b_map, tma.b_batch_stride));
+    gxi_tma_array d;
+    const bool tma_stores = kernels[STORING_BY_TMA] && describe_d(product, gemm->d.data, &d);
+    if (tma_stores)
+        GXI_TRY(encode_d(product, &d, &tma));
 
     gemm->tiles_m = (unsigned)tiles_down(product);
     gemm->tiles_n = (unsigned)tiles_across(product);
     gemm->band = (unsigned)gxi_min(BAND_ROWS / product->tile->tile_m / row->cluster, gemm->tiles_m);
     gemm->tiles = gemm->tiles_m * gemm->tiles_n * gemm->splits * (unsigned)gemm->batch.count;
+    tma.prefetches =
+        gxi_cuda_factor_bytes(&factors[GXI_A]) + gxi_cuda_factor_bytes(&factors[GXI_B]) <=
+        MAX_PREFETCH_BYTES;
+    /* Checks have shown that a C at D's address is exactly D. */
+    tma.adds_to_d = tma_stores && gemm->c.data == gemm->d.data && gemm->beta == 1;
     const int64_t clusters = product->device->processors * row->blocks_per_processor / row->cluster;
-    return gxi_cuda_launch(kernels[GEMM], gxi_min(gemm->tiles, clusters) * row->cluster, stream,
-                           gemm, &tma);
+    return gxi_cuda_launch(kernels[tma_stores ? STORING_BY_TMA : STORING_BY_THREADS],
+                           gxi_min(gemm->tiles, clusters) * row->cluster, stream, gemm, &tma);
 }
 
 const gxi_cuda_family gxi_cuda_wgmma_family = {90, 90, estimate, list_kernels, launch};

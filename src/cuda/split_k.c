@@ -7,9 +7,9 @@
 /* Enough threads to hide the L2's latency. */
 #define THREADS_PER_PROCESSOR 512
 
-/* Rows of whole 16-byte blocks let TMA store them. */
+/* Rows of whole sectors let TMA store them. */
 static int64_t pitch_of(const gxi_gemm_problem *problem) {
-    return gxi_round_up(problem->n, 4);
+    return gxi_round_up(problem->n, 8);
 }
 
 int64_t gxi_cuda_split_stride(const gxi_gemm_problem *problem) {

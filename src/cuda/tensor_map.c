@@ -62,7 +62,8 @@ gx_status gxi_tma_encode(const gxi_tma_array *array, int box_length, int box_cou
     return GXI_CU(cuTensorMapEncodeTiled, map,
                   size == 1 ? GXI_CU_TENSOR_MAP_DATA_TYPE_UINT8 : GXI_CU_TENSOR_MAP_DATA_TYPE_INT32,
                   3, array->data, shape, strides, box, every, GXI_CU_TENSOR_MAP_INTERLEAVE_NONE,
-                  box_length * size == 128 ? GXI_CU_TENSOR_MAP_SWIZZLE_128B
-                                           : GXI_CU_TENSOR_MAP_SWIZZLE_64B,
+                  box_length * size == 128  ? GXI_CU_TENSOR_MAP_SWIZZLE_128B
+                  : box_length * size == 64 ? GXI_CU_TENSOR_MAP_SWIZZLE_64B
+                                            : GXI_CU_TENSOR_MAP_SWIZZLE_32B,
                   GXI_CU_TENSOR_MAP_L2_PROMOTION_L2_128B, GXI_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }

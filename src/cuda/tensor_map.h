@@ -24,8 +24,8 @@ gxi_tma_array gxi_tma_array_of_lines(const gxi_kernel_lines *lines, const gxi_ke
 
 bool gxi_tma_accepts(const gxi_tma_array *array);
 
-/* A box is `box_count` lines of `box_length` elements, 64 or 128 bytes, swizzled in shared memory.
- * `steps` gets the outer strides in steps of the map's third axis. */
+/* A box is `box_count` lines of `box_length` elements, 32, 64 or 128 bytes, swizzled in shared
+ * memory. `steps` gets the outer strides in steps of the map's third axis. */
 gx_status gxi_tma_encode(const gxi_tma_array *array, int box_length, int box_count,
                          gxi_tensor_map *map, long long *steps);
 

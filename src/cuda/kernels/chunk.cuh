@@ -3,22 +3,41 @@
 
 #include "common.cuh"
 
-// Rare, so it is kept short rather than fast.
-DEVICE uint4 gather_bytes(const u8 *from, s64 step, int count) {
+// Bytes [first, end) of the sixteen, and 0 for the others. Rare, so it is short rather than fast.
+DEVICE uint4 gather_bytes(const u8 *from, s64 step, int first, int end) {
     uint4 words = {};
 #pragma unroll 1
-    for (int left = count; left > count - 16; left -= 4) {
+    for (int at = 0; at < 16; at += 4) {
         u32 bytes[4];
 #pragma unroll
         for (int i = 0; i < 4; i++, from += step)
-            bytes[i] = i < left ? *from : 0;
+            bytes[i] = at + i >= first && at + i < end ? *from : 0;
         words = {words.y, words.z, words.w,
                  bytes[0] | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24};
     }
     return words;
 }
 
-// Loading is in two steps, so that a thread can have several chunks in flight.
+// The sixteen bytes that start `shift` into two neighbouring blocks.
+DEVICE uint4 shift_bytes(uint4 low, uint4 high, u32 shift) {
+    u32 words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+    for (int i = 0; i < 6; i++)
+        words[i] = shift & 8 ? words[i + 2] : words[i];
+#pragma unroll
+    for (int i = 0; i < 5; i++)
+        words[i] = shift & 4 ? words[i + 1] : words[i];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        words[i] = __funnelshift_r(words[i], words[i + 1], shift * 8);
+    return make_uint4(words[0], words[1], words[2], words[3]);
+}
+
+DEVICE u32 misalignment(const u8 *address) {
+    return (u32)(u64)address % 16;
+}
+
+// A chunk on its way into registers. There are two steps so that several can be in flight.
 struct Chunk {
     const u8 *from;
     int count;
@@ -29,9 +48,8 @@ struct Chunk {
     DEVICE void fetch(const gxi_kernel_lines &lines, const u8 *address, int valid_bytes) {
         from = address;
         count = valid_bytes;
-        const int shift = (u64)address % 16;
-        const u8 *block = address - shift;
-        const bool straddles = shift + count > 16;
+        const u8 *block = address - misalignment(address);
+        const bool straddles = misalignment(address) + count > 16;
         fetched = count > 0 && lines.step == 1 && block >= lines.begin &&
                   block + (straddles ? 32 : 16) <= lines.end;
         low = high = make_uint4(0, 0, 0, 0);
@@ -41,28 +59,10 @@ struct Chunk {
             high = __ldca((const uint4 *)block + 1);
     }
 
-    // Bytes past `count` are 0.
+    // Bytes past `count` are unspecified.
     DEVICE uint4 value(const gxi_kernel_lines &lines) const {
         if (!fetched && count > 0)
-            return gather_bytes(from, lines.step, count);
-        const u32 shift = (u64)from % 16;
-        u32 words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-        if (!lines.aligned) {
-#pragma unroll
-            for (int i = 0; i < 6; i++)
-                words[i] = shift & 8 ? words[i + 2] : words[i];
-#pragma unroll
-            for (int i = 0; i < 5; i++)
-                words[i] = shift & 4 ? words[i + 1] : words[i];
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                words[i] = __funnelshift_r(words[i], words[i + 1], shift * 8);
-        }
-        if (count < 16) {
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                words[i] &= __funnelshift_lc(~0u, 0, max(count - 4 * i, 0) * 8);
-        }
-        return make_uint4(words[0], words[1], words[2], words[3]);
+            return gather_bytes(from, lines.step, 0, count);
+        return lines.aligned ? low : shift_bytes(low, high, misalignment(from));
     }
 };

@@ -21,13 +21,17 @@ DEVICE u32 shared_address(const void *pointer) {
     return (u32)__cvta_generic_to_shared(pointer);
 }
 
-// Every kernel calls this before it touches global memory. What comes before it overlaps the end
-// of the previous kernel, and the next one may start its own preamble from here on.
+// Every kernel calls this before it touches global memory, and from here on the next kernel may run
+// up to its own call. Prefetching may come first: the L2 stays coherent with what is being written.
 DEVICE void wait_for_earlier_kernels() {
 #if OVERLAP_LAUNCHES
     asm volatile("griddepcontrol.wait;" ::: "memory");
     asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 #endif
+}
+
+DEVICE void prefetch_into_l2(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 template <class Index>

@@ -1,12 +1,9 @@
 // From sums of products to elements of D, for every GEMM kernel.
 //
-// Defines: A_TYPE, B_TYPE, C_TYPE, D_TYPE; HAS_C, HAS_A_ZERO, HAS_B_ZERO; D_ROW_MAJOR.
+// Defines: C_TYPE, D_TYPE; HAS_C; D_ROW_MAJOR.
 #pragma once
 
-#include "tile_order.cuh"
-#ifndef X_RUN
-#define X_RUN 16
-#endif
+#include "common.cuh"
 
 // Unsigned and as wide as D, so that overflow wraps.
 template <int BYTES> struct Unsigned { typedef u32 type; };
@@ -29,92 +26,116 @@ template <class Element> struct View {
     }
 };
 
+template <int ROW_STEP, int COL_STEP> DEVICE s64 step_in(const gxi_kernel_matrix &matrix) {
+    return ROW_STEP * matrix.row_stride + COL_STEP * matrix.col_stride;
+}
+
 // Rows and columns count from the corner of a tile.
 struct Output {
     const gxi_kernel_gemm &g;
-    int rows, cols; // that lie within D
-    u32 terms;
+    int rows, cols; // that lie within D and the tile
     View<D_TYPE> d;
     View<const C_TYPE> c;
-    View<const A_TYPE> a_zeros;
-    View<const B_TYPE> b_zeros;
-    // The sums along this split's k of A's rows and B's columns. Each is needed only if the other
-    // factor has a zero point.
-    const int *a_sums, *b_sums;
 
-    template <class Index> DEVICE void move_to(Index batch, u32 split, s64 row, s64 col) {
+    template <class Index>
+    DEVICE void move_to(Index batch, u32 split, s64 row, s64 col, int tile_cols) {
         rows = clamp_to(g.m - row, 1 << 30);
-        cols = clamp_to(g.n - col, 1 << 30);
-        terms = terms_of_split(g, split);
+        cols = clamp_to(g.n - col, tile_cols);
         d.move_to(g, g.d, batch, row, col);
         d.corner += split * g.split_stride;
         if (HAS_C)
             c.move_to(g, g.c, batch, row, col);
-        if (HAS_A_ZERO)
-            a_zeros.move_to(g, g.a_zeros, batch, row, 0);
-        if (HAS_B_ZERO)
-            b_zeros.move_to(g, g.b_zeros, batch, 0, col);
     }
 
-    // sum (a - za)(b - zb) = sum ab - zb sum a - za (sum b - k zb), modulo 2^32.
-    DEVICE int remove_zero_points(u32 sum, int row, int col) const {
-        u32 zb = 0;
-        if (HAS_B_ZERO) {
-            zb = g.b_zeros.data ? *b_zeros.at(g.b_zeros, 0, col) : g.b_zero;
-            sum -= zb * a_sums[row];
+    // Brings the tile's part of C into the L2, a sector at a time.
+    template <int ROWS, int COLS, int THREADS> DEVICE void prefetch_c(int thread) const {
+        constexpr int SECTOR = 32 / sizeof(C_TYPE), LINE = (D_ROW_MAJOR ? COLS : ROWS) / SECTOR;
+#pragma unroll 1
+        for (int i = thread; HAS_C && i < ROWS * COLS / SECTOR; i += THREADS) {
+            const int along = i % LINE * SECTOR, line = i / LINE;
+            const int y = D_ROW_MAJOR ? line : along, x = D_ROW_MAJOR ? along : line;
+            if (y < rows && x < cols)
+                prefetch_into_l2(c.at(g.c, y, x));
         }
-        if (HAS_A_ZERO) {
-            const u32 za = g.a_zeros.data ? *a_zeros.at(g.a_zeros, row, 0) : g.a_zero;
-            sum -= za * (b_sums[col] - terms * zb);
-        }
-        return sum;
     }
 
-    // Writes those of (row + i * ROW_STEP, col + i * COL_STEP) that lie within D; one step is 0.
-    // All loads come before the first store, as C may be D and the compiler would not overlap them.
-    template <int ROW_STEP, int COL_STEP, class Sum, int N>
-    DEVICE void store_run(const Sum (&sums)[N], int row, int col) const {
-        const int reach = ROW_STEP ? (col < cols ? rows - row : 0) : (row < rows ? cols - col : 0);
-        const s64 d_step = ROW_STEP * g.d.row_stride + COL_STEP * g.d.col_stride;
-        const s64 c_step = ROW_STEP * g.c.row_stride + COL_STEP * g.c.col_stride;
-        D_TYPE *to = d.at(g.d, row, col);
+    template <class Sum> DEVICE Wrapping finish(Sum sum, Wrapping from_c) const {
+        return (Wrapping)g.alpha * sum + (HAS_C ? (Wrapping)g.beta * from_c : 0);
+    }
+
+    // Finished elements (row + i * ROW_STEP, col + i * COL_STEP). One of the steps is 0; along the
+    // other, the run starts at `start` and the tile has `length` elements.
+    template <int N, int ROW_STEP, int COL_STEP> struct Run {
+        D_TYPE *first;
+        int start, length;
         Wrapping values[N];
+
+        DEVICE bool has(int i) const {
+            return (u32)(start + i * (ROW_STEP + COL_STEP)) < (u32)length;
+        }
+    };
+
+    // Computing is apart from storing so that many loads of C can be in flight: C may be D, so the
+    // compiler will not move a load above a store.
+    template <int N, int ROW_STEP, int COL_STEP, class Read>
+    DEVICE Run<N, ROW_STEP, COL_STEP> compute(int row, int col, Read read) const {
+        Run<N, ROW_STEP, COL_STEP> run = {d.at(g.d, row, col), ROW_STEP ? row : col,
+                                          ROW_STEP ? (col < cols ? rows : 0)
+                                                   : (row < rows ? cols : 0)};
+        const C_TYPE *const first_c = c.at(g.c, row, col);
 #pragma unroll
         for (int i = 0; i < N; i++) {
-            const bool inside = i * (ROW_STEP + COL_STEP) < reach;
-            Sum sum = sums[i];
-            if ((HAS_A_ZERO || HAS_B_ZERO) && inside)
-                sum = remove_zero_points(sum, row + i * ROW_STEP, col + i * COL_STEP);
-            Wrapping addend = 0;
-            if (sizeof(D_TYPE) == 8 && g.accumulate)
-                addend = inside ? to[i * d_step] : 0;
-            else if (HAS_C)
-                addend = (Wrapping)g.beta * (inside ? c.at(g.c, row, col)[i * c_step] : 0);
-            values[i] = (Wrapping)g.alpha * sum + addend;
+            const C_TYPE from_c =
+                HAS_C && run.has(i) ? first_c[i * step_in<ROW_STEP, COL_STEP>(g.c)] : 0;
+            run.values[i] = finish(read(i), from_c);
+            if (sizeof(D_TYPE) == 8 && g.accumulate && run.has(i))
+                run.values[i] =
+                    finish(read(i), 0) + run.first[i * step_in<ROW_STEP, COL_STEP>(g.d)];
         }
-#pragma unroll
-        for (int i = 0; i < N; i++, to += d_step)
-            if (i * (ROW_STEP + COL_STEP) < reach)
-                *to = values[i];
+        return run;
     }
 
-    // THREADS threads write ROWS x COLS sums, given by read(row, col), from column `first_col` on.
+    template <int N, int ROW_STEP, int COL_STEP>
+    DEVICE void store(const Run<N, ROW_STEP, COL_STEP> &run) const {
+        D_TYPE *to = run.first;
+#pragma unroll
+        for (int i = 0; i < N; i++, to += step_in<ROW_STEP, COL_STEP>(g.d))
+            if (run.has(i))
+                *to = run.values[i];
+    }
+
+    // How far a row starts into a group of eight elements. Memory is written in sectors of 32
+    // bytes, and a part of one costs more than the whole, so stores should follow these groups.
+    DEVICE int lead_of(int row) const {
+        const u32 index = (u32)((u64)d.corner / sizeof(D_TYPE)) + row * (u32)g.d.row_stride;
+        return g.d.col_stride == 1 ? index % 8 : 0;
+    }
+
+    // For four columns whose first is a multiple of four once its row's lead is added.
+    DEVICE void store_quad(const Run<4, 0, 1> &run) const {
+        struct __align__(16) Quad {
+            Wrapping values[4];
+        };
+        if (g.d.col_stride == 1 && run.has(0) && run.has(3))
+            *(Quad *)run.first = {{run.values[0], run.values[1], run.values[2], run.values[3]}};
+        else
+            store(run);
+    }
+
+    // THREADS threads write the ROWS x COLS sums read(y, x), from column `first_col` on.
     // Neighbouring threads take neighbouring elements, which coalesces at any alignment.
     template <int ROWS, int COLS, int THREADS, class Read>
     DEVICE void store_tile(int thread, int first_col, Read read) const {
         constexpr int LINE = D_ROW_MAJOR ? COLS : ROWS, STEP = THREADS / LINE;
-        constexpr int COUNT = ROWS * COLS / THREADS, RUN = COUNT < X_RUN ? COUNT : X_RUN;
+        constexpr int COUNT = ROWS * COLS / THREADS, RUN = COUNT < 16 ? COUNT : 16;
         constexpr int ROW_STEP = D_ROW_MAJOR ? STEP : 0, COL_STEP = D_ROW_MAJOR ? 0 : STEP;
         static_assert(THREADS % LINE == 0 && COUNT % RUN == 0, "threads must cover whole lines");
 #pragma unroll 1
         for (int first = 0; first < COUNT; first += RUN) {
             const int along = thread % LINE, line = thread / LINE + first * STEP;
-            const int row = D_ROW_MAJOR ? line : along, col = D_ROW_MAJOR ? along : line;
-            int sums[RUN];
-#pragma unroll
-            for (int i = 0; i < RUN; i++)
-                sums[i] = read(row + i * ROW_STEP, col + i * COL_STEP);
-            store_run<ROW_STEP, COL_STEP>(sums, row, first_col + col);
+            const int y = D_ROW_MAJOR ? line : along, x = D_ROW_MAJOR ? along : line;
+            store(compute<RUN, ROW_STEP, COL_STEP>(
+                y, first_col + x, [&](int i) { return read(y + i * ROW_STEP, x + i * COL_STEP); }));
         }
     }
 };

@@ -40,6 +40,16 @@ template <int LINE_BYTES> DEVICE Fragment load_transposed(u32 tile, int row, int
              __byte_perm(raw[2], raw[3], even), __byte_perm(raw[2], raw[3], odd)}};
 }
 
+// Into a k-major tile whose rows are in their own order.
+template <int LINE_BYTES>
+DEVICE void store_k_major(const Fragment &f, u32 tile, int row, int k, int lane) {
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(f.word[0]),
+        "r"(f.word[1]), "r"(f.word[2]), "r"(f.word[3]),
+        "r"(tile + swizzled<LINE_BYTES>(row + lane % 8 * 2 + lane / 8 % 2, k + lane / 16 * 16))
+        : "memory");
+}
+
 // 16 x 16 sums. A lane has rows 2 * g and 2 * g + 1, by the four columns from 4 * t.
 struct Block {
     int sum[2][4];

@@ -5,22 +5,20 @@
 // through registers. The blocks of a cluster take tiles one below the other and share their B.
 //
 // Defines: TILE_M, TILE_N; STAGES; CLUSTER; HELD_SLICES; MIN_BLOCKS; A_K_MAJOR; and the epilogue's.
-#include "epilogue.cuh"
-#include "tma.cuh"
-#include "wgmma.cuh"
+#include "slice_writer.cuh"
+#include "zero_points.cuh"
 
 constexpr int TILE_K = 128;
 constexpr int CONSUMER_WARPS = TILE_M / 16;
 // Wide tiles need the producer's registers, which only a whole warpgroup can give up.
 constexpr bool MOVES_REGISTERS = TILE_M == 128 && TILE_N > 128;
-constexpr int THREADS = WARP * (CONSUMER_WARPS + (MOVES_REGISTERS ? 4 : 1));
-
-// A warp writes its 16 rows of D in slices of 32 columns, each staged in one of its buffers.
-constexpr int SLICES = TILE_N / 32, SLICE_SUMS = 16, SLICE_BYTES = 16 * 32 * 4;
+constexpr int PRODUCER_WARP = CONSUMER_WARPS + TRANSPOSERS;
+constexpr bool B_K_MAJOR = TRANSPOSERS == 0;
+constexpr int THREADS = WARP * (PRODUCER_WARP + (MOVES_REGISTERS ? 4 : 1));
 
 constexpr int A_BYTES = TILE_M * TILE_K, STAGE_BYTES = A_BYTES + TILE_N * TILE_K;
 constexpr int BUFFERS_AT = STAGES * STAGE_BYTES;
-constexpr int BARRIERS_AT = BUFFERS_AT + CONSUMER_WARPS * BUFFERS * SLICE_BYTES;
+constexpr int BARRIERS_AT = BUFFERS_AT + CONSUMER_WARPS * WARP_BUFFER_BYTES;
 
 extern __shared__ __align__(1024) u8 shared[];
 
@@ -38,6 +36,9 @@ struct Ring {
     }
     DEVICE u32 empty() const {
         return full() + 8 * STAGES;
+    }
+    DEVICE u32 transposed() const {
+        return full() + 16 * STAGES;
     }
     DEVICE void advance() {
         if (++stage == STAGES) {
@@ -72,123 +73,119 @@ DEVICE int steps_of(const gxi_kernel_gemm &g, const Tile &tile) {
     return (terms_of_split(g, tile.split) + TILE_K - 1) / TILE_K;
 }
 
+// Where a tile's share of a factor starts in its tensor map.
+template <bool K_MAJOR> struct Box {
+    const gxi_tensor_map &map;
+    u32 row, k, matrix;
+
+    // The `sharers` tiles that read these rows take turns along k.
+    DEVICE void prefetch(u32 turn, u32 sharers, u32 terms) const {
+#pragma unroll 1
+        for (u32 at = turn * TILE_K; at < terms; at += sharers * TILE_K)
+            tma_prefetch(map, K_MAJOR ? k + at : row, K_MAJOR ? row : k + at, matrix);
+    }
+
+    template <int BLOCKS> DEVICE void load(u32 terms, u32 to, u32 barrier) const {
+        tma_load<BLOCKS>(to, map, K_MAJOR ? k + terms : row, K_MAJOR ? row : k + terms, matrix,
+                         barrier);
+    }
+};
+
 DEVICE void produce(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma) {
-    constexpr int SHARE = TILE_N / CLUSTER;
-    const u32 share_at = blockIdx.x % CLUSTER * SHARE;
+    // Each block of a cluster brings a share of B's lines.
+    const u32 share = blockIdx.x % CLUSTER * ((B_K_MAJOR ? TILE_N : TILE_K) / CLUSTER);
     bool waited = false;
     Ring ring;
     for (Walk walk = {g}; !walk.done(); walk.advance()) {
         const Tile tile = find_tile(g, walk.number);
-        const u32 row = first_row(tile), col = first_col(tile) + share_at;
-        const u32 a_matrix = batch_offset(g.batch, tma.a_batch_stride, tile.batch);
-        const u32 b_matrix = batch_offset(g.batch, tma.b_batch_stride, tile.batch);
-        u32 k = tile.split * g.split_k;
-        int steps = steps_of(g, tile);
+        const u32 k = tile.split * g.split_k;
+        const int terms = terms_of_split(g, tile.split);
+        const Box<A_K_MAJOR> a = {tma.a_map, first_row(tile), k,
+                                  (u32)batch_offset(g.batch, tma.a_batch_stride, tile.batch)};
+        const Box<B_K_MAJOR> b = {tma.b_map, first_col(tile) + (B_K_MAJOR ? share : 0),
+                                  k + (B_K_MAJOR ? 0 : share),
+                                  (u32)batch_offset(g.batch, tma.b_batch_stride, tile.batch)};
+        if (!waited && tma.prefetches) {
+            a.prefetch(tile.across, g.tiles_n, terms);
+            b.prefetch(tile.down, g.tiles_m, terms);
+        }
         if (!waited)
             wait_for_earlier_kernels();
         waited = true;
 #pragma unroll 1
-        for (; steps > 0; steps--, k += TILE_K, ring.advance()) {
+        for (int at = 0; at < terms; at += TILE_K, ring.advance()) {
             barrier_wait(ring.empty(), ring.parity ^ 1);
             barrier_arrive_expecting(ring.full(), STAGE_BYTES);
-            tma_load<1>(ring.a(), tma.a_map, A_K_MAJOR ? k : row, A_K_MAJOR ? row : k, a_matrix,
-                        ring.full());
-            tma_load<CLUSTER>(ring.b() + share_at * TILE_K, tma.b_map, k, col, b_matrix,
-                              ring.full());
+            a.load<1>(at, ring.a(), ring.full());
+            b.load<CLUSTER>(at, ring.b() + share * (B_K_MAJOR ? TILE_K : TILE_N), ring.full());
+        }
+    }
+    // A block may not leave while another can still signal its barriers.
+    for (int i = 0; CLUSTER > 1 && i < STAGES; i++, ring.advance())
+        barrier_wait(ring.empty(), ring.parity ^ 1);
+}
+
+#if TRANSPOSERS
+// Turns each stage's B k-major where it lies, by way of the registers of a few warps.
+DEVICE void transpose(const gxi_kernel_gemm &g, int warp, int lane) {
+    constexpr int PARTS = TILE_K / 32 / TRANSPOSERS, COUNT = PARTS * TILE_N / 16;
+    const auto col = [](int i) { return i / PARTS * 16; };
+    const auto k = [&](int i) { return (warp * PARTS + i % PARTS) * 32; };
+    Ring ring;
+    for (Walk walk = {g}; !walk.done(); walk.advance()) {
+#pragma unroll 1
+        for (int steps = steps_of(g, find_tile(g, walk.number)); steps > 0;
+             steps--, ring.advance()) {
+            barrier_wait(ring.full(), ring.parity);
+            Fragment fragments[COUNT];
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                fragments[i] = load_transposed<TILE_N>(ring.b(), col(i), k(i), lane);
+            asm volatile("bar.sync 1, %0;" ::"n"(TRANSPOSERS * WARP) : "memory");
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                store_k_major<TILE_K>(fragments[i], ring.b(), col(i), k(i), lane);
+            publish_to_tma();
+            barrier_arrive(ring.transposed());
         }
     }
 }
+#endif
 
-// One warp's way out for its sums. A tile of i32 takes far longer to store than a step takes to
-// multiply, so its last slices wait in spare registers and leave during the next tile's steps.
-struct Writer {
-    const gxi_kernel_gemm &g;
-    const gxi_kernel_tma &tma;
-    const int warp, lane;
-    Output output = {g};              // with no rows until the first tile
-    u32 row = 0, col = 0, matrix = 0; // where the same corner is in D's tensor map
-    u32 buffer = 0;
-    int held[HELD_SLICES ? HELD_SLICES : 1][SLICE_SUMS];
+// The terms for a warp's part of a tile, loaded while the product runs. A lane keeps those of its
+// own two rows, and of one column in each slice.
+struct WarpZeroPoints {
+    ZeroTerms rows[2], cols[SLICES];
 
-    static constexpr bool PLAIN = sizeof(D_TYPE) == 4 && !HAS_C && !HAS_A_ZERO && !HAS_B_ZERO;
-
-    static DEVICE u32 offset_in_slice(int row, int col) {
-        return D_ROW_MAJOR ? swizzled<128>(row, 4 * col) : swizzled<64>(col, 4 * row);
+    DEVICE void load(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, const Tile &tile,
+                     const SliceWriter &writer, int lane) {
+        View<const int> a_sums, b_sums;
+        a_sums.move_to(g, tma.a_sums, tile.batch, tile.split, 0);
+        b_sums.move_to(g, tma.b_sums, tile.batch, tile.split, 0);
+#pragma unroll
+        for (int r = 0; r < 2; r++) {
+            const u32 row = min(writer.row + writer.y_of(r), (u32)g.m - 1);
+            rows[r] = row_terms(g, tile.batch, row, a_sums.corner + row);
+        }
+#pragma unroll
+        for (int slice = 0; slice < SLICES; slice++) {
+            const u32 col = min(writer.col + 32 * slice + lane, (u32)g.n - 1);
+            cols[slice] = column_terms(g, tile.batch, col, b_sums.corner + col);
+        }
     }
 
-    DEVICE void stage_slice(u8 *slice, const int *sums, u32 factor) const {
+    DEVICE void remove(int (&sums)[SUMS_PER_THREAD], const SliceWriter &writer, int terms) const {
 #pragma unroll
-        for (int j = 0; j < 4; j++) {
-            const int x = 8 * j + lane % 4 * 2, y = A_K_MAJOR ? lane / 4 : lane / 4 * 2;
-            const auto at = [&](int r, int c) {
-                return slice + offset_in_slice(y + r * (A_K_MAJOR ? 8 : 1), x + c);
-            };
-            const auto sum = [&](int r, int c) { return factor * sums[4 * j + 2 * r + c]; };
+        for (int i = 0; i < SUMS_PER_THREAD / 2; i++) {
+            const int slice = i / 8, x = writer.x_of(i / 2 % 4, i % 2);
+            const ZeroTerms col = {HAS_B_ZERO ? __shfl_sync(ALL_LANES, cols[slice].zero, x) : 0,
+                                   HAS_A_ZERO ? __shfl_sync(ALL_LANES, cols[slice].sum, x) : 0};
 #pragma unroll
-            for (int i = 0; i < 2; i++) {
-                if (D_ROW_MAJOR) {
-                    *(uint2 *)at(i, 0) = make_uint2(sum(i, 0), sum(i, 1));
-                } else if (!A_K_MAJOR) {
-                    *(uint2 *)at(0, i) = make_uint2(sum(0, i), sum(1, i));
-                } else {
-                    *(u32 *)at(0, i) = sum(0, i);
-                    *(u32 *)at(1, i) = sum(1, i);
-                }
+            for (int r = 0; r < 2; r++) {
+                int &sum = sums[i / 2 * 4 + 2 * r + i % 2];
+                sum = remove_zero_points(sum, rows[r], col, terms);
             }
         }
-    }
-
-    DEVICE void send(int index, const int *sums) {
-        if (output.rows == 0 || 32 * index >= output.cols)
-            return;
-        u8 *const slice = shared + BUFFERS_AT + (warp * BUFFERS + buffer) * SLICE_BYTES;
-        buffer = (buffer + 1) % BUFFERS;
-        const bool by_tma = PLAIN && tma.has_d_map;
-        if (by_tma)
-            tma_store_wait<BUFFERS - 1>();
-        __syncwarp();
-        stage_slice(slice, sums, by_tma ? (u32)g.alpha : 1);
-        if (by_tma)
-            publish_to_tma();
-        __syncwarp();
-        if (!by_tma)
-            output.store_tile<16, 32, WARP>(lane, 32 * index, [&](int y, int x) {
-                return *(const int *)(slice + offset_in_slice(y, x));
-            });
-        else if (lane == 0)
-            tma_store(shared_address(slice), tma.d_map, D_ROW_MAJOR ? col + 32 * index : row,
-                      D_ROW_MAJOR ? row : col + 32 * index, matrix);
-    }
-
-    DEVICE void send_held(int index) {
-        send(SLICES - HELD_SLICES + index, held[index]);
-    }
-
-    DEVICE void move_to(const Tile &tile) {
-        row = first_row(tile) + 16 * warp;
-        col = first_col(tile);
-        matrix =
-            batch_offset(g.batch, tma.d_batch_stride, tile.batch) + tile.split * tma.d_split_stride;
-        output.move_to(tile.batch, tile.split, row, col);
-        View<const int> sums;
-        if (HAS_B_ZERO) {
-            sums.move_to(g, tma.a_sums, tile.batch, tile.split, row);
-            output.a_sums = sums.corner;
-        }
-        if (HAS_A_ZERO) {
-            sums.move_to(g, tma.b_sums, tile.batch, tile.split, col);
-            output.b_sums = sums.corner;
-        }
-    }
-
-    DEVICE void take(const int (&sums)[SUMS_PER_THREAD]) {
-        constexpr int AT_ONCE = SLICES - HELD_SLICES;
-#pragma unroll
-        for (int index = 0; index < AT_ONCE; index++)
-            send(index, &sums[index * SLICE_SUMS]);
-#pragma unroll
-        for (int i = 0; i < HELD_SLICES * SLICE_SUMS; i++)
-            held[i / SLICE_SUMS][i % SLICE_SUMS] = sums[AT_ONCE * SLICE_SUMS + i];
     }
 };
 
@@ -223,12 +220,15 @@ DEVICE void multiply(int (&sums)[SUMS_PER_THREAD], const Ring &ring, bool add, i
 }
 
 DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int warp, int lane) {
-    Writer writer = {g, tma, warp, lane};
+    SliceWriter writer = {g, tma, shared + BUFFERS_AT + warp * WARP_BUFFER_BYTES, lane};
     Ring ring;
+    WarpZeroPoints zero_points;
     int sums[SUMS_PER_THREAD];
     u32 previous = 0;
     const auto take_step = [&](int step) {
         barrier_wait(ring.full(), ring.parity);
+        if (!B_K_MAJOR)
+            barrier_wait(ring.transposed(), ring.parity);
         // Fragments stay in use until their product is done, so they go in two halves.
         multiply<0, A_K_MAJOR ? 4 : 2>(sums, ring, step > 0, warp, lane);
         if (step > 0)
@@ -244,23 +244,30 @@ DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int war
     for (Walk walk = {g};; walk.advance()) {
         const Tile tile = find_tile(g, walk.number);
         const int steps = walk.done() ? 0 : steps_of(g, tile);
+        // Held slices leave well apart, so that they neither wait for a buffer nor hold up loads.
+        const int gap = min(max(steps / (HELD_SLICES + 1), 1), 4);
+        int step = 0;
 #pragma unroll
-        for (int step = 0; step < HELD_SLICES; step++) {
-            if (step < steps)
-                take_step(step);
-            writer.send_held(step);
-        }
-        writer.move_to(tile);
+        for (int slice = 0; slice < HELD_SLICES; slice++) {
 #pragma unroll 1
-        for (int step = HELD_SLICES; step < steps; step++)
-            take_step(step);
-        wgmma_finish(sums);
+            for (const int end = min(step + gap, steps); step < end; step++)
+                take_step(step);
+            writer.send_held(slice);
+        }
         if (steps == 0)
             break;
+        writer.move_to(tile, first_row(tile) + 16 * warp, first_col(tile));
+        zero_points.load(g, tma, tile, writer, lane);
+#pragma unroll 1
+        for (; step < steps; step++)
+            take_step(step);
+        wgmma_finish(sums);
         release(previous, lane);
+        zero_points.remove(sums, writer, terms_of_split(g, tile.split));
         writer.take(sums);
     }
-    tma_store_wait<0>();
+    wgmma_wait<0>();
+    writer.finish();
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
@@ -268,16 +275,18 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
                const __grid_constant__ gxi_kernel_tma tma) {
     // The shuffle tells the compiler that the warp's index is the same in all its lanes.
     const int warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), lane = threadIdx.x % WARP;
-    if (warp == CONSUMER_WARPS && lane == 0) {
+    if (warp == PRODUCER_WARP && lane == 0) {
         prefetch_map(tma.a_map);
         prefetch_map(tma.b_map);
-        if (tma.has_d_map)
+        if (TMA_STORES)
             prefetch_map(tma.d_map);
     }
     if (threadIdx.x < STAGES) {
         const Ring ring = {threadIdx.x};
         barrier_init(ring.full(), 1);
         barrier_init(ring.empty(), CONSUMER_WARPS * CLUSTER);
+        if (!B_K_MAJOR)
+            barrier_init(ring.transposed(), TRANSPOSERS * WARP);
         publish_barriers_to_cluster();
     }
     __syncthreads();
@@ -286,16 +295,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 
     if (warp >= CONSUMER_WARPS) {
         if (MOVES_REGISTERS)
-            asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
-        if (warp == CONSUMER_WARPS && lane == 0)
+            asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
+        if (warp == PRODUCER_WARP && lane == 0)
             produce(g, tma);
+#if TRANSPOSERS
+        if (warp < PRODUCER_WARP)
+            transpose(g, warp - CONSUMER_WARPS, lane);
+#endif
     } else {
         if (MOVES_REGISTERS)
-            asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+            asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
         consume(g, tma, warp, lane);
     }
-    // A block may not leave while another can still signal its barriers.
-    __syncwarp();
-    if (CLUSTER > 1)
-        cluster_sync();
 }

@@ -29,8 +29,11 @@ DEVICE void sum_line(const gxi_kernel_line_sums &job, u32 block) {
         for (int i = 0; i < IN_FLIGHT; i++) {
             const uint4 value = chunks[i].value(from);
             const u32 words[] = {value.x, value.y, value.z, value.w};
-            for (const u32 word : words)
-                sum = add_bytes(word, job.is_signed, sum);
+#pragma unroll
+            for (int w = 0; w < 4; w++) {
+                const u32 valid = __funnelshift_lc(~0u, 0, max(chunks[i].count - 4 * w, 0) * 8);
+                sum = add_bytes(words[w] & valid, job.is_signed, sum);
+            }
         }
     }
     sum = __reduce_add_sync(ALL_LANES, sum);

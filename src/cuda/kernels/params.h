@@ -54,8 +54,9 @@ typedef struct __attribute__((aligned(128))) gxi_tensor_map {
 typedef struct gxi_kernel_tma {
     gxi_tensor_map a_map, b_map, d_map;
     long long a_batch_stride[GXI_KERNEL_BATCH_RANK], b_batch_stride[GXI_KERNEL_BATCH_RANK];
-    long long d_batch_stride[GXI_KERNEL_BATCH_RANK], d_split_stride;
-    int has_d_map;
+    long long d_batch_stride[GXI_KERNEL_BATCH_RANK + 1]; /* the splits are its last axis */
+    int prefetches;                   /* the first tiles' factors, while the previous kernel ends */
+    int adds_to_d;                    /* C is D and beta is 1, so TMA can do the addition */
     gxi_kernel_matrix a_sums, b_sums; /* a row for each split */
 } gxi_kernel_tma;
 

@@ -37,7 +37,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
                 sums[r] += shares[r][other];
     }
     Output output = {g};
-    output.move_to(batch, 0, row, col);
+    output.move_to(batch, 0, row, col, 1);
     if (rows > 0)
-        output.store_run<1, 0>(sums, 0, 0);
+        output.store(output.compute<ROWS, 1, 0>(0, 0, [&](int r) { return sums[r]; }));
 }

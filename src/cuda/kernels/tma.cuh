@@ -35,7 +35,7 @@ DEVICE void barrier_arrive_in_block(u32 barrier, u32 block) {
                  : "memory");
 }
 
-// Orders barrier operations only. A full release would wait for every store in flight.
+// Orders only what publish_barriers_to_cluster has published.
 DEVICE void cluster_sync() {
     asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
@@ -51,6 +51,11 @@ DEVICE void publish_to_tma() {
 
 DEVICE void prefetch_map(const gxi_tensor_map &map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+DEVICE void tma_prefetch(const gxi_tensor_map &map, u32 x, u32 y, u32 z) {
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map),
+                 "r"(x), "r"(y), "r"(z));
 }
 
 // With BLOCKS > 1, the box and the barrier's bytes go to that many blocks of the cluster.
@@ -69,20 +74,20 @@ DEVICE void tma_load(u32 to, const gxi_tensor_map &map, u32 x, u32 y, u32 z, u32
                      : "memory");
 }
 
-DEVICE void tma_store(u32 from, const gxi_tensor_map &map, u32 x, u32 y, u32 z) {
-#if X_EVICT
+DEVICE void tma_store(u32 from, const gxi_tensor_map &map, u32 x, u32 y, u32 z, bool add) {
+    // D is not read again, so it should not push A and B out of the L2.
     u64 policy;
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint "
-                 "[%1, {%2, %3, %4}], [%0], %5;" ::"r"(from),
-                 "l"(&map), "r"(x), "r"(y), "r"(z), "l"(policy)
-                 : "memory");
-#else
-    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group "
-                 "[%1, {%2, %3, %4}], [%0];" ::"r"(from),
-                 "l"(&map), "r"(x), "r"(y), "r"(z)
-                 : "memory");
-#endif
+    if (add)
+        asm volatile("cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.bulk_group"
+                     ".L2::cache_hint [%1, {%2, %3, %4}], [%0], %5;" ::"r"(from),
+                     "l"(&map), "r"(x), "r"(y), "r"(z), "l"(policy)
+                     : "memory");
+    else
+        asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group"
+                     ".L2::cache_hint [%1, {%2, %3, %4}], [%0], %5;" ::"r"(from),
+                     "l"(&map), "r"(x), "r"(y), "r"(z), "l"(policy)
+                     : "memory");
     asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
 

@@ -1,0 +1,165 @@
+// Brings a factor's tiles into shared memory with cp.async, one after another along k, in their
+// own orientation.
+//
+// cp.async moves aligned blocks only. For a misaligned line it brings the blocks that cover it, the
+// last into a place for tails, and the line is shifted into place once it has arrived.
+#pragma once
+
+#include "chunk.cuh"
+#include "fragment.cuh"
+
+// Bytes past `count` are not read, and arrive as 0.
+DEVICE void copy_async(u8 *to, const u8 *from, int count) {
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                 "l"(from), "r"(count)
+                 : "memory");
+}
+
+DEVICE void commit_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+template <int PENDING> DEVICE void wait_for_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
+
+// ALWAYS_ALIGNED drops the code and the space for misaligned lines.
+template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> struct Loader {
+    static constexpr int LINES = K_MAJOR ? ROWS : TERMS, LINE_BYTES = K_MAJOR ? TERMS : ROWS;
+    static constexpr int TILE_BYTES = ROWS * TERMS;
+    static constexpr int BYTES = TILE_BYTES + (ALWAYS_ALIGNED ? 0 : 16 * LINES);
+    // A thread has the same chunk of several lines, and each line stays within one warp.
+    static constexpr int LINE_CHUNKS = LINE_BYTES / 16, LINE_STEP = THREADS / LINE_CHUNKS;
+    static constexpr int CHUNKS = (LINES + LINE_STEP - 1) / LINE_STEP;
+    static_assert(LINE_CHUNKS <= WARP, "lines are shifted with no barrier but the warp's");
+
+    const gxi_kernel_lines &lines;
+    const int line = threadIdx.x % THREADS / LINE_CHUNKS, byte = threadIdx.x % LINE_CHUNKS * 16;
+    const int rows;
+    const u8 *const first; // this thread's first chunk, in the first matrix
+    const u8 *next;
+    u32 first_shift;
+
+    DEVICE Loader(const gxi_kernel_lines &lines, s64 first_row, s64 first_k)
+        : lines(lines), rows(clamp_to((K_MAJOR ? lines.count : lines.length) - first_row, ROWS)),
+          first(lines.data + ((K_MAJOR ? first_row : first_k) + line) * lines.line_stride +
+                ((K_MAJOR ? first_k : first_row) + byte) * lines.step) {}
+
+    template <class Index> DEVICE void move_to(const gxi_kernel_batch &batch, Index index) {
+        next = first + batch_offset(batch, lines.batch_stride, index);
+        first_shift = misalignment(next);
+    }
+
+    DEVICE void advance() {
+        next += TERMS * (K_MAJOR ? lines.step : lines.line_stride);
+    }
+
+    DEVICE int line_of(int i) const {
+        return line + i * LINE_STEP;
+    }
+
+    DEVICE bool has_chunk(int i) const {
+        return LINES % LINE_STEP == 0 ? i < CHUNKS : line_of(i) < LINES;
+    }
+
+    DEVICE const u8 *source(int i) const {
+        return next + i * LINE_STEP * lines.line_stride;
+    }
+
+    DEVICE u32 place(int i, int at) const {
+        return swizzled<LINE_BYTES>(K_MAJOR ? line_of_row(line_of(i)) : line_of(i), at);
+    }
+
+    DEVICE u32 tail_place(int i) const {
+        return TILE_BYTES + 16 * line_of(i);
+    }
+
+    // How many of the sixteen bytes from `at` on come before the end of the tile's line.
+    DEVICE int valid_bytes(int i, int terms, int at) const {
+        const int valid = min(max((K_MAJOR ? terms : rows) - at, 0), 16);
+        return line_of(i) < (K_MAJOR ? rows : terms) ? valid : 0;
+    }
+
+    // How far a line starts into its first block. It is the same for every tile along k.
+    DEVICE int shift(int i) const {
+        return (first_shift + i * LINE_STEP % 16 * (u32)lines.line_stride) % 16;
+    }
+
+    // One chunk is enough to bring in the parameters and the address translation as well.
+    DEVICE void warm_up(int terms) const {
+        if (valid_bytes(0, terms, byte) > 0)
+            prefetch_into_l2(next);
+    }
+
+    DEVICE void load(u8 *tile, int terms) const {
+        if (ALWAYS_ALIGNED || lines.aligned)
+            copy_blocks<false>(tile, terms);
+        else if (lines.step == 1 && lines.line_stride >= 0 && next - first_shift >= lines.begin)
+            copy_blocks<true>(tile, terms);
+        else
+            load_with_care(tile, terms);
+    }
+
+    template <bool SHIFTED> DEVICE void copy_blocks(u8 *tile, int terms) const {
+#pragma unroll
+        for (int i = 0; i < CHUNKS; i++) {
+            const int back = SHIFTED ? shift(i) : 0;
+            if (has_chunk(i))
+                copy_async(tile + place(i, byte), source(i) - back,
+                           valid_bytes(i, terms, byte - back));
+        }
+        if (SHIFTED)
+            copy_tails(tile, terms);
+    }
+
+    // The threads of a line share out the tails of their lines.
+    DEVICE void copy_tails(u8 *tile, int terms) const {
+#pragma unroll
+        for (int base = 0; base < CHUNKS; base += LINE_CHUNKS) {
+            const int i = base + byte / 16, at = LINE_BYTES - shift(i);
+            if (has_chunk(i))
+                copy_async(tile + tail_place(i), source(i) - byte + at, valid_bytes(i, terms, at));
+        }
+    }
+
+    // Gathers bytes that are not neighbours, and any block that starts before the tensor does.
+    DEVICE void load_with_care(u8 *tile, int terms) const {
+#pragma unroll 1
+        for (int i = 0; has_chunk(i); i++) {
+            const int back = lines.step == 1 ? shift(i) : 0;
+            const int count = valid_bytes(i, terms, byte - back);
+            const u8 *const block = source(i) - back;
+            if (count == 0 || (lines.step == 1 && block >= lines.begin))
+                copy_async(tile + place(i, byte), block - misalignment(block), count);
+            else
+                *(uint4 *)(tile + place(i, byte)) = gather_bytes(block, lines.step, back, count);
+        }
+        if (lines.step == 1)
+            copy_tails(tile, terms);
+    }
+
+    // For a tile whose copies this thread has waited for.
+    DEVICE void settle(u8 *tile) const {
+        if (ALWAYS_ALIGNED || lines.aligned || lines.step != 1)
+            return;
+        __syncwarp();
+        uint4 values[CHUNKS];
+#pragma unroll
+        for (int i = 0; i < CHUNKS; i++) {
+            const u32 after = byte + 16 < LINE_BYTES ? place(i, byte + 16) : tail_place(i);
+            if (has_chunk(i))
+                values[i] = shift_bytes(*(const uint4 *)(tile + place(i, byte)),
+                                        *(const uint4 *)(tile + after), shift(i));
+        }
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; i < CHUNKS; i++)
+            if (has_chunk(i))
+                *(uint4 *)(tile + place(i, byte)) = values[i];
+    }
+
+    static DEVICE Fragment fragment(const u8 *tile, int row, int k, int lane) {
+        return K_MAJOR ? load_k_major<LINE_BYTES>(shared_address(tile), row, k, lane)
+                       : load_transposed<LINE_BYTES>(shared_address(tile), row, k, lane);
+    }
+};

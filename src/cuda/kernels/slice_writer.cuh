@@ -1,0 +1,198 @@
+// A consumer warp's way out for its 16 rows of a wgmma tile: in slices of 32 columns, each staged
+// in one of the warp's buffers in shared memory.
+//
+// A tile of i32 takes far longer to store than a step takes to multiply. So its last slices wait in
+// spare registers, and leave during the next tile's steps.
+//
+// Defines: BUFFERS; HELD_SLICES; TMA_STORES, if D is i32 and TMA can address it.
+#pragma once
+
+#include "epilogue.cuh"
+#include "tile_order.cuh"
+#include "tma.cuh"
+#include "wgmma.cuh"
+
+constexpr int SLICES = TILE_N / 32, SLICE_SUMS = 16, SLICE_BYTES = 16 * 32 * 4;
+constexpr int AT_ONCE = SLICES - HELD_SLICES;
+// Without TMA a warp has one buffer, with padded lines.
+constexpr int PITCH = D_ROW_MAJOR ? 40 : 20;
+constexpr int WARP_BUFFER_BYTES = TMA_STORES ? BUFFERS * SLICE_BYTES : SLICE_BYTES * 5 / 4;
+
+struct SliceWriter {
+    const gxi_kernel_gemm &g;
+    const gxi_kernel_tma &tma;
+    u8 *const buffers;
+    const int lane;
+    Output output = {g};              // with no rows until the first tile
+    u32 row = 0, col = 0, matrix = 0; // where the same corner is in D's tensor map
+    u32 next_buffer = 0;
+    int held[HELD_SLICES ? HELD_SLICES : 1][SLICE_SUMS];
+    // For TMA stores, C is loaded well ahead of its slice, into registers that are then free.
+    u32 from_c[AT_ONCE ? AT_ONCE : 1][SLICE_SUMS];
+
+    static DEVICE u32 offset_in_slice(int y, int x) {
+        return D_ROW_MAJOR ? swizzled<128>(y, 4 * x) : swizzled<64>(x, 4 * y);
+    }
+
+    // Where sums[4 * j + 2 * r + c] lies in its slice.
+    DEVICE int y_of(int r) const {
+        return A_K_MAJOR ? lane / 4 + 8 * r : lane / 4 * 2 + r;
+    }
+    DEVICE int x_of(int j, int c) const {
+        return 8 * j + lane % 4 * 2 + c;
+    }
+
+    DEVICE void load_c(int index) {
+        const int rows = tma.adds_to_d ? 0 : output.rows;
+#pragma unroll
+        for (int i = 0; HAS_C && TMA_STORES && index < SLICES && i < SLICE_SUMS; i++) {
+            const int y = y_of(i / 2 % 2), x = 32 * index + x_of(i / 4, i % 2);
+            const C_TYPE *const from =
+                output.c.at(g.c, y, x_of(0, 0)) + (x - x_of(0, 0)) * g.c.col_stride;
+            from_c[index < AT_ONCE ? index : 0][i] = y < rows && x < output.cols ? *from : 0;
+        }
+    }
+
+    DEVICE void stage_for_tma(u8 *slice, const int *sums, const u32 *addends) const {
+        u32 values[SLICE_SUMS];
+#pragma unroll
+        for (int i = 0; i < SLICE_SUMS; i++)
+            values[i] = output.finish(sums[i], addends[i]);
+        // Every other row or column pair takes its sums in another order, to use other banks.
+        const bool flips = D_ROW_MAJOR ? A_K_MAJOR && lane / 4 % 2 : lane % 2;
+        constexpr int FLIP_SUM = D_ROW_MAJOR ? 8 : 1, FLIP_X = D_ROW_MAJOR ? 16 : 1;
+#pragma unroll
+        for (int j = 0; j < 4; j++) {
+            const auto at = [&](int r, int c) {
+                return slice + offset_in_slice(y_of(r), x_of(j, c) ^ flips * FLIP_X);
+            };
+            const auto sum = [&](int r, int c) {
+                const int i = 4 * j + 2 * r + c, straight = values[i],
+                          flipped = values[i ^ FLIP_SUM];
+                return flips ? flipped : straight;
+            };
+#pragma unroll
+            for (int i = 0; i < 2; i++) {
+                if (D_ROW_MAJOR) {
+                    *(uint2 *)at(i, 0) = make_uint2(sum(i, 0), sum(i, 1));
+                } else if (!A_K_MAJOR) {
+                    *(uint2 *)at(0, i) = make_uint2(sum(0, i), sum(1, i));
+                } else {
+                    *(u32 *)at(0, i) = sum(0, i);
+                    *(u32 *)at(1, i) = sum(1, i);
+                }
+            }
+        }
+    }
+
+    DEVICE void send_by_tma(int index, const int *sums) {
+        if (32 * index >= output.cols)
+            return;
+        u8 *const slice = buffers + next_buffer * SLICE_BYTES;
+        next_buffer = (next_buffer + 1) % BUFFERS;
+        tma_store_wait<BUFFERS - 1>();
+        __syncwarp();
+        stage_for_tma(slice, sums, from_c[index < AT_ONCE ? index : 0]);
+        publish_to_tma();
+        __syncwarp();
+        if (lane == 0)
+            tma_store(shared_address(slice), tma.d_map, D_ROW_MAJOR ? col + 32 * index : row,
+                      D_ROW_MAJOR ? row : col + 32 * index, matrix, HAS_C && tma.adds_to_d);
+    }
+
+    // Each row is staged after its lead, so that whole sectors leave. What is then left over at its
+    // end moves to the front, to leave with the next slice or, after the last, by itself.
+    DEVICE void send_rows(int index, const int *sums) const {
+        if (32 * (index - 1) >= output.cols)
+            return;
+        int *const staged = (int *)buffers;
+        __syncwarp();
+#pragma unroll
+        for (int r = 0; r < 2; r++) {
+            int *const first = &staged[y_of(r) * PITCH + output.lead_of(y_of(r)) + x_of(0, 0)];
+#pragma unroll
+            for (int i = 0; i < 8; i++)
+                first[i / 2 * 8 + i % 2] = sums[i / 2 * 4 + 2 * r + i % 2];
+        }
+#pragma unroll 1
+        for (int window = index; window <= index + (index == SLICES - 1); window++) {
+            __syncwarp();
+            Output::Run<4, 0, 1> quads[4];
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                const int y = lane / 8 + 4 * i, x = lane % 8 * 4;
+                const int4 quad = *(const int4 *)&staged[y * PITCH + x];
+                const int four[] = {quad.x, quad.y, quad.z, quad.w};
+                quads[i] = output.compute<4, 0, 1>(y, 32 * window + x - output.lead_of(y),
+                                                   [&](int e) { return four[e]; });
+            }
+            int4 *const front = (int4 *)&staged[lane / 2 * PITCH + lane % 2 * 4];
+            const int4 left_over = front[32 / 4];
+            __syncwarp();
+            *front = left_over;
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                output.store_quad(quads[i]);
+        }
+    }
+
+    DEVICE void send_columns(int index, const int *sums) const {
+        if (32 * index >= output.cols)
+            return;
+        int *const staged = (int *)buffers;
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; i < SLICE_SUMS; i++)
+            staged[x_of(i / 4, i % 2) * PITCH + y_of(i / 2 % 2)] = sums[i];
+        __syncwarp();
+        output.store_tile<16, 32, WARP>(lane, 32 * index,
+                                        [&](int y, int x) { return staged[x * PITCH + y]; });
+    }
+
+    DEVICE void send(int index, const int *sums) {
+        if (output.rows == 0)
+            return;
+        if (TMA_STORES)
+            send_by_tma(index, sums);
+        else if (D_ROW_MAJOR)
+            send_rows(index, sums);
+        else
+            send_columns(index, sums);
+    }
+
+    DEVICE void send_held(int index) {
+        send(AT_ONCE + index, held[index]);
+        load_c(AT_ONCE + index + 1);
+    }
+
+    // Everything held must have been sent.
+    DEVICE void move_to(const Tile &tile, u32 first_row, u32 first_col) {
+        row = first_row;
+        col = first_col;
+        matrix = batch_offset(g.batch, tma.d_batch_stride, tile.batch) +
+                 tile.split * tma.d_batch_stride[g.batch.rank];
+        output.move_to(tile.batch, tile.split, row, col, TILE_N);
+        if (!tma.adds_to_d)
+            output.prefetch_c<16, TILE_N, WARP>(lane);
+#pragma unroll
+        for (int index = 0; index < (AT_ONCE ? AT_ONCE : 1); index++)
+            load_c(index);
+    }
+
+    DEVICE void take(const int (&sums)[SUMS_PER_THREAD]) {
+#pragma unroll
+        for (int index = 0; index < AT_ONCE; index++)
+            send(index, &sums[index * SLICE_SUMS]);
+#pragma unroll
+        for (int i = 0; i < HELD_SLICES * SLICE_SUMS; i++)
+            held[i / SLICE_SUMS][i % SLICE_SUMS] = sums[AT_ONCE * SLICE_SUMS + i];
+        if (AT_ONCE > 0)
+            load_c(AT_ONCE);
+    }
+
+    // The buffers must outlast the copies out of them.
+    DEVICE void finish() const {
+        if (TMA_STORES)
+            tma_store_wait<0>();
+    }
+};
