@@ -79,15 +79,14 @@ static int run_device(const platform *on, gx_context_desc desc, const case_choic
 
 static int run_gpu(const bench_options *options, FILE *csv) {
     int count = 0;
-    const char *obstacle = NULL;
-    if (gx_device_count(GX_CUDA, &count) != GX_OK)
-        obstacle = gx_last_error();
-    else if (!gpu_platform)
-        obstacle = "the benchmark was built without the CUDA toolkit, 12.8 or later";
-    if (!obstacle)
-        return run_device(gpu_platform,
-                          (gx_context_desc){.device = GX_CUDA, .ordinal = options->device.ordinal},
-                          &options->cases, csv);
+    const bool present = gx_device_count(GX_CUDA, &count) == GX_OK;
+    if (present && gpu_platform) {
+        const gx_context_desc desc = {.device = GX_CUDA, .ordinal = options->device.ordinal};
+        return run_device(gpu_platform, desc, &options->cases, csv);
+    }
+    const char *obstacle = present
+                               ? "the benchmark was built without the CUDA toolkit, 12.8 or later"
+                               : gx_last_error();
     if (options->one_device)
         fatal(EXIT_FAILURE, "%s", obstacle);
     printf("\nNo GPU is timed: %s\n", obstacle);

@@ -10,10 +10,9 @@
 
 /* A sample is long enough to hide the timer and a graph's launch. Slow cases get fewer of them. */
 #define SAMPLE_SECONDS 1e-3
-#define CASE_SECONDS 0.2
 enum {
     FEWEST_SAMPLES = 5,
-    MOST_SAMPLES = 21,
+    MOST_SAMPLES = 301,
     SCREENING_CALLS = 64,
     HOST_SAMPLES = 5,
     MOST_HOST_CALLS = 100 /* more would fill a GPU's queue, and so time the device */
@@ -102,7 +101,7 @@ static void race(const bench_device *device, entrant *field, int count) {
         recordings[i] = on->record(calls, device->stream);
     }
     const int samples =
-        (int)clamp_count(CASE_SECONDS / round_seconds, FEWEST_SAMPLES, MOST_SAMPLES);
+        (int)clamp_count(on->race_seconds / round_seconds, FEWEST_SAMPLES, MOST_SAMPLES);
     double seconds[1 + MAX_PEERS][MOST_SAMPLES];
     for (int sample = 0; sample < samples; sample++)
         for (int i = 0; i < count; i++)

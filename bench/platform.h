@@ -30,6 +30,7 @@ typedef struct floors {
 
 typedef struct platform {
     const contender *peers[MAX_PEERS]; /* NULL after those that were found when building */
+    double race_seconds;               /* how long the contenders take turns on each case */
     /* Makes the context's device, or its number of threads, the one that the peers use too. */
     gx_stream (*open)(const gx_device_info *device);
     void (*close)(gx_stream stream);

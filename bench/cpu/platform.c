@@ -44,6 +44,7 @@ const platform cpu_platform = {
             NULL,
 #endif
         },
+    .race_seconds = 0.1,
     .open = open_cpu,
     .close = nothing,
     .wait = nothing,
