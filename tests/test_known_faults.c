@@ -6,9 +6,6 @@
 
 #include <stdlib.h>
 
-#define LIST(...)                                                                                  \
-    { (const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t) }
-
 enum { TIMEOUT_SECONDS = 300 };
 
 /* Without lists, the inputs are random and the reference gives the answer. Every operand ends at a
@@ -26,6 +23,9 @@ typedef struct known_fault {
 } known_fault;
 
 /* clang-format off */
+#define LIST(...)                                                                                  \
+    {(const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)}
+
 #define HIPBLAS_498_OPERANDS /* from ROCm/hipBLAS issue 498 */                                     \
     .a = LIST(-3, 7, 5, -6, 4, -5, 8, 7),                                                          \
     .b = LIST(5, -3, 7, 8, -6, -8, -3, 6, 7, 9, 9, -5, 8, 7, -6, 7)

@@ -101,7 +101,7 @@ static void assert_projections_catch_errors(gx_dtype dtype, int64_t batch, int64
     assert_ok(gx_gemm_reference(&desc));
     assert_ok(gx_gemm_verify(&desc));
 
-    const int bits = 8 * (int)gx_dtype_size(dtype);
+    const int bits = dtype == GX_I32 ? 32 : 64;
     const int64_t last = element_count(d) - 1;
     for (int bit = 0; bit < bits; bit++) {
         const int64_t element = bit == 0 ? last : random_between(&random, 0, last);

@@ -39,9 +39,10 @@ static void read_exactly(source from, void *to, size_t bytes, const char *part) 
 
 static size_t read_header_length(source from) {
     unsigned char magic[MAGIC_BYTES] = {0}, version[2], length[4] = {0};
-    if (fread(magic, 1, sizeof magic, from.file) < sizeof magic && ferror(from.file))
+    const bool whole = fread(magic, 1, sizeof magic, from.file) == sizeof magic;
+    if (ferror(from.file))
         fatal(EXIT_BAD_INPUT, "%s: %s", from.path, strerror(errno));
-    if (memcmp(magic, MAGIC, sizeof magic) != 0)
+    if (!whole || memcmp(magic, MAGIC, sizeof magic) != 0)
         fatal(EXIT_BAD_INPUT, "%s: not a .npy file: %s", from.path,
               memcmp(magic, "PK", 2) == 0 ? "it is a zip or .npz archive; write it with numpy.save"
                                           : "it does not start with \\x93NUMPY");

@@ -1,7 +1,9 @@
 #include "support/command.h"
 
+#include "common/util.h"
 #include "support/testing.h"
 
+#include <errno.h>
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
@@ -27,26 +29,30 @@ int leave_scratch_folder(NO_STATE) {
     return chdir("..") || nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
+static FILE *open_file(const char *path, const char *mode) {
+    FILE *file = fopen(path, mode);
+    if (!file)
+        fatal(EXIT_FAILURE, "%s: %s", path, strerror(errno));
+    return file;
+}
+
 file_text read_file(const char *path) {
     file_text contents = {0};
-    FILE *file = fopen(path, "rb");
-    assert_non_null(file);
+    FILE *file = open_file(path, "rb");
     contents.bytes = fread(contents.text, 1, sizeof contents.text - 1, file);
     fclose(file);
     return contents;
 }
 
 void write_file(const char *path, const void *data, size_t bytes) {
-    FILE *file = fopen(path, "wb");
-    assert_non_null(file);
+    FILE *file = open_file(path, "wb");
     assert_int_equal(fwrite(data, 1, bytes, file), bytes);
     assert_int_equal(fclose(file), 0);
 }
 
 void write_npy(const char *path, int major, const char *header, const void *data, size_t bytes) {
     const size_t length = strlen(header) + 1;
-    FILE *file = fopen(path, "wb");
-    assert_non_null(file);
+    FILE *file = open_file(path, "wb");
     fprintf(file, "\x93NUMPY%c%c", major, 0);
     for (int byte = 0; byte < (major == 1 ? 2 : 4); byte++)
         fputc((int)(length >> 8 * byte & 0xff), file);

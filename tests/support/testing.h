@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 /* The parameter list of a test that has no state. */
-#define NO_STATE void **state __attribute__((unused))
+#define NO_STATE void **state __attribute__((unused)) /* NOLINT(bugprone-macro-parentheses) */
 
 /* Macros, so that a failure reports the caller's line. */
 #define assert_ok(call) check_ok(call, #call, __FILE__, __LINE__)
