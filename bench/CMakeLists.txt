@@ -5,6 +5,11 @@ add_executable(gemmex_bench ${bench_sources} cpu/floors.c cpu/platform.c)
 target_include_directories(gemmex_bench PRIVATE .)
 target_link_libraries(gemmex_bench PRIVATE gemmex_common OpenMP::OpenMP_C)
 
+file(GLOB calibrate_sources CONFIGURE_DEPENDS calibrate/*.c)
+add_executable(gemmex_calibrate ${calibrate_sources} cases.c)
+target_include_directories(gemmex_calibrate PRIVATE .)
+target_link_libraries(gemmex_calibrate PRIVATE gemmex_objects gemmex_common)
+
 function(add_peer name)
   cmake_parse_arguments(peer "" "INCLUDE" "SOURCES;LIBRARIES" ${ARGN})
   message(STATUS "Benchmark peer: ${name}")

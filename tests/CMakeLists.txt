@@ -23,6 +23,23 @@ add_dependencies(test_cli gemmex_command)
 add_dependencies(test_cli_gemm gemmex_command)
 set_tests_properties(test_graphs PROPERTIES SKIP_RETURN_CODE 77)
 
+find_package(CUDAToolkit 12 QUIET)
+if(CUDAToolkit_FOUND)
+  target_compile_definitions(test_cuda_driver PRIVATE HAVE_CUDA_H)
+  target_include_directories(test_cuda_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+# It has the driver's name, so a program that links it gets it from dlopen too. Its folder must be
+# on no other program's path.
+add_library(fake_driver SHARED fake_driver/fake_driver.c fake_driver/no_ops.c)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default
+                                             LIBRARY_OUTPUT_DIRECTORY fake_driver)
+target_include_directories(fake_driver PRIVATE ../include ../src)
+target_compile_options(fake_driver PRIVATE -Wno-missing-prototypes)
+target_link_libraries(test_fake_gpu PRIVATE fake_driver)
+# An RPATH, unlike a RUNPATH, comes before a real driver on LD_LIBRARY_PATH.
+target_link_options(test_fake_gpu PRIVATE LINKER:--disable-new-dtags)
+
 add_executable(test_large large/test_large.c)
 target_link_libraries(test_large PRIVATE test_support)
 

@@ -3,6 +3,7 @@
 #include "core/status.h"
 #include "cuda/driver.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -38,7 +39,7 @@ static gx_status cap_sm(gxi_cuda_device *device) {
 }
 
 static gx_status read_properties(gxi_cuda_device *device, gx_device_info *info) {
-    int major, minor, cache_bytes, pageable;
+    int major, minor, cache_bytes, pageable, memory_khz, bus_bits;
     const struct {
         int attribute;
         int *value;
@@ -47,6 +48,8 @@ static gx_status read_properties(gxi_cuda_device *device, gx_device_info *info) 
         {GXI_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
         {GXI_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &device->processors},
         {GXI_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, &device->shared_bytes},
+        {GXI_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &memory_khz},
+        {GXI_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &bus_bits},
         {GXI_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &cache_bytes},
         {GXI_CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, &pageable},
     };
@@ -64,6 +67,8 @@ static gx_status read_properties(gxi_cuda_device *device, gx_device_info *info) 
                         info->name, major, minor);
     GXI_TRY(cap_sm(device));
     device->overlaps_launches = device->sm >= 90 && gxi_cu.version >= DRIVER_WITH_OVERLAP;
+    /* Two transfers a clock. Some integrated GPUs report no clock. */
+    device->bytes_per_ns = fmax(2e-6 * memory_khz * bus_bits / 8, 100);
     device->reads_host_memory = pageable;
     (void)snprintf(info->isa, sizeof info->isa, "sm_%d", device->sm);
     info->processors = device->processors;
@@ -99,7 +104,8 @@ static void create_scratch_pool(gxi_cuda_device *device, int ordinal, int64_t me
 }
 
 gx_status gxi_cuda_open_device(int ordinal, gxi_cuda_device *device, gx_device_info *info) {
-    *device = (gxi_cuda_device){.kernels_lock = PTHREAD_MUTEX_INITIALIZER};
+    *device = (gxi_cuda_device){.weights = &gxi_cuda_hopper_weights,
+                                .kernels_lock = PTHREAD_MUTEX_INITIALIZER};
     GXI_TRY(gxi_nvrtc_open(gxi_cu.version / 1000, &device->nvrtc));
     GXI_TRY(GXI_CU(cuDeviceGet, &device->handle, ordinal));
     GXI_TRY(read_properties(device, info));

@@ -3,6 +3,7 @@
 #define GXI_CUDA_DEVICE_H
 
 #include "core/backend.h"
+#include "cuda/cost_weights.h"
 #include "cuda/nvrtc.h"
 
 #include <pthread.h>
@@ -16,7 +17,9 @@ typedef struct gxi_cuda_device {
     int hardware_sm;
     int sm; /* after GEMMEX_MAX_SM */
     int processors;
-    int shared_bytes; /* of one multiprocessor */
+    int shared_bytes;    /* of one multiprocessor */
+    double bytes_per_ns; /* the memory's peak */
+    const gxi_cuda_weights *weights;
     bool overlaps_launches;
     bool reads_host_memory; /* any host address works in a kernel */
     void *scratch_pool;     /* NULL if the driver has no pools on this device */

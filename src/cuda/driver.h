@@ -9,6 +9,8 @@
 #define GXI_CU_CONSTANTS(X)                                                                        \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                 \
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                \
+    X(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36)                                                   \
+    X(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37)                                             \
     X(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 38)                                                       \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                            \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                            \
@@ -31,7 +33,6 @@
     X(CU_TENSOR_MAP_SWIZZLE_64B, 2)                                                                \
     X(CU_TENSOR_MAP_SWIZZLE_128B, 3)                                                               \
     X(CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                                                       \
-    X(CU_TENSOR_MAP_L2_PROMOTION_L2_256B, 3)                                                       \
     X(CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, 0)
 
 #define GXI_CU_ENUMERATOR(name, value) GXI_##name = (value),

@@ -8,24 +8,41 @@
 #define ROW(name, m, n, k, ...)                                                                    \
     {{name, m, n, k}, gxi_cuda_schedule, gxi_cuda_prepare, &(const gxi_cuda_row){__VA_ARGS__}}
 
-#define WGMMA(m, n, ...) ROW("cuda.wgmma." #m "x" #n, m, n, 128, &gxi_cuda_wgmma_family, __VA_ARGS__)
+#define WGMMA(m, n, suffix, ...)                                                                   \
+    ROW("cuda.wgmma." #m "x" #n suffix, m, n, 128, &gxi_cuda_wgmma_family, __VA_ARGS__)
 
 #define MMA(m, n, k, along_m, along_n, along_k, ...)                                               \
     ROW("cuda.mma." #m "x" #n "x" #k, m, n, k, &gxi_cuda_mma_family, .warps_m = (along_m),         \
         .warps_n = (along_n), .warps_k = (along_k), __VA_ARGS__)
 
 static const gxi_gemm_algorithm algorithms[] = {
-    WGMMA(128, 256, .stages = 4, .cluster = 2, .held_slices = 4, .buffers = 2, .blocks_per_processor = 1),
-    WGMMA(128, 224, .stages = 4, .cluster = 2, .held_slices = 4, .buffers = 3, .blocks_per_processor = 1),
-    WGMMA(128, 128, .transposers = 2, .stages = 5, .cluster = 2, .held_slices = 2, .buffers = 2, .blocks_per_processor = 1),
-    WGMMA(128, 64, .transposers = 2, .stages = 8, .cluster = 1, .held_slices = 0, .buffers = 2, .blocks_per_processor = 1),
-    WGMMA(64, 64, .transposers = 2, .stages = 6, .cluster = 2, .held_slices = 0, .buffers = 2, .blocks_per_processor = 1),
-    WGMMA(64, 32, .transposers = 2, .stages = 8, .cluster = 1, .held_slices = 0, .buffers = 1, .blocks_per_processor = 2),
+    WGMMA(128, 256, ".pair", .stages = 4, .cluster = 2, .buffers = 2, .blocks_per_processor = 1,
+          .held_slices = 6),
+    WGMMA(128, 256, "", .stages = 4, .cluster = 1, .buffers = 2, .blocks_per_processor = 1,
+          .held_slices = 6),
+    WGMMA(128, 224, ".pair", .stages = 4, .cluster = 2, .buffers = 2, .blocks_per_processor = 1,
+          .held_slices = 6),
+    WGMMA(128, 192, "", .stages = 5, .cluster = 1, .buffers = 2, .blocks_per_processor = 1,
+          .held_slices = 4),
+    WGMMA(128, 128, "", .stages = 6, .cluster = 1, .buffers = 2, .blocks_per_processor = 1,
+          .held_slices = 2, .transposers = 2),
+    WGMMA(128, 64, "", .stages = 4, .cluster = 1, .buffers = 1, .blocks_per_processor = 2,
+          .transposers = 2),
+    WGMMA(128, 32, "", .stages = 10, .cluster = 1, .buffers = 1, .blocks_per_processor = 1,
+          .transposers = 2),
+    WGMMA(64, 64, "", .stages = 6, .cluster = 1, .buffers = 2, .blocks_per_processor = 2,
+          .transposers = 2),
+    WGMMA(64, 32, "", .stages = 8, .cluster = 1, .buffers = 1, .blocks_per_processor = 2,
+          .transposers = 2),
     MMA(128, 128, 64, 2, 4, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
-    MMA(64, 128, 64, 2, 4, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),
+    MMA(64, 128, 64, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),
     MMA(64, 64, 128, 2, 2, 2, .teams = 1, .stages = 4, .blocks_per_processor = 2),
-    MMA(16, 128, 128, 1, 8, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    MMA(32, 32, 64, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 8),
+    MMA(16, 128, 128, 1, 4, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),
+    MMA(16, 128, 256, 1, 4, 2, .teams = 1, .stages = 3, .blocks_per_processor = 2),
+    MMA(16, 64, 256, 1, 2, 4, .teams = 1, .stages = 4, .blocks_per_processor = 2),
     MMA(16, 32, 512, 1, 1, 8, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    MMA(16, 16, 128, 1, 1, 4, .teams = 1, .stages = 4, .blocks_per_processor = 8),
     MMA(32, 32, 32, 1, 1, 1, .teams = 4, .stages = 2, .blocks_per_processor = 4),
     MMA(16, 16, 32, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 4),
 };

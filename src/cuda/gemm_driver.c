@@ -117,13 +117,13 @@ static int64_t longest_split(const gxi_gemm_problem *problem) {
 }
 
 const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_problem *problem,
-                                 bool transposed, int64_t splits, gxi_gemm_schedule *schedule) {
+                                 gxi_cuda_way way, gxi_gemm_schedule *schedule) {
     const int64_t k = gxi_max(problem->k, 1), tile_k = schedule->algorithm->info.tile_k;
-    const int64_t passes = gxi_ceil_div(k, splits * longest_split(problem));
+    const int64_t passes = gxi_ceil_div(k, way.splits * longest_split(problem));
     gxi_cuda_choice *choice = (gxi_cuda_choice *)schedule->state;
-    choice->transposed = transposed;
-    choice->split_k = gxi_round_up(gxi_ceil_div(k, splits * passes), tile_k);
-    choice->splits = gxi_min(splits, gxi_ceil_div(k, choice->split_k));
+    choice->transposed = way.transposed;
+    choice->split_k = gxi_round_up(gxi_ceil_div(k, way.splits * passes), tile_k);
+    choice->splits = gxi_min(way.splits, gxi_ceil_div(k, choice->split_k));
     if (choice->splits > 1 && !gxi_cuda_can_split(problem))
         return "D is too large to sum in parts";
 
@@ -143,7 +143,7 @@ const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_probl
 
 /* None; enough to fill the device once, or half of it; and enough for exact sums in one pass. */
 static int list_splits(const gx_context *context, const gxi_gemm_problem *problem,
-                       const gxi_gemm_algorithm *algorithm, bool transposed, int64_t *splits) {
+                       const gxi_gemm_algorithm *algorithm, bool transposed, gxi_cuda_way *ways) {
     const gxi_cuda_row *row = algorithm->kernel;
     const int64_t tiles =
         problem->batch *
@@ -155,30 +155,34 @@ static int list_splits(const gx_context *context, const gxi_gemm_problem *proble
                               gxi_ceil_div(problem->k, longest_split(problem))};
     const int64_t most = gxi_ceil_div(problem->k, algorithm->info.tile_k);
     int count = 1;
-    splits[0] = 1;
+    ways[0] = (gxi_cuda_way){transposed, 1};
     for (int i = 0; i < GXI_COUNT(wanted); i++) {
         const int64_t parts = gxi_min(wanted[i], most);
-        if (parts > 1 && parts != splits[count - 1])
-            splits[count++] = parts;
+        if (parts > 1 && parts != ways[count - 1].splits)
+            ways[count++] = (gxi_cuda_way){transposed, parts};
     }
     return count;
+}
+
+int gxi_cuda_list_ways(const gx_context *context, const gxi_gemm_problem *problem,
+                       const gxi_gemm_algorithm *algorithm, gxi_cuda_way ways[GXI_CUDA_MAX_WAYS]) {
+    const int count = list_splits(context, problem, algorithm, false, ways);
+    return count + list_splits(context, problem, algorithm, true, ways + count);
 }
 
 const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem *problem,
                               gxi_gemm_schedule *schedule) {
     const size_t limit = gxi_gemm_workspace_limit(problem);
+    gxi_cuda_way ways[GXI_CUDA_MAX_WAYS];
+    const int count = gxi_cuda_list_ways(context, problem, schedule->algorithm, ways);
     const char *refusal = NULL;
-    for (int transposed = 0; transposed < 2; transposed++) {
-        int64_t splits[5];
-        const int count = list_splits(context, problem, schedule->algorithm, transposed, splits);
-        for (int i = 0; i < count; i++) {
-            gxi_gemm_schedule candidate = {.algorithm = schedule->algorithm};
-            refusal = gxi_cuda_schedule_as(context, problem, transposed, splits[i], &candidate);
-            if (!refusal &&
-                (!schedule->run || schedule->workspace_bytes > limit ||
-                 (candidate.seconds < schedule->seconds && candidate.workspace_bytes <= limit)))
-                *schedule = candidate;
-        }
+    for (int i = 0; i < count; i++) {
+        gxi_gemm_schedule candidate = {.algorithm = schedule->algorithm};
+        refusal = gxi_cuda_schedule_as(context, problem, ways[i], &candidate);
+        if (!refusal &&
+            (!schedule->run || schedule->workspace_bytes > limit ||
+             (candidate.seconds < schedule->seconds && candidate.workspace_bytes <= limit)))
+            *schedule = candidate;
     }
     return schedule->run ? NULL : refusal;
 }

@@ -22,9 +22,19 @@ const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem 
 gx_status gxi_cuda_prepare(gx_context *context, const gxi_gemm_problem *problem,
                            gxi_gemm_schedule *schedule);
 
-/* Schedules one way of running the problem, in about `splits` parts of k. */
+/* One way for a row to run a problem: which way round, and in about how many parts of k. */
+typedef struct gxi_cuda_way {
+    bool transposed;
+    int64_t splits;
+} gxi_cuda_way;
+
+#define GXI_CUDA_MAX_WAYS 10
+
+/* Those that gxi_cuda_schedule chooses from. Returns their number. */
+int gxi_cuda_list_ways(const gx_context *context, const gxi_gemm_problem *problem,
+                       const gxi_gemm_algorithm *algorithm, gxi_cuda_way ways[GXI_CUDA_MAX_WAYS]);
 const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_problem *problem,
-                                 bool transposed, int64_t splits, gxi_gemm_schedule *schedule);
+                                 gxi_cuda_way way, gxi_gemm_schedule *schedule);
 
 /* The kernels that a schedule needs; places that it does not use keep no name. */
 void gxi_cuda_list_kernels(const gx_context *context, const gxi_gemm_problem *problem,

@@ -8,14 +8,28 @@ enum { ALIGNED, ANY_ALIGNMENT };
 
 #define BAND_ROWS 2048
 
-static int team_bytes(const gxi_cuda_product *product, bool aligned) {
+typedef struct team_memory {
+    int stages, bytes;
+} team_memory;
+
+/* A GPU with less shared memory than Hopper gets fewer stages. */
+static team_memory memory_of(const gxi_cuda_product *product, bool aligned) {
     const gx_algorithm_info *tile = product->tile;
+    const gxi_cuda_row *row = product->row;
     const int rows = tile->tile_m + tile->tile_n;
     const int lines = (product->a.k_major ? tile->tile_m : tile->tile_k) +
                       (product->b.k_major ? tile->tile_n : tile->tile_k);
-    const int stages = product->row->stages * (rows * tile->tile_k + (aligned ? 0 : 16 * lines));
-    const int sums = product->row->warps_k * tile->tile_m * (tile->tile_n + 8) * 4;
-    return (int)gxi_round_up(gxi_max(stages, sums) + 4 * rows, 128);
+    const int stage_bytes = rows * tile->tile_k + (aligned ? 0 : 16 * lines);
+    const int sums_bytes = row->warps_k * tile->tile_m * (tile->tile_n + 8) * 4;
+    const int totals_bytes = 4 * rows;
+    const int room = gxi_cuda_block_shared_bytes(product->device, 1) / row->teams - totals_bytes;
+    const int stages = (int)gxi_min(row->stages, room / stage_bytes);
+    return (team_memory){
+        stages, (int)gxi_round_up(gxi_max(stages * stage_bytes, sums_bytes) + totals_bytes, 128)};
+}
+
+static bool is_aligned(const gxi_cuda_product *product) {
+    return product->a.lines.aligned && product->b.lines.aligned;
 }
 
 static int64_t tiles_per_matrix(const gxi_cuda_product *product) {
@@ -38,7 +52,12 @@ static int64_t batch_step(const gxi_cuda_product *product) {
 static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *result) {
     if (tiles_per_matrix(product) > INT32_MAX / batch_step(product))
         return "it has more than 2^31 tiles";
-    *result = (gxi_cuda_estimate){.seconds = gxi_cuda_mma_seconds(product)};
+    const team_memory memory = memory_of(product, is_aligned(product));
+    int blocks = product->row->blocks_per_processor;
+    while (gxi_cuda_block_shared_bytes(product->device, blocks) <
+           product->row->teams * memory.bytes)
+        blocks--;
+    *result = (gxi_cuda_estimate){.seconds = gxi_cuda_mma_seconds(product, memory.stages, blocks)};
     return NULL;
 }
 
@@ -47,22 +66,19 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool aligned
     const gx_algorithm_info *tile = product->tile;
     gxi_kernel_source source = gxi_cuda_source(
         product->device, "gemm_mma", 32 * row->warps_m * row->warps_n * row->warps_k * row->teams);
-    source.shared_bytes = row->teams * team_bytes(product, aligned);
+    const team_memory memory = memory_of(product, aligned);
+    source.shared_bytes = row->teams * memory.bytes;
     gxi_kernel_option(&source,
                       "-DTILE_M=%d -DTILE_N=%d -DTILE_K=%d -DWARPS_M=%d -DWARPS_N=%d -DWARPS_K=%d "
                       "-DTEAMS=%d -DTEAM_BYTES=%d -DSTAGES=%d -DMIN_BLOCKS=%d",
                       tile->tile_m, tile->tile_n, tile->tile_k, row->warps_m, row->warps_n,
-                      row->warps_k, row->teams, team_bytes(product, aligned), row->stages,
+                      row->warps_k, row->teams, memory.bytes, memory.stages,
                       row->blocks_per_processor);
     gxi_kernel_option(&source, "-DA_K_MAJOR=%d -DB_K_MAJOR=%d -DALIGNED=%d -DBATCH_INDEX=%s",
                       product->a.k_major, product->b.k_major, aligned,
                       product->problem.batch > INT32_MAX ? "u64" : "u32");
     gxi_cuda_epilogue_options(&source, &product->problem);
     return source;
-}
-
-static bool is_aligned(const gxi_cuda_product *product) {
-    return product->a.lines.aligned && product->b.lines.aligned;
 }
 
 static void list_kernels(const gxi_cuda_product *product,

@@ -100,11 +100,13 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
         tiles_down(product) * tiles_across(product) > MAX_LENGTH / product->splits / problem->batch)
         return "it has more than 2^30 rows, columns, terms or tiles";
     const preparation a = prepare(product, GXI_A), b = prepare(product, GXI_B);
-    const gxi_cuda_wgmma_work work = {.a_in_registers = !product->a.k_major && !a.transposes,
-                                      .copies_a = a.copies,
-                                      .copies_b = b.copies,
-                                      .sums_a = a.sums,
-                                      .sums_b = b.sums};
+    const gxi_cuda_wgmma_work work = {
+        .copies = {a.copies, b.copies},
+        .sums = {a.sums, b.sums},
+        .kernel_transposes = {!product->a.k_major && !a.transposes,
+                              !product->b.k_major && !b.transposes},
+        .tma_stores = plans_tma_stores(product),
+    };
     result->seconds = gxi_cuda_wgmma_seconds(product, &work);
     result->scratch_bytes = a.copy_bytes + a.sums_bytes + b.copy_bytes + b.sums_bytes;
     return NULL;

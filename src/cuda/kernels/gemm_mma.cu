@@ -12,9 +12,6 @@
 #include "tile_order.cuh"
 #include "zero_points.cuh"
 
-#ifndef X_WARM
-#define X_WARM 1
-#endif
 constexpr int THREADS = WARP * WARPS_M * WARPS_N * WARPS_K;
 constexpr int BLOCKS_M = TILE_M / WARPS_M / 16, BLOCKS_N = TILE_N / WARPS_N / 16;
 constexpr int SUMS_PITCH = TILE_N + 8;
@@ -132,7 +129,7 @@ extern "C" __global__ void __launch_bounds__(THREADS *TEAMS, MIN_BLOCKS)
     if (TEAMS > 1 && number >= g.tiles)
         return;
     BATCH_INDEX batch = tile.batch;
-    if (OVERLAP_LAUNCHES && X_WARM) {
+    if (OVERLAP_LAUNCHES) {
         a.move_to(g.batch, batch);
         b.move_to(g.batch, batch);
         a.warm_up(min(terms, TILE_K));

@@ -1,10 +1,12 @@
 // Hopper's GEMM: persistent blocks in which one thread feeds a ring of stages through TMA, and
 // each consumer warpgroup multiplies 64 rows of the tile with wgmma.
 //
-// B is k-major. A may be either: wgmma cannot transpose bytes, so an A with a line for each k goes
-// through registers. The blocks of a cluster take tiles one below the other and share their B.
+// wgmma reads bytes only with k contiguous. An A with a line for each k goes through registers, and
+// such a B is turned in shared memory by warps of its own. The blocks of a cluster take tiles one
+// below the other and share their B.
 //
-// Defines: TILE_M, TILE_N; STAGES; CLUSTER; HELD_SLICES; MIN_BLOCKS; A_K_MAJOR; and the epilogue's.
+// Defines: TILE_M, TILE_N; STAGES; CLUSTER; MIN_BLOCKS; A_K_MAJOR; TRANSPOSERS, 0 for a k-major B;
+// and those of the slice writer and the epilogue.
 #include "slice_writer.cuh"
 #include "zero_points.cuh"
 

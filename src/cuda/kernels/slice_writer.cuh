@@ -172,8 +172,7 @@ struct SliceWriter {
         matrix = batch_offset(g.batch, tma.d_batch_stride, tile.batch) +
                  tile.split * tma.d_batch_stride[g.batch.rank];
         output.move_to(tile.batch, tile.split, row, col, TILE_N);
-        if (!tma.adds_to_d)
-            output.prefetch_c<16, TILE_N, WARP>(lane);
+        output.prefetch_c<16, TILE_N, WARP>(lane);
 #pragma unroll
         for (int index = 0; index < (AT_ONCE ? AT_ONCE : 1); index++)
             load_c(index);

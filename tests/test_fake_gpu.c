@@ -1,0 +1,151 @@
+/* The GPU back end, as far as it goes with NVRTC and a driver that runs nothing. */
+#include "common/device.h"
+#include "common/random.h"
+#include "common/util.h"
+#include "fake_driver/fake_driver.h"
+#include "support/command.h"
+#include "support/problem.h"
+#include "support/small_gemm.h"
+#include "support/testing.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { HOPPER_SHARED_BYTES = 228 << 10, LEAST_SHARED_BYTES = 100 << 10 };
+
+/* Far enough apart for any operand here. Nothing reads or writes them. */
+static const gx_gemm_buffers nowhere = {.a = (void *)0x10000000000,
+                                        .b = (void *)0x20000000000,
+                                        .c = (void *)0x30000000000,
+                                        .d = (void *)0x40000000000};
+
+static gx_context *open_gpu(int sm, int shared_bytes) {
+    int count;
+    if (gx_device_count(GX_CUDA, &count) != GX_OK) {
+        assert_contains(gx_last_error(), "pip install nvidia-cuda-nvrtc");
+        skip();
+    }
+    the_fake_gpu.sm = sm;
+    the_fake_gpu.shared_bytes = shared_bytes;
+    return device_open((gx_context_desc){.device = GX_CUDA});
+}
+
+/* Rows take turns at layouts, alignments and features, so that each branch of a family compiles. */
+static bool compiles_and_launches(gx_context *gpu, int row) {
+    const int64_t size = row % 3 ? 512 : 515;
+    const gemm_spec spec =
+        spec_of(2, size, size, row % 5 ? size : 70000, gemm_layouts[row % GEMM_LAYOUT_COUNT].name);
+    gemm_tensors tensors;
+    gx_gemm_desc desc = gemm_spec_describe(&spec, &nowhere, &tensors);
+    desc.algorithm = gx_gemm_algorithm(gpu, row)->name;
+    gx_tensor c = tensors.d;
+    c.data = (void *)nowhere.c;
+    desc.c = row % 7 < 2 ? &c : NULL;
+    desc.a_zero_point = desc.b_zero_point = row % 7 % 3 == 1 ? SCALAR(3) : NULL;
+    tensors.a.dtype = row % 2 ? GX_U8 : GX_I8;
+    tensors.d.dtype = row % 5 ? GX_I32 : GX_I64;
+    if (gx_gemm(gpu, &desc, NULL) == GX_OK)
+        return true;
+    print_error("%s: %s\n", desc.algorithm, gx_last_error());
+    return false;
+}
+
+static void check_every_row(gx_context *gpu) {
+    const int rows = algorithm_count(gpu), launches = the_fake_gpu.launches;
+    int failures = 0;
+#pragma omp parallel for schedule(dynamic) reduction(+ : failures)
+    for (int row = 0; row < rows; row++)
+        failures += !compiles_and_launches(gpu, row);
+    gx_context_destroy(gpu);
+    assert_int_equal(failures, 0);
+    assert_true(rows > 0 && the_fake_gpu.launches >= launches + rows);
+}
+
+static void every_row_compiles_for_hopper(NO_STATE) {
+    check_every_row(open_gpu(90, HOPPER_SHARED_BYTES));
+}
+
+static void every_row_compiles_for_the_least_shared_memory(NO_STATE) {
+    check_every_row(open_gpu(86, LEAST_SHARED_BYTES));
+}
+
+static void no_problem_is_refused_or_takes_too_much_scratch(NO_STATE) {
+    gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
+    random_source random = {1};
+    for (int i = 0; i < 2000; i++) {
+        const int64_t m = random_log_between(&random, 1, 1 << 20);
+        const int64_t n = random_log_between(&random, 1, 1 << 20);
+        const int64_t k = random_log_between(&random, 1, 1 << 22);
+        const gemm_spec spec = spec_of(random_log_between(&random, 1, (1 << 20) / max64(m, n)), m,
+                                       n, k, gemm_layouts[i % GEMM_LAYOUT_COUNT].name);
+        gemm_tensors tensors;
+        const gx_gemm_desc desc = gemm_spec_describe(&spec, &nowhere, &tensors);
+        tensors.d.dtype = i % 3 ? GX_I32 : GX_I64;
+        size_t bytes;
+        assert_ok(gx_gemm_workspace_size(gpu, &desc, &bytes));
+        assert_true(bytes <= workspace_bound(desc.a, desc.b));
+    }
+    gx_context_destroy(gpu);
+}
+
+static void run_tiny(gx_context *gpu, int64_t batch, int64_t m, int64_t alpha) {
+    const gemm_spec spec = spec_of(batch, m, 16, 16, "NT");
+    gemm_tensors tensors;
+    gx_gemm_desc desc = gemm_spec_describe(&spec, &nowhere, &tensors);
+    desc.alpha = SCALAR(alpha);
+    desc.algorithm = "cuda.mma.16x16x32";
+    assert_ok(gx_gemm(gpu, &desc, NULL));
+}
+
+static void new_sizes_and_scalars_compile_nothing(NO_STATE) {
+    gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
+    run_tiny(gpu, 2, 16, 1);
+    const int loaded = the_fake_gpu.modules_loaded;
+    run_tiny(gpu, 70000, 16, 1);
+    run_tiny(gpu, 2, 48, -7);
+    assert_int_equal(the_fake_gpu.modules_loaded, loaded);
+    gx_context_destroy(gpu);
+}
+
+static void run_in_a_new_context(void) {
+    gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
+    run_tiny(gpu, 2, 16, 1);
+    gx_context_destroy(gpu);
+}
+
+/* A kernel that is compiled again replaces its file, and so breaks a hard link to it. */
+static void the_disk_cache_serves_whole_files_from_private_folders(NO_STATE) {
+    run_in_a_new_context();
+    run_command(0, "ln cache/*.cubin first");
+    run_in_a_new_context();
+    run_command(0, "test first -ef cache/*.cubin");
+
+    run_command(0, "cp first whole && printf wrong | dd of=first bs=1 seek=999 conv=notrunc 2>&1");
+    run_in_a_new_context();
+    run_command(0, "cmp whole cache/*.cubin");
+
+    run_command(0, "rm cache/*.cubin && chmod g+w cache");
+    run_in_a_new_context();
+    run_command(0, "rmdir cache");
+}
+
+static void a_bad_cap_is_named(NO_STATE) {
+    gx_context_destroy(open_gpu(90, HOPPER_SHARED_BYTES));
+    setenv("GEMMEX_MAX_SM", "75", 1);
+    gx_context *gpu;
+    assert_invalid(gx_context_create(&(gx_context_desc){.device = GX_CUDA}, &gpu), "GEMMEX_MAX_SM");
+    unsetenv("GEMMEX_MAX_SM");
+}
+
+int main(void) {
+    /* Each test has a folder of its own, so it starts with no kernels. */
+    setenv("GEMMEX_CACHE_DIR", "cache", 1);
+    const struct CMUnitTest tests[] = {
+        command_test(every_row_compiles_for_hopper),
+        command_test(every_row_compiles_for_the_least_shared_memory),
+        command_test(no_problem_is_refused_or_takes_too_much_scratch),
+        command_test(new_sizes_and_scalars_compile_nothing),
+        command_test(the_disk_cache_serves_whole_files_from_private_folders),
+        command_test(a_bad_cap_is_named)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
