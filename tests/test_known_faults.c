@@ -4,6 +4,7 @@
 #include "support/testing.h"
 #include "sweep/run_case.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { TIMEOUT_SECONDS = 300 };
@@ -154,5 +155,6 @@ static int run_on(gx_device device, const char *group) {
 }
 
 int main(void) {
+    setvbuf(stdout, NULL, _IOLBF, 0);
     return run_on(GX_CPU, "cpu") + run_on(GX_CUDA, "gpu") == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -13,6 +13,7 @@
 #define FORGIVEN 0.7
 /* Errors beyond about this share count for less, as noise or as what the model cannot express. */
 #define TYPICAL_ERROR 0.1
+#define DECISIVENESS 60
 
 typedef struct point {
     double logs[WEIGHTS];
@@ -27,7 +28,20 @@ static gxi_cuda_weights weights_at(const point *at) {
     return weights;
 }
 
-/* A way matters as far as it is, or is thought to be, nearly the fastest. */
+/* The loss of choosing by these estimates, smoothed so that it has a slope. */
+static double expected_loss(const timed_problem *timed, const double *estimates, double lowest,
+                            double fastest) {
+    double total = 0, loss = 0;
+    for (int i = 0; i < timed->count; i++) {
+        const double chance = pow(lowest / estimates[i], DECISIVENESS);
+        total += chance;
+        loss += chance * log(timed->ways[i].seconds / fastest);
+    }
+    return loss / total;
+}
+
+/* One for each way, which matters as far as it is, or is thought to be, nearly the fastest. Then
+ * one for the choice. */
 static void find_residuals(const timed_problem *timed, const point *at, double *residuals) {
     const gxi_cuda_weights weights = weights_at(at);
     double estimates[MAX_TIMED_WAYS], importance[MAX_TIMED_WAYS];
@@ -48,13 +62,15 @@ static void find_residuals(const timed_problem *timed, const point *at, double *
         const double error = residuals[i] - FORGIVEN * mean / total;
         residuals[i] = error * sqrt(importance[i] / total / hypot(1, error / TYPICAL_ERROR));
     }
+    const double loss = expected_loss(timed, estimates, lowest, fastest);
+    residuals[timed->count] = sqrt(loss * (loss + TYPICAL_ERROR));
 }
 
 static double loss_at(const timed_problem *problems, int count, const point *at) {
-    double loss = 0, residuals[MAX_TIMED_WAYS];
+    double loss = 0, residuals[MAX_TIMED_WAYS + 1];
     for (const timed_problem *timed = problems; timed < problems + count; timed++) {
         find_residuals(timed, at, residuals);
-        for (int i = 0; i < timed->count; i++)
+        for (int i = 0; i <= timed->count; i++)
             loss += residuals[i] * residuals[i];
     }
     return loss;
@@ -66,18 +82,18 @@ typedef struct normal_equations {
 } normal_equations;
 
 static void add_equations(const timed_problem *timed, const point *at, normal_equations *sum) {
-    static double columns[WEIGHTS + 1][MAX_TIMED_WAYS];
+    static double columns[WEIGHTS + 1][MAX_TIMED_WAYS + 1];
     find_residuals(timed, at, columns[WEIGHTS]);
     for (int w = 0; w < WEIGHTS; w++) {
         point nudged = *at;
         nudged.logs[w] += NUDGE;
         find_residuals(timed, &nudged, columns[w]);
-        for (int i = 0; i < timed->count; i++)
+        for (int i = 0; i <= timed->count; i++)
             columns[w][i] = (columns[w][i] - columns[WEIGHTS][i]) / NUDGE;
     }
     for (int row = 0; row < WEIGHTS; row++)
         for (int col = 0; col <= WEIGHTS; col++)
-            for (int i = 0; i < timed->count; i++)
+            for (int i = 0; i <= timed->count; i++)
                 sum->rows[row][col] += columns[row][i] * columns[col][i];
 }
 

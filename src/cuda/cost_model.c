@@ -1,6 +1,6 @@
-/* A product takes as long as the slowest of four things: device memory; the L2; the throughput of
- * the busiest multiprocessor; and the latency of one block's tiles, one after another.
- * docs/gpu.md says how the weights are fitted. */
+/* A product takes as long as the slowest of five things: device memory; the L2; the L2's busiest
+ * line; the throughput of the busiest multiprocessor; and the latency of one block's tiles, one
+ * after another. docs/gpu.md says how the weights are fitted. */
 #include "cuda/cost_model.h"
 
 #include "core/arithmetic.h"
@@ -14,74 +14,113 @@
 #define GATHER_PENALTY 8
 #define SUMMED_BYTE 1.5
 
+#define SECTOR 32
+#define CACHE_LINE 128
+
 /* Like fmax, but two limits that are close both count. */
 static double slowest(double a, double b) {
-    return sqrt(sqrt(a * a * a * a + b * b * b * b));
+    const double a2 = a * a, b2 = b * b;
+    return sqrt(sqrt(sqrt(a2 * a2 * a2 * a2 + b2 * b2 * b2 * b2)));
 }
 
-/* A product cut into a row's tiles. Rows and columns are a tile's average, within D. */
+/* A product cut into a row's tiles. */
 typedef struct tiling {
-    double tiles, steps, rows, cols, terms;
-    double per_processor, rounds;      /* on the busiest multiprocessor, and in the busiest block */
-    double slots;                      /* tiles that a multiprocessor works on at once */
-    double loaded_bytes, loaded_lines; /* by one tile */
+    double tiles, steps, terms;
+    double rows[2];       /* of A and of B, in an average tile */
+    double per_processor; /* tiles on the busiest multiprocessor */
+    double slots;         /* tiles that it works on at once */
+    double rounds;
 } tiling;
-
-static double lines_loaded(const gxi_cuda_factor *factor, const tiling *t, double rows,
-                           int tile_k) {
-    return factor->k_major ? rows * t->steps * ceil(tile_k / 128.0) : t->terms * ceil(rows / 128);
-}
 
 static tiling tile(const gxi_cuda_product *product, int blocks_per_processor) {
     const gxi_gemm_problem *problem = &product->problem;
-    const gxi_cuda_row *row = product->row;
     const int64_t down = gxi_ceil_div(problem->m, product->tile->tile_m);
     const int64_t across = gxi_ceil_div(problem->n, product->tile->tile_n);
-    const double cluster = fmax(row->cluster, 1);
     tiling t = {
-        .tiles = ceil((double)down / cluster) * cluster * (double)(across * problem->batch) *
-                 (double)product->splits,
+        .tiles = (double)gxi_round_up(down, gxi_max(product->row->cluster, 1)) * (double)across *
+                 (double)problem->batch * (double)product->splits,
         .terms = (double)gxi_min(product->split_k, product->terms),
-        .rows = (double)problem->m / (double)down,
-        .cols = (double)problem->n / (double)across,
+        .rows = {(double)problem->m / (double)down, (double)problem->n / (double)across},
+        .slots = (double)(blocks_per_processor * gxi_max(product->row->teams, 1)),
     };
     t.steps = ceil(t.terms / product->tile->tile_k);
     t.per_processor = ceil(t.tiles / product->device->processors);
-    t.slots = blocks_per_processor * fmax(row->teams, 1);
     t.rounds = ceil(t.per_processor / t.slots);
-    t.loaded_bytes = (t.rows + t.cols) * t.terms;
-    t.loaded_lines = lines_loaded(&product->a, &t, t.rows, product->tile->tile_k) +
-                     lines_loaded(&product->b, &t, t.cols, product->tile->tile_k);
     return t;
+}
+
+/* What the factors' tiles ask of the L2. */
+typedef struct traffic {
+    double tile_ns;     /* of a multiprocessor's share, for each tile */
+    double hot_line_ns; /* in all */
+} traffic;
+
+/* Lines that start within a sector or a cache line touch one more of them. */
+static void add_traffic(const gxi_cuda_product *product, const tiling *t,
+                        const gxi_cuda_family_weights *w, gxi_operand operand,
+                        const gxi_cuda_factor *factor, traffic *total) {
+    const double rows = t->rows[operand];
+    /* Neighbouring blocks take tiles one below the other, and their requests get merged. */
+    const bool one_band = product->problem.m <= product->tile->tile_m;
+    const bool shared =
+        operand == GXI_B ? !one_band : one_band && product->problem.n > product->tile->tile_n;
+    const double tiles = !shared ? 1 : product->row->cluster > 1 ? w->l2_multicast : w->l2_merged;
+    const double lines = tiles * (factor->k_major ? rows * t->steps : t->terms);
+    const double length = factor->k_major ? t->terms / t->steps : rows;
+    const int64_t pitch = gxi_abs(factor->lines.line_stride);
+    const double requests = lines * ceil(length / CACHE_LINE);
+    const bool splits_sectors = pitch % SECTOR != 0 || !factor->lines.aligned;
+    total->tile_ns +=
+        lines * length * w->l2_byte +
+        requests * (w->l2_request + splits_sectors * w->l2_split_sector +
+                    (pitch % CACHE_LINE != 0) * length / CACHE_LINE * w->l2_split_line);
+    const double cache_lines =
+        ceil((double)(factor->distinct.count * factor->lines.count) *
+             fmax((double)gxi_min(pitch, CACHE_LINE), (double)factor->lines.length) / CACHE_LINE);
+    total->hot_line_ns +=
+        t->tiles * lines / cache_lines *
+        (ceil(length / SECTOR) * w->hot_sector + splits_sectors * w->hot_split_sector);
 }
 
 static double output_elements(const gxi_gemm_problem *problem) {
     return (double)(problem->batch * problem->m * problem->n);
 }
 
-/* The time of the whole launch, given the multiprocessors' own. Stores of `run` elements each
- * leave two sectors part-written if D's lines split sectors. */
-static double add_shared_limits(const gxi_cuda_product *product, const tiling *t,
-                                const gxi_cuda_family_weights *w, double run, double processor_ns) {
+/* Stores of `run` elements each leave two sectors part-written if D's lines split sectors. */
+static double memory_ns(const gxi_cuda_product *product, const gxi_cuda_family_weights *w,
+                        double run) {
     const gxi_gemm_problem *problem = &product->problem;
     const gxi_matrix *d = &problem->operand[GXI_D];
-    const double size = (double)gxi_dtype(d->dtype)->size;
     const double elements = output_elements(problem) * (double)product->splits;
     const int64_t line = gxi_cuda_d_is_row_major(problem) ? d->row_stride : d->col_stride;
-    const bool splits_sectors = d->misaligned || (line > 8 && line % 8 != 0);
+    const bool splits_sectors = d->misaligned || line % 8 != 0;
     const double read =
         (double)(gxi_cuda_factor_bytes(&product->a) + gxi_cuda_factor_bytes(&product->b)) +
         elements * (double)gxi_dtype(problem->operand[GXI_C].dtype)->size;
     const double written =
-        elements * size * (w->written_byte + splits_sectors * w->split_sector_byte * 32 / run);
-    const double memory_ns = (read * w->read_byte + written) / product->device->bytes_per_ns;
-    const double shared = product->row->cluster > 1 ? t->cols * t->terms / 2 : 0;
-    const double l2_ns = t->tiles *
-                         ((t->loaded_bytes - shared) * w->l2_byte + t->loaded_lines * w->l2_line) /
-                         product->device->processors;
+        elements * (double)gxi_dtype(d->dtype)->size *
+        ((gxi_cuda_d_is_row_major(problem) ? w->written_byte : w->written_byte_by_columns) +
+         splits_sectors * w->split_sector_byte * SECTOR / run);
+    return (read * w->read_byte + written) / product->device->bytes_per_ns;
+}
+
+static traffic traffic_of(const gxi_cuda_product *product, const tiling *t,
+                          const gxi_cuda_family_weights *w, const gxi_cuda_factor factors[2]) {
+    traffic total = {0};
+    for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++)
+        add_traffic(product, t, w, operand, &factors[operand], &total);
+    return total;
+}
+
+/* The time of the whole launch, given the multiprocessors' own. */
+static double launch_ns(const gxi_cuda_product *product, const tiling *t,
+                        const gxi_cuda_family_weights *w, traffic loads, double run,
+                        double processor_ns) {
+    const double l2_ns = loads.tile_ns * t->tiles / product->device->processors;
     const bool leaves_room = t->per_processor < t->slots;
-    return w->launch + !leaves_room * w->unoverlapped_launch +
-           slowest(slowest(memory_ns, l2_ns), processor_ns);
+    return w->launch + !leaves_room * w->unoverlapped_launch + loads.hot_line_ns +
+           l2_ns * w->l2_not_hidden + processor_ns * w->work_not_hidden +
+           slowest(slowest(memory_ns(product, w, run), l2_ns), processor_ns);
 }
 
 static double preparation_ns(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work) {
@@ -101,46 +140,55 @@ static double preparation_ns(const gxi_cuda_product *product, const gxi_cuda_wgm
 
 double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work) {
     const gxi_cuda_weights *w = product->device->weights;
-    const tiling t = tile(product, product->row->blocks_per_processor);
+    const gxi_cuda_row *row = product->row;
+    const tiling t = tile(product, row->blocks_per_processor);
+    const traffic loads = traffic_of(product, &t, &w->wgmma, work->factors);
     const double m = product->tile->tile_m, n = product->tile->tile_n;
-    const bool a_in_registers = work->kernel_transposes[0],
-               b_transposed = work->kernel_transposes[1];
-    const double multiply = m * n * w->wgmma_area;
-    const double step = slowest(multiply, (m + n * m / 128) * w->wgmma_line +
-                                              a_in_registers * m * w->wgmma_a_in_registers +
-                                              b_transposed * n * w->wgmma_b_transposed);
-    const double loop = slowest(t.steps * step, t.loaded_bytes * w->wgmma_loaded_byte);
+    const bool a_in_registers = !work->factors[GXI_A].k_major;
+    const bool b_transposed = !work->factors[GXI_B].k_major;
+    const double step = slowest(m * n * w->wgmma_area,
+                                m * (w->wgmma_a_row + a_in_registers * w->wgmma_a_in_registers) +
+                                    n * (w->wgmma_b_row + b_transposed * w->wgmma_b_transposed));
+    const double loop = slowest(t.steps * step, loads.tile_ns * w->wgmma_lone_processor);
     const double lone_step =
         slowest(slowest(w->wgmma_step + a_in_registers * w->wgmma_step_a_in_registers,
-                        b_transposed * n * w->wgmma_step_b_transposed),
-                w->wgmma_load / product->row->stages);
+                        b_transposed * (w->wgmma_step_transposed + n * w->wgmma_step_b_transposed)),
+                (w->wgmma_load + (m + n) * w->wgmma_load_row) / (row->stages - 1));
 
     const bool row_major = gxi_cuda_d_is_row_major(&product->problem);
-    const double store = ceil(t.cols / 32) * 32 * 128 *
-                         (work->tma_stores ? w->stored_by_tma
-                          : row_major      ? w->stored_by_rows
-                                           : w->stored_by_columns);
-    const double busy_store = store * ceil(t.rows / 16) * 16 / 128;
+    const double slices = ceil(t.rows[GXI_B] / 32), warps = ceil(t.rows[GXI_A] / 16);
+    const double slice = work->tma_stores ? (row_major ? w->slice_by_tma : w->slice_by_tma_columns)
+                         : row_major      ? w->slice_by_rows
+                                          : w->slice_by_columns;
+    const double lone_slice = work->tma_stores
+                                  ? w->lone_slice_by_tma + w->lone_slice_buffer / row->buffers
+                              : row_major ? w->lone_slice_by_rows
+                                          : w->lone_slice_by_columns;
+    const double store = slices * warps * slice, lone_store = slices * lone_slice;
     const double throughput =
-        t.per_processor * (slowest(loop, busy_store) + busy_store * w->store_not_hidden);
-    const double latency = t.rounds * (t.steps * lone_step + w->wgmma_tile);
+        t.per_processor * (slowest(loop, store) + store * w->store_not_hidden);
+    const double latency = t.rounds * (t.steps * lone_step + lone_store + w->wgmma_tile);
     const double run = !row_major ? 16 : work->tma_stores ? 32 : n;
-    return 1e-9 * (preparation_ns(product, work) + store +
-                   add_shared_limits(product, &t, &w->wgmma, run, slowest(throughput, latency)));
+    return 1e-9 * (preparation_ns(product, work) + lone_store * w->last_store +
+                   step * w->first_step + (row->cluster > 1) * w->cluster_launch +
+                   launch_ns(product, &t, &w->wgmma, loads, run, slowest(throughput, latency)));
 }
 
-/* A warp's work to bring in a factor's tile of `rows`, and to load `fragments` from it. */
+/* A warp's work to bring in `chunks` of a factor for each thread, and to load `fragments`. */
 static double factor_work(const gxi_cuda_weights *w, const gxi_cuda_factor *factor, double chunks,
                           double fragments) {
     const double shifted = factor->lines.aligned ? 0 : factor->lines.step == 1 ? 1 : GATHER_PENALTY;
     return ceil(chunks) * (w->mma_chunk + shifted * w->mma_shifted_chunk) +
+           shifted * w->mma_shifted_step +
            fragments * (w->mma_fragment + !factor->k_major * w->mma_transposed_fragment);
 }
 
-double gxi_cuda_mma_seconds(const gxi_cuda_product *product, int stages, int blocks_per_processor) {
+double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_work *work) {
     const gxi_cuda_weights *w = product->device->weights;
-    const tiling t = tile(product, blocks_per_processor);
     const gxi_cuda_row *row = product->row;
+    const tiling t = tile(product, work->blocks_per_processor);
+    const traffic loads =
+        traffic_of(product, &t, &w->mma, (gxi_cuda_factor[]){product->a, product->b});
     const double m = product->tile->tile_m, n = product->tile->tile_n, k = product->tile->tile_k;
     const double warps = row->warps_m * row->warps_n * row->warps_k, threads = 32 * warps;
     const double blocks_m = m / row->warps_m / 16, blocks_n = n / row->warps_n / 16;
@@ -148,17 +196,17 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, int stages, int blo
     const double step = w->mma_step + blocks_m * blocks_n * slices * w->mma_block +
                         factor_work(w, &product->a, m * k / 16 / threads, blocks_m * slices) +
                         factor_work(w, &product->b, n * k / 16 / threads, blocks_n * slices);
-    const double ends = (row->teams > 1 ? w->mma_team_setup : w->mma_setup) +
-                        m * n / threads * (1 + row->warps_k / 4.0) * w->mma_element;
-
     const bool aligned = product->a.lines.aligned && product->b.lines.aligned;
+    const double ends = (w->mma_setup + !aligned * w->mma_shifted_setup) / work->matrices_per_team +
+                        m * n / threads * (w->mma_element + row->warps_k * w->mma_partial_sum);
+
     const double throughput = t.per_processor * slowest(warps * (t.steps * step + ends),
-                                                        t.loaded_bytes * w->mma_loaded_byte);
-    const double lone_step = slowest(step * w->mma_lone_warp, w->mma_load / (stages - 1));
-    const double latency = t.rounds * (t.steps * lone_step + ends * w->mma_lone_warp + w->mma_tile +
+                                                        loads.tile_ns * w->mma_lone_processor);
+    const double lone_step = slowest(step * w->mma_lone_warp, w->mma_load / (work->stages - 1));
+    const double latency = t.rounds * (t.steps * lone_step + ends * w->mma_lone_ends + w->mma_tile +
                                        !aligned * w->mma_shifted_tile);
     const double run = fmin(gxi_cuda_d_is_row_major(&product->problem) ? n : m, 32);
-    return 1e-9 * add_shared_limits(product, &t, &w->mma, run, slowest(throughput, latency));
+    return 1e-9 * launch_ns(product, &t, &w->mma, loads, run, slowest(throughput, latency));
 }
 
 double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product) {

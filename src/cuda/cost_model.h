@@ -4,13 +4,19 @@
 
 #include "cuda/gemm_family.h"
 
-/* How the wgmma family would go about a product. Arrays are for A, then B. */
+/* How each family would go about a product. Arrays are for A, then B. */
 typedef struct gxi_cuda_wgmma_work {
-    bool copies[2], sums[2], kernel_transposes[2];
+    bool copies[2], sums[2];
+    gxi_cuda_factor factors[2]; /* after any copy */
     bool tma_stores;
 } gxi_cuda_wgmma_work;
 
-double gxi_cuda_mma_seconds(const gxi_cuda_product *product, int stages, int blocks_per_processor);
+typedef struct gxi_cuda_mma_work {
+    int stages, blocks_per_processor;
+    double matrices_per_team;
+} gxi_cuda_mma_work;
+
+double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_work *work);
 double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work);
 double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product);
 

@@ -6,30 +6,50 @@
 #define GXI_CUDA_FAMILY_WEIGHTS(X)                                                                 \
     X(launch)                                                                                      \
     X(unoverlapped_launch) /* more, if the next kernel finds no room to start early */             \
-    X(read_byte)           /* this and the next two: in bytes at the memory's peak rate */         \
+    X(read_byte)           /* this and the next three: in bytes at the memory's peak rate */       \
     X(written_byte)                                                                                \
+    X(written_byte_by_columns)                                                                     \
     X(split_sector_byte)                                                                           \
-    X(l2_byte) /* this and the next: of one multiprocessor's share of the L2 */                    \
-    X(l2_line)
+    X(l2_byte) /* this and the next three: of one multiprocessor's share of the L2 */              \
+    X(l2_request)                                                                                  \
+    X(l2_split_sector)                                                                             \
+    X(l2_split_line)                                                                               \
+    X(l2_merged) /* this and the next three are shares */                                          \
+    X(l2_multicast)                                                                                \
+    X(l2_not_hidden)                                                                               \
+    X(work_not_hidden)                                                                             \
+    X(hot_sector) /* this and the next: for each read of one cache line */                         \
+    X(hot_split_sector)
 
 #define GXI_CUDA_KERNEL_WEIGHTS(X)                                                                 \
     /* wgmma's throughput, for a step of a tile. */                                                \
     X(wgmma_area)                                                                                  \
-    X(wgmma_line)                                                                                  \
+    X(wgmma_a_row)                                                                                 \
+    X(wgmma_b_row)                                                                                 \
     X(wgmma_a_in_registers)                                                                        \
     X(wgmma_b_transposed)                                                                          \
-    X(wgmma_loaded_byte)                                                                           \
+    X(wgmma_lone_processor) /* its time for loads with the L2 to itself, as a share */             \
     /* Its latency, for a step. */                                                                 \
     X(wgmma_step)                                                                                  \
     X(wgmma_step_a_in_registers)                                                                   \
+    X(wgmma_step_transposed)                                                                       \
     X(wgmma_step_b_transposed)                                                                     \
     X(wgmma_load)                                                                                  \
-    /* For a tile, and for each element that it stores. */                                         \
+    X(wgmma_load_row)                                                                              \
+    /* For a warp's slice of D: throughput, then latency. */                                       \
+    X(slice_by_tma)                                                                                \
+    X(slice_by_tma_columns)                                                                        \
+    X(slice_by_rows)                                                                               \
+    X(slice_by_columns)                                                                            \
+    X(lone_slice_by_tma)                                                                           \
+    X(lone_slice_buffer)                                                                           \
+    X(lone_slice_by_rows)                                                                          \
+    X(lone_slice_by_columns)                                                                       \
+    X(store_not_hidden) /* this and the next two are shares */                                     \
+    X(last_store)                                                                                  \
+    X(first_step)                                                                                  \
     X(wgmma_tile)                                                                                  \
-    X(stored_by_tma)                                                                               \
-    X(stored_by_rows)                                                                              \
-    X(stored_by_columns)                                                                           \
-    X(store_not_hidden) /* a share */                                                              \
+    X(cluster_launch)                                                                              \
     /* The passes before it. */                                                                    \
     X(pass)                                                                                        \
     X(copied_byte) /* in bytes at the memory's peak rate */                                        \
@@ -38,18 +58,22 @@
     X(mma_step)                                                                                    \
     X(mma_chunk)                                                                                   \
     X(mma_shifted_chunk)                                                                           \
+    X(mma_shifted_step)                                                                            \
     X(mma_fragment)                                                                                \
     X(mma_transposed_fragment)                                                                     \
     X(mma_block)                                                                                   \
     /* And for a tile. */                                                                          \
     X(mma_setup)                                                                                   \
-    X(mma_team_setup)                                                                              \
+    X(mma_shifted_setup)                                                                           \
     X(mma_element)                                                                                 \
-    X(mma_lone_warp) /* how much slower that work goes with no other warp to overlap it */         \
+    X(mma_partial_sum)                                                                             \
+    /* How much slower those two go with no other warp to overlap them. */                         \
+    X(mma_lone_warp)                                                                               \
+    X(mma_lone_ends)                                                                               \
+    X(mma_lone_processor) /* as for wgmma */                                                       \
     X(mma_load)                                                                                    \
     X(mma_tile)                                                                                    \
     X(mma_shifted_tile)                                                                            \
-    X(mma_loaded_byte)                                                                             \
     /* Adding split sums. */                                                                       \
     X(split_sum)                                                                                   \
     X(split_sum_element)                                                                           \

@@ -53,11 +53,12 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     if (tiles_per_matrix(product) > INT32_MAX / batch_step(product))
         return "it has more than 2^31 tiles";
     const team_memory memory = memory_of(product, is_aligned(product));
-    int blocks = product->row->blocks_per_processor;
-    while (gxi_cuda_block_shared_bytes(product->device, blocks) <
+    gxi_cuda_mma_work work = {memory.stages, product->row->blocks_per_processor,
+                              (double)product->problem.batch / (double)batch_step(product)};
+    while (gxi_cuda_block_shared_bytes(product->device, work.blocks_per_processor) <
            product->row->teams * memory.bytes)
-        blocks--;
-    *result = (gxi_cuda_estimate){.seconds = gxi_cuda_mma_seconds(product, memory.stages, blocks)};
+        work.blocks_per_processor--;
+    *result = (gxi_cuda_estimate){.seconds = gxi_cuda_mma_seconds(product, &work)};
     return NULL;
 }
 

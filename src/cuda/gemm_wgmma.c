@@ -103,8 +103,8 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     const gxi_cuda_wgmma_work work = {
         .copies = {a.copies, b.copies},
         .sums = {a.sums, b.sums},
-        .kernel_transposes = {!product->a.k_major && !a.transposes,
-                              !product->b.k_major && !b.transposes},
+        .factors = {a.copies ? gxi_cuda_repacked(&product->a, a.transposes) : product->a,
+                    b.copies ? gxi_cuda_repacked(&product->b, b.transposes) : product->b},
         .tma_stores = plans_tma_stores(product),
     };
     result->seconds = gxi_cuda_wgmma_seconds(product, &work);

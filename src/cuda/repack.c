@@ -20,22 +20,24 @@ gxi_kernel_source gxi_cuda_line_sums_source(const gxi_cuda_device *device) {
     return gxi_cuda_source(device, "line_sums", GXI_LINE_SUMS_THREADS);
 }
 
-/* The lines of the copy, still without an address. */
-static gxi_kernel_lines shape_of_copy(const gxi_cuda_factor *factor, bool transpose) {
+gxi_cuda_factor gxi_cuda_repacked(const gxi_cuda_factor *factor, bool transpose) {
     const gxi_kernel_lines *from = &factor->lines;
-    gxi_kernel_lines copy = {.count = transpose ? from->length : from->count,
-                             .length = transpose ? from->count : from->length,
-                             .step = 1,
-                             .aligned = true};
-    const bool k_major = factor->k_major != transpose;
-    copy.line_stride = k_major
-                           ? gxi_cuda_repack_pitch(factor->distinct.count * copy.count, copy.length)
-                           : gxi_round_up(copy.length, 16);
+    gxi_cuda_factor copy = {.k_major = factor->k_major != transpose,
+                            .lines = {.count = transpose ? from->length : from->count,
+                                      .length = transpose ? from->count : from->length,
+                                      .step = 1,
+                                      .aligned = true},
+                            .distinct = factor->distinct};
+    gxi_kernel_lines *lines = &copy.lines;
+    lines->line_stride =
+        copy.k_major ? gxi_cuda_repack_pitch(copy.distinct.count * lines->count, lines->length)
+                     : gxi_round_up(lines->length, 16);
+    gxi_cuda_dense_strides(&copy.distinct, lines->count * lines->line_stride, lines->batch_stride);
     return copy;
 }
 
 int64_t gxi_cuda_repack_bytes(const gxi_cuda_factor *factor, bool transpose) {
-    const gxi_kernel_lines copy = shape_of_copy(factor, transpose);
+    const gxi_kernel_lines copy = gxi_cuda_repacked(factor, transpose).lines;
     return factor->distinct.count * copy.count * copy.line_stride;
 }
 
@@ -55,13 +57,11 @@ static gxi_kernel_repack describe_copy(const gxi_cuda_factor *factor, bool trans
 }
 
 gxi_kernel_repack gxi_cuda_repack(gxi_cuda_factor *factor, bool transpose, void *to) {
-    gxi_kernel_lines copy = shape_of_copy(factor, transpose);
-    const gxi_kernel_repack job = describe_copy(factor, transpose, to, copy.line_stride);
-    copy.data = copy.begin = to;
-    copy.end = copy.begin + gxi_cuda_repack_bytes(factor, transpose);
-    gxi_cuda_dense_strides(&factor->distinct, copy.count * copy.line_stride, copy.batch_stride);
-    factor->lines = copy;
-    factor->k_major ^= transpose;
+    gxi_cuda_factor copy = gxi_cuda_repacked(factor, transpose);
+    const gxi_kernel_repack job = describe_copy(factor, transpose, to, copy.lines.line_stride);
+    copy.lines.data = copy.lines.begin = to;
+    copy.lines.end = copy.lines.begin + gxi_cuda_repack_bytes(factor, transpose);
+    *factor = copy;
     return job;
 }
 

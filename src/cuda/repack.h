@@ -10,7 +10,8 @@ int64_t gxi_cuda_repack_pitch(int64_t lines, int64_t length);
 gxi_kernel_source gxi_cuda_repack_source(const gxi_cuda_device *device);
 gxi_kernel_source gxi_cuda_line_sums_source(const gxi_cuda_device *device);
 
-/* What a copy of the factor would take. */
+/* What the copy of a factor would be, without an address, and would take. */
+gxi_cuda_factor gxi_cuda_repacked(const gxi_cuda_factor *factor, bool transpose);
 int64_t gxi_cuda_repack_bytes(const gxi_cuda_factor *factor, bool transpose);
 
 /* Describes the copy of a factor to `to`, and turns `factor` into that copy. */
