@@ -86,6 +86,20 @@ static void finish(const nest *at, const gxi_cpu_view *sums, int64_t row, int64_
                      col + cols == at->col + at->cols);
 }
 
+/* Has the kernel stream all but the last panel of the block, from `col` on. Returns how many. */
+static int64_t stream_middle(const nest *at, gxi_cpu_strip strip, const gxi_cpu_view *stage,
+                             int64_t row, int64_t col) {
+    const gxi_cpu_view *d = &at->product->operand[GXI_D];
+    const gxi_cpu_view carry = gxi_cpu_view_from(stage, 0, -GXI_CACHE_LINE / 4);
+    const int64_t panels = (at->col + at->cols - col - 1) / at->plan->stage_n;
+    strip.cols = panels * at->plan->stage_n;
+    strip.sums = (uint32_t *)gxi_cpu_at(d, row, col);
+    strip.sums_stride = d->row_stride / 4;
+    strip.carry = &carry;
+    at->plan->kernel->multiply(&strip);
+    return panels;
+}
+
 /* Multiplies `strip`, whose A is set, by the current block of B. */
 static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
     const gxi_cpu_plan *plan = at->plan;
@@ -104,6 +118,11 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
         kernel->pack_b ? gxi_cpu_panel_bytes(kernel, at->k, step) : step * at->b.col_stride;
     const int64_t end = at->col + at->cols;
     for (int64_t col = at->col, piece = 0; col < end; col += step, piece++) {
+        if (piece == 1 && plan->kernel_streams) {
+            strip->b.data = at->b.data + b_step;
+            piece += stream_middle(at, *strip, &stage, row, col);
+            col = at->col + piece * step;
+        }
         uint32_t *waiting = (uint32_t *)gxi_cpu_at(&at->sums, row, col);
         strip->cols = gxi_min(step, end - col);
         strip->b.data = at->b.data + piece * b_step;

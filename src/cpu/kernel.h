@@ -22,6 +22,9 @@ typedef struct gxi_cpu_strip {
     const uint32_t *start; /* NULL for zeros; may be `sums` */
     uint32_t *sums;
     int64_t start_stride, sums_stride; /* in elements */
+    /* If set, the columns are whole panels, and the middle piece of rows that the epilogue's
+     * `stream` began and will end. The kernel streams them too, with these lines to carry. */
+    const gxi_cpu_view *carry;
     void *scratch;                     /* the kernel's `scratch_bytes` */
 } gxi_cpu_strip;
 
@@ -62,6 +65,7 @@ typedef struct gxi_cpu_kernel {
     int64_t stage_bytes;    /* how many bytes of sums to produce before the epilogue takes them */
     int64_t scratch_bytes;
     bool opposite_signs; /* A is flipped where its sign is that of B */
+    bool streams; /* `multiply` honours a strip's `carry` */
     bool a_in_place;     /* `multiply` can read the caller's rows of A */
     gxi_cpu_costs costs;
 

@@ -84,6 +84,8 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
                      d->col_stride == 1 && !gxi_gemm_has(problem, GXI_C) &&
                      d_bytes > 0.75 * (double)machine->last_cache_bytes &&
                      (double)problem->k <= 48 * size && cols >= 256;
+    plan->kernel_streams = plan->streamed && kernel->streams && gxi_cpu_has_no_epilogue(problem) &&
+                           !gxi_gemm_has_b_zero(problem);
     plan->direct =
         gxi_cpu_has_no_epilogue(problem) && !plan->streamed && !gxi_cpu_uses_totals(plan);
 }

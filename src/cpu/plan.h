@@ -22,6 +22,7 @@ typedef struct gxi_cpu_plan {
     bool keep_a;   /* packed A serves several blocks of B */
     bool direct;   /* the kernel writes D */
     bool streamed; /* D is written past the cache */
+    bool kernel_streams; /* and, away from the ends of its rows, straight from registers */
     int workers;
 
     /* A task is a part of one product, or several whole ones. */

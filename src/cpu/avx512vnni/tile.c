@@ -38,6 +38,7 @@ static const gxi_cpu_kernel kernel = {
     .packed_size = 1,
     .stage_bytes = 6144,
     .opposite_signs = true,
+    .streams = true,
     .a_in_place = true,
     .costs = {.product = 1.0 / 128,
               .min_rows = 2,

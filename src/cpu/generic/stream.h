@@ -5,8 +5,19 @@
 
 #include "cpu/kernel.h"
 
+/* How many words `to` lies past the start of a cache line. */
+GXI_INLINE int64_t lag_of(const uint32_t *to) {
+    return (int64_t)((uintptr_t)to % VEC_BYTES / sizeof *to);
+}
+
+/* Writes the line in which `words`, bound for `to`, begin. Returns them for the next line. */
+GXI_INLINE vec stream_vector(uint32_t *to, int64_t lag, vec before, vec words) {
+    vec_stream(to - lag, vec_straddle(before, words, lag));
+    return words;
+}
+
 GXI_INLINE void stream_row(uint32_t *to, uint32_t *from, int64_t words, bool first, bool last) {
-    const int64_t lag = (int64_t)((uintptr_t)to % VEC_BYTES / sizeof *to);
+    const int64_t lag = lag_of(to);
     vec before = vec_load(from - VEC_WORDS);
     int64_t j = 0;
     if (first && lag > 0) {
@@ -14,11 +25,8 @@ GXI_INLINE void stream_row(uint32_t *to, uint32_t *from, int64_t words, bool fir
         vec_store_words(to, before, gxi_min(words, VEC_WORDS - lag));
         j = VEC_WORDS;
     }
-    for (; j + VEC_WORDS <= words; j += VEC_WORDS) {
-        const vec after = vec_load(from + j);
-        vec_stream(to + j - lag, vec_straddle(before, after, lag));
-        before = after;
-    }
+    for (; j + VEC_WORDS <= words; j += VEC_WORDS)
+        before = stream_vector(to + j, lag, before, vec_load(from + j));
     if (!last) {
         vec_store(from - VEC_WORDS, before);
         return;

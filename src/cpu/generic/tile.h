@@ -4,6 +4,7 @@
 #define GXI_CPU_GENERIC_TILE_H
 
 #include "cpu/generic/quads.h"
+#include "cpu/generic/stream.h"
 
 #define MAX_TILE_ROWS 6
 
@@ -61,6 +62,19 @@ GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, int64_t c
     }
 }
 
+GXI_INLINE void tile_stream(tile_sums sums, const gxi_cpu_strip *strip, int64_t col,
+                            tile_form form) {
+    uint32_t *to = strip->sums + col;
+    const int64_t stride = strip->sums_stride;
+    const gxi_cpu_view carry = *strip->carry;
+    UNROLLED for (int i = 0; i < form.rows; i++, to += stride) {
+        vec before = vec_load(gxi_cpu_at(&carry, i, 0));
+        UNROLLED for (int v = 0; v < form.vectors; v++)
+            before = stream_vector(to + v * VEC_WORDS, lag_of(to), before, sums[i][v]);
+        vec_store(gxi_cpu_at(&carry, i, 0), before);
+    }
+}
+
 /* Multiplies the strip by the panel at `col`. `ends` holds each row's last, partial quad. */
 GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uint32_t *ends,
                               tile_form form) {
@@ -76,7 +90,10 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
         tile_step(sums, a, a_stride, b, form);
     if (k % QUAD != 0)
         tile_step(sums, (const uint8_t *)ends, QUAD, b, form);
-    tile_store(sums, strip, col, form);
+    if (form.vectors == PANEL_VECTORS && strip->carry)
+        tile_stream(sums, strip, col, form);
+    else
+        tile_store(sums, strip, col, form);
 }
 
 GXI_INLINE void multiply_panels(const gxi_cpu_strip *strip, int rows, bool b_signed, bool flip_a) {

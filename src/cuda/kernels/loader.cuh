@@ -8,11 +8,15 @@
 #include "chunk.cuh"
 #include "fragment.cuh"
 
-// Bytes past `count` are not read, and arrive as 0.
-DEVICE void copy_async(u8 *to, const u8 *from, int count) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                 "l"(from), "r"(count)
-                 : "memory");
+// Bytes past `count` are not read, and arrive as 0. The L1 absorbs requests that would otherwise
+// queue for one line of the L2, as those for short or misaligned lines do. It slows a wide stream.
+template <bool THROUGH_L1 = true> DEVICE void copy_async(u8 *to, const u8 *from, int count) {
+    if (THROUGH_L1)
+        asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                     "l"(from), "r"(count) : "memory");
+    else
+        asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                     "l"(from), "r"(count) : "memory");
 }
 
 DEVICE void commit_copies() {
@@ -105,7 +109,7 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
         for (int i = 0; i < CHUNKS; i++) {
             const int back = SHIFTED ? shift(i) : 0;
             if (has_chunk(i))
-                copy_async(tile + place(i, byte), source(i) - back,
+                copy_async<(SHIFTED || ROWS < 128)>(tile + place(i, byte), source(i) - back,
                            valid_bytes(i, terms, byte - back));
         }
         if (SHIFTED)
