@@ -11,7 +11,7 @@ static const double product_cycles = 100;
 static const double gathered_byte_cycles = 1;
 static const double epilogue_row_cycles = 8;
 static const double epilogue_element_cycles = 0.1;
-static const double scattered_element_cycles = 1.2;
+static const double scattered_element_cycles = 3;
 static const double shared_total_cycles = 1;
 
 /* To pack `lines` rows of A or columns of B. Whole vectors are moved, however little they hold. */

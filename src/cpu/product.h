@@ -46,6 +46,10 @@ GXI_INLINE gxi_cpu_view gxi_cpu_view_from(const gxi_cpu_view *view, int64_t row,
                           view->dtype};
 }
 
+GXI_INLINE gxi_cpu_view gxi_cpu_view_transposed(const gxi_cpu_view *view) {
+    return (gxi_cpu_view){view->data, view->col_stride, view->row_stride, view->dtype};
+}
+
 GXI_INLINE gxi_cpu_view gxi_cpu_dense_view(void *data, int64_t cols, gx_dtype dtype) {
     const int64_t size = gxi_cpu_size_of(dtype);
     return (gxi_cpu_view){data, cols * size, size, dtype};

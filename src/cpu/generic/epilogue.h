@@ -89,10 +89,22 @@ GXI_INLINE bool has_contiguous_rows(const gxi_cpu_view *view) {
     return view->dtype == GX_NO_DTYPE || view->col_stride == gxi_cpu_size_of(view->dtype);
 }
 
+/* Follows D's closer dimension: far-apart elements may all fall in one set of the cache. */
+static inline void finish_scattered(gxi_cpu_view d, int64_t alpha, gxi_cpu_view sums, int64_t beta,
+                                    gxi_cpu_view c, int64_t rows, int64_t cols) {
+    const bool by_rows = gxi_cpu_by_rows(d.row_stride, d.col_stride, rows, cols);
+    if (!by_rows) {
+        d = gxi_cpu_view_transposed(&d);
+        sums = gxi_cpu_view_transposed(&sums);
+        c = gxi_cpu_view_transposed(&c);
+    }
+    finish_for_each_d(&d, alpha, sums, beta, &c, by_rows ? rows : cols, by_rows ? cols : rows, false);
+}
+
 static inline void finish(const gxi_cpu_view *d, int64_t alpha, const gxi_cpu_view *sums,
                           int64_t beta, const gxi_cpu_view *c, int64_t rows, int64_t cols) {
     if (!has_contiguous_rows(d) || !has_contiguous_rows(c))
-        finish_for_each_d(d, alpha, *sums, beta, c, rows, cols, false);
+        finish_scattered(*d, alpha, *sums, beta, *c, rows, cols);
     else if (sums->dtype == GX_I32)
         finish_for_each_d(d, alpha, known_view(sums, GX_I32, true), beta, c, rows, cols, true);
     else

@@ -8,10 +8,6 @@
 /* The rows of B to take from one panel before moving to the next. */
 #define PACK_ROWS INT64_C(16)
 
-GXI_INLINE gxi_cpu_view transposed(const gxi_cpu_view *view) {
-    return (gxi_cpu_view){view->data, view->col_stride, view->row_stride, view->dtype};
-}
-
 GXI_INLINE gxi_cpu_view contiguous(gxi_cpu_view view) {
     view.col_stride = 1;
     return view;
@@ -86,7 +82,7 @@ GXI_INLINE vec transpose_columns(uint8_t *to, int64_t step, gxi_cpu_view columns
 
 GXI_INLINE void pack_b_by_columns(uint8_t *packed, const gxi_cpu_view *b, int64_t k, int64_t cols,
                                   bool b_signed) {
-    const gxi_cpu_view columns = transposed(b);
+    const gxi_cpu_view columns = gxi_cpu_view_transposed(b);
     const int64_t depth = gxi_round_up(k, QUAD);
     for (int64_t col = 0; col < cols; col += VEC_WORDS) {
         const int64_t first = col - col % PANEL_COLS;
@@ -182,7 +178,7 @@ GXI_INLINE void pack_a(uint8_t *packed, int64_t stride, const gxi_cpu_view *a, i
                        int64_t k, bool flip) {
     const vec bits = vec_splat(flip ? QUAD_OF_TOP_BITS : 0);
     if (!gxi_cpu_by_rows(a->row_stride, a->col_stride, rows, k))
-        transpose_rows(packed, stride, transposed(a), rows, k, bits);
+        transpose_rows(packed, stride, gxi_cpu_view_transposed(a), rows, k, bits);
     else if (a->col_stride == 1)
         copy_rows(packed, stride, contiguous(*a), rows, k, bits);
     else

@@ -84,10 +84,20 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
     const uint8_t *b = strip->b.data + col * (depth + QUAD);
     const uint8_t *a = strip->a;
     const int64_t a_stride = strip->a_stride;
+    /* A short k ends before the hardware would have fetched the lines that it stores to. */
+    if (!strip->carry) {
+        UNROLLED for (int i = 0; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
+            __builtin_prefetch(strip->sums + col + i * strip->sums_stride + v * VEC_WORDS, 1, 3);
+    }
     tile_sums sums;
     tile_start(sums, strip, b + depth * form.vectors * VEC_WORDS, form);
-    for (const uint8_t *end = a + k / QUAD * QUAD; a != end; a += QUAD, b += step)
-        tile_step(sums, a, a_stride, b, form);
+    for (const uint8_t *end = a + k / QUAD * QUAD; a != end;) {
+        /* The next strip's rows are too short for the hardware to notice them in time. */
+        UNROLLED for (int i = 0; i < form.rows; i++) prefetch(a, (form.rows + i) * a_stride);
+        const uint8_t *line_end = a + gxi_min(end - a, GXI_CACHE_LINE);
+        for (; a != line_end; a += QUAD, b += step)
+            tile_step(sums, a, a_stride, b, form);
+    }
     if (k % QUAD != 0)
         tile_step(sums, (const uint8_t *)ends, QUAD, b, form);
     if (form.vectors == PANEL_VECTORS && strip->carry)
