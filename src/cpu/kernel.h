@@ -60,6 +60,7 @@ typedef struct gxi_cpu_kernel {
     int64_t strip_rows;     /* the most rows in a strip */
     int64_t panel_cols;     /* strips start at multiples of this */
     int64_t block_k;        /* the most k in a strip */
+    int64_t strip_bytes; /* if set, block_k is halved for a strip of A that would exceed it */
     int64_t n_unit, k_unit; /* panels are padded to multiples of these */
     int64_t packed_size;    /* bytes in a packed element */
     int64_t stage_bytes;    /* how many bytes of sums to produce before the epilogue takes them */

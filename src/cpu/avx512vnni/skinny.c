@@ -22,6 +22,7 @@ static const gxi_cpu_kernel dot = {
     .strip_rows = GXI_CPU_MAX_STRIP_ROWS,
     .panel_cols = VEC_WORDS,
     .block_k = DOT_BLOCK_K,
+    .strip_bytes = 36 << 10, /* of the L1. Still shorter runs of B would arrive too slowly. */
     .n_unit = DOT_COLS,
     .k_unit = VEC_BYTES,
     .packed_size = 1,

@@ -20,7 +20,9 @@ typedef struct dot_tile {
     const uint8_t *const *a;
     const uint8_t *b[DOT_COLS];
     int64_t k;
-    int64_t ahead; /* from a column of B to one that will be needed soon */
+    /* The passes over some columns of B share out the prefetching of the next, which keeps the
+     * memory busy throughout: this one starts `ahead` bytes on, and moves by `pace` each step. */
+    int64_t ahead, pace;
     vec *partial;
 } dot_tile;
 
@@ -29,7 +31,7 @@ GXI_INLINE void dot_step(vec sums[DOT_ROWS][DOT_COLS], const dot_tile *tile, int
     vec b[DOT_COLS];
     UNROLLED for (int j = 0; j < DOT_COLS; j++) {
         b[j] = load_line(tile->b[j] + p, 1, count);
-        prefetch(tile->b[j], p + tile->ahead);
+        prefetch(tile->b[j], tile->ahead + (int64_t)((uint64_t)p / VEC_BYTES) * tile->pace);
     }
     UNROLLED for (int i = 0; i < rows; i++) {
         const vec a = vec_load(tile->a[i] + p);
@@ -76,9 +78,9 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, bool b_signed) {
             vec_store(scratch->ones + p, vec_splat(QUAD_OF_ONES));
         a[rows++] = scratch->ones;
     }
-    const int64_t height = gxi_ceil_div(rows, gxi_ceil_div(rows, DOT_ROWS));
+    const int64_t passes = gxi_ceil_div(rows, DOT_ROWS), height = gxi_ceil_div(rows, passes);
 
-    dot_tile tile = {.k = strip->k, .ahead = DOT_COLS * strip->b.col_stride};
+    dot_tile tile = {.k = strip->k, .pace = VEC_BYTES / passes};
     for (int64_t col = 0; col < strip->cols; col += VEC_WORDS) {
         for (int64_t group = 0; group < DOT_GROUPS; group++) {
             const int64_t first = col + group * DOT_COLS;
@@ -87,7 +89,8 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, bool b_signed) {
             /* Past the edge the last column is repeated, and its sums dropped. */
             UNROLLED for (int j = 0; j < DOT_COLS; j++) tile.b[j] =
                 gxi_cpu_at(&strip->b, 0, gxi_min(first + j, strip->cols - 1));
-            for (int64_t row = 0; row < rows; row += height) {
+            tile.ahead = DOT_COLS * strip->b.col_stride;
+            for (int64_t row = 0; row < rows; row += height, tile.ahead += tile.k / VEC_BYTES * tile.pace) {
                 tile.a = a + row;
                 tile.partial = &scratch->partial[row][group];
                 dot_some_rows(&tile, gxi_min(height, rows - row), b_signed);
