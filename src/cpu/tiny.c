@@ -50,11 +50,12 @@ static bool has_unit_stride(const gxi_matrix *matrix) {
 const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_problem *problem,
                                   gxi_gemm_schedule *schedule) {
     const gxi_cpu_tiny_kernel *kernel = schedule->algorithm->kernel;
-    if (problem->packed_b)
-        return "B is packed";
+    const gxi_cpu_kernel *packer = gxi_cpu_device_of(context)->packer;
+    if (problem->packed_b && (packer != kernel->packer->kernel || problem->k > packer->block_k))
+        return "B is packed for another kernel, or in several blocks of k";
     if (problem->k == 0 || problem->k > GXI_EXACT_I32_TERMS)
         return "k is 0 or over 32768";
-    if (!has_unit_stride(&problem->operand[GXI_A]) || !has_unit_stride(&problem->operand[GXI_B]))
+    if (!has_unit_stride(&problem->operand[GXI_A]) || !(problem->packed_b || has_unit_stride(&problem->operand[GXI_B])))
         return "A or B has no contiguous dimension";
 
     const double tiles = (double)gxi_ceil_div(problem->m, kernel->side) *

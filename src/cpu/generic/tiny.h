@@ -9,10 +9,12 @@
 #define SIDE VEC_WORDS
 #define SIDE_QUADS (SIDE / QUAD)
 
-/* The rows of A or the columns of B. One of the strides is 1. */
+/* The rows of A or the columns of B. One of the strides is 1, unless they are a packed B's, which
+ * has a line stride of QUAD and whole vectors of quads. */
 typedef struct tiny_lines {
     const uint8_t *data;
     int64_t line_stride, k_stride;
+    bool packed;
 } tiny_lines;
 
 typedef struct tiny_tile {
@@ -20,6 +22,20 @@ typedef struct tiny_tile {
     int64_t rows, cols, k;
     uint32_t flip; /* for each quad of A */
 } tiny_tile;
+
+/* One step's quads: A's in memory, because a broadcast is then a load and not a shuffle. */
+typedef struct tiny_squares {
+    uint32_t *a;
+    vec b[SIDE_QUADS];
+} tiny_squares;
+
+/* Making quads takes as long as multiplying them, so it runs one step ahead. */
+typedef struct tiny_pipeline {
+    tiny_squares ready;
+    uint32_t *spare;
+} tiny_pipeline;
+
+typedef vec tiny_buffers[2][SIDE_QUADS];
 
 typedef struct tiny_sums {
     vec dots[SIDE];
@@ -32,10 +48,23 @@ typedef struct tiny_form {
     bool b_signed;
 } tiny_form;
 
+/* The columns of B from `col` on. A packed B is one block of k. */
+GXI_INLINE tiny_lines columns_of(const gxi_gemm_problem *problem, const uint8_t *b, int64_t col) {
+    const gxi_matrix *matrix = &problem->operand[GXI_B];
+    if (!problem->packed_b)
+        return (tiny_lines){b + col * matrix->col_stride, matrix->col_stride, matrix->row_stride, false};
+    const int64_t first = col - col % PANEL_COLS;
+    return (tiny_lines){b + first * (gxi_round_up(problem->k, QUAD) + QUAD) + (col - first) * QUAD, QUAD,
+                        gxi_round_up(gxi_min(PANEL_COLS, problem->n - first), VEC_WORDS), true};
+}
+
 /* quads[q] gets quad q, counted from `p`, of each line. */
 GXI_INLINE void load_square(vec quads[SIDE_QUADS], tiny_lines from, int64_t lines, int64_t p,
                             int64_t depth) {
-    if (from.k_stride == 1) {
+    if (from.packed) {
+        UNROLLED for (int q = 0; q < SIDE_QUADS; q++) quads[q] =
+            q * QUAD < depth ? vec_load(from.data + (p + q * QUAD) * from.k_stride) : vec_splat(0);
+    } else if (from.k_stride == 1) {
         vec_load_square(quads, from.data + p, from.line_stride, lines, depth);
         vec_transpose_words(quads);
     } else {
@@ -45,67 +74,106 @@ GXI_INLINE void load_square(vec quads[SIDE_QUADS], tiny_lines from, int64_t line
     }
 }
 
-GXI_INLINE void tiny_step(tiny_sums *sums, const tiny_tile *tile, int64_t p, int64_t depth,
-                          uint32_t weight, tiny_form form) {
+GXI_INLINE void load_squares_of(tiny_squares *to, const tiny_tile *tile, int64_t p, int64_t depth) {
     vec a[SIDE_QUADS];
-    vec b[SIDE_QUADS];
-    _Alignas(VEC_BYTES) uint32_t a_quads[SIDE_QUADS][SIDE];
     load_square(a, tile->a, tile->rows, p, depth);
-    UNROLLED for (int q = 0; q < SIDE_QUADS; q++) vec_store(a_quads[q], a[q] ^ tile->flip);
-    /* Broadcasts are loads if they come from memory, but shuffles if the compiler sees through. */
-    __asm__("" : "+m"(a_quads));
-    load_square(b, tile->b, tile->cols, p, depth);
+    UNROLLED for (int q = 0; q < SIDE_QUADS; q++) vec_store(to->a + q * SIDE, a[q] ^ tile->flip);
+    load_square(to->b, tile->b, tile->cols, p, depth);
+}
+
+GXI_INLINE void load_squares(tiny_squares *to, const tiny_tile *tile, int64_t p) {
+    if (p + SIDE <= tile->k)
+        load_squares_of(to, tile, p, SIDE);
+    else
+        load_squares_of(to, tile, p, tile->k - p);
+}
+
+GXI_INLINE tiny_pipeline start_pipeline(tiny_buffers buffers, const tiny_tile *tile) {
+    tiny_pipeline pipeline = {{.a = (uint32_t *)buffers[0]}, (uint32_t *)buffers[1]};
+    __asm__("" : "+r"(pipeline.ready.a)); /* or the compiler would see through to the registers */
+    load_squares(&pipeline.ready, tile, 0);
+    return pipeline;
+}
+
+GXI_INLINE void add_squares(tiny_sums *sums, const tiny_squares *squares, uint32_t weight,
+                            tiny_form form) {
     UNROLLED for (int q = 0; q < SIDE_QUADS; q++) {
-        sums->of_rows =
-            vec_dot(sums->of_rows, a[q] ^ tile->flip, vec_splat(QUAD_OF_ONES), form.b_signed);
-        sums->of_cols = vec_dot(sums->of_cols, vec_splat(weight), b[q], form.b_signed);
+        const uint32_t *a = squares->a + q * SIDE;
+        const vec b = squares->b[q];
+        sums->of_rows = vec_dot(sums->of_rows, vec_load(a), vec_splat(QUAD_OF_ONES), form.b_signed);
+        sums->of_cols = vec_dot(sums->of_cols, vec_splat(weight), b, form.b_signed);
         UNROLLED for (int i = 0; i < form.rows; i++) sums->dots[i] =
-            vec_dot(sums->dots[i], vec_splat(a_quads[q][i]), b[q], form.b_signed);
+            vec_dot(sums->dots[i], vec_load_splat(a + i), b, form.b_signed);
     }
 }
 
-GXI_INLINE void tiny_multiply(tiny_sums *sums, const tiny_tile *tile, uint32_t weight,
-                              tiny_form form) {
+/* With the batch's `strides` for A and B, it moves `tile` to the next matrix and starts on that. */
+GXI_INLINE void tiny_multiply(tiny_sums *sums, tiny_pipeline *pipeline, tiny_tile *tile,
+                              const int64_t *strides, uint32_t weight, tiny_form form) {
     sums->of_rows = sums->of_cols = vec_splat(0);
     UNROLLED for (int i = 0; i < form.rows; i++) sums->dots[i] = vec_splat(0);
     int64_t p = 0;
-    for (; p + SIDE <= tile->k; p += SIDE)
-        tiny_step(sums, tile, p, SIDE, weight, form);
-    if (p < tile->k)
-        tiny_step(sums, tile, p, tile->k - p, weight, form);
+    do {
+        const tiny_squares current = pipeline->ready;
+        p = p + SIDE < tile->k ? p + SIDE : 0;
+        if (p == 0 && strides) {
+            tile->a.data += strides[GXI_A];
+            tile->b.data += strides[GXI_B];
+        }
+        if (p != 0 || strides) {
+            pipeline->ready.a = pipeline->spare;
+            pipeline->spare = current.a;
+            load_squares(&pipeline->ready, tile, p);
+        }
+        add_squares(sums, &current, weight, form);
+    } while (p != 0);
 }
 
 GXI_INLINE uint32_t flip_for(const gxi_gemm_problem *problem) {
     return problem->operand[GXI_A].dtype == problem->operand[GXI_B].dtype ? QUAD_OF_TOP_BITS : 0;
 }
 
-/* One tile of D in each of `count` matrices, straight from the registers. */
-GXI_INLINE void plain_tiles(const gxi_gemm_problem *problem, const uint8_t *a, const uint8_t *b,
-                            uint32_t *d, int64_t count, int64_t rows, int64_t cols,
-                            tiny_form form) {
+/* A tile of D, at the same place in `count` neighbouring matrices. */
+typedef struct tiny_run {
+    const uint8_t *a; /* at the tile's first row */
+    const uint8_t *b; /* at the matrix's start */
+    uint32_t *d;
+    int64_t col, rows, cols, count;
+} tiny_run;
+
+/* Says so in constants. */
+GXI_INLINE tiny_run as_whole_tiles(tiny_run run) {
+    run.rows = run.cols = SIDE;
+    return run;
+}
+
+/* Stores straight from the registers. */
+GXI_INLINE void plain_tiles(const gxi_gemm_problem *problem, tiny_run run, tiny_form form) {
     const gxi_matrix *operand = problem->operand;
     const int axis = problem->batch_rank > 0 ? problem->batch_rank - 1 : 0;
+    const int64_t strides[] = {operand[GXI_A].batch_stride[axis], operand[GXI_B].batch_stride[axis]};
     const int64_t d_stride = operand[GXI_D].row_stride;
-    tiny_tile tile = {{a, operand[GXI_A].row_stride, operand[GXI_A].col_stride},
-                      {b, operand[GXI_B].col_stride, operand[GXI_B].row_stride},
-                      rows,
-                      cols,
+    tiny_tile tile = {{run.a, operand[GXI_A].row_stride, operand[GXI_A].col_stride, false},
+                      columns_of(problem, run.b, run.col),
+                      run.rows,
+                      run.cols,
                       problem->k,
                       flip_for(problem)};
     const uint32_t zero = (uint8_t)problem->a_zero * QUAD_OF_ONES ^ tile.flip;
-    for (;;) {
+    tiny_buffers buffers;
+    tiny_pipeline pipeline = start_pipeline(buffers, &tile);
+    for (;; run.d += operand[GXI_D].batch_stride[axis]) {
         tiny_sums sums;
-        tiny_multiply(&sums, &tile, zero, form);
-        UNROLLED for (int i = 0; i < form.rows; i++) {
-            if (i >= rows)
+        const bool is_last = --run.count == 0;
+        tiny_multiply(&sums, &pipeline, &tile, is_last ? NULL : strides, zero, form);
+        uint32_t *d = run.d;
+        UNROLLED for (int i = 0; i < form.rows; i++, d += d_stride) {
+            if (i >= run.rows)
                 break;
-            vec_store_words(d + i * d_stride, sums.dots[i] - sums.of_cols, cols);
+            vec_store_words(d, sums.dots[i] - sums.of_cols, run.cols);
         }
-        if (--count == 0)
+        if (is_last)
             break;
-        tile.a.data += operand[GXI_A].batch_stride[axis];
-        tile.b.data += operand[GXI_B].batch_stride[axis];
-        d += operand[GXI_D].batch_stride[axis];
     }
 }
 
@@ -120,14 +188,14 @@ GXI_INLINE vec load_zero_points(const gxi_cpu_view *zeros, int64_t stride, int64
 }
 
 /* One tile of D, with zero points and the epilogue. */
-GXI_INLINE void general_tile(const gxi_cpu_product *product, uint32_t flip, int64_t row,
+GXI_INLINE void general_tile(const gxi_gemm_problem *problem, const gxi_cpu_product *product, int64_t row,
                              int64_t col, const gxi_cpu_epilogue *epilogue, tiny_form form) {
     const gxi_cpu_view *a = &product->operand[GXI_A];
-    const gxi_cpu_view *b = &product->operand[GXI_B];
+    const uint32_t flip = flip_for(problem);
     const gxi_cpu_view *a_zeros = &product->operand[GXI_A_ZERO];
     const gxi_cpu_view *b_zeros = &product->operand[GXI_B_ZERO];
-    const tiny_tile tile = {{gxi_cpu_at(a, row, 0), a->row_stride, a->col_stride},
-                            {gxi_cpu_at(b, 0, col), b->col_stride, b->row_stride},
+    tiny_tile tile = {{gxi_cpu_at(a, row, 0), a->row_stride, a->col_stride, false},
+                            columns_of(problem, product->operand[GXI_B].data, col),
                             gxi_min(SIDE, product->m - row),
                             gxi_min(SIDE, product->n - col),
                             product->k,
@@ -136,7 +204,9 @@ GXI_INLINE void general_tile(const gxi_cpu_product *product, uint32_t flip, int6
     const vec a_zero = load_zero_points(a_zeros, a_zeros->row_stride, row, tile.rows) + shift;
     const vec b_zero = load_zero_points(b_zeros, b_zeros->col_stride, col, tile.cols);
     tiny_sums sums;
-    tiny_multiply(&sums, &tile, QUAD_OF_ONES, form);
+    tiny_buffers buffers;
+    tiny_pipeline pipeline = start_pipeline(buffers, &tile);
+    tiny_multiply(&sums, &pipeline, &tile, NULL, QUAD_OF_ONES, form);
     /* The zeros that pad k were flipped too. */
     const uint32_t padding = (uint32_t)(-tile.k & (SIDE - 1));
     _Alignas(VEC_BYTES) uint32_t factors[2][SIDE];
