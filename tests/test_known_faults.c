@@ -77,6 +77,11 @@ static const known_fault faults[] = {
     {"17 rows", .shape = {1, 17, 16, 16}},
     {"a vocabulary of 51866", .shape = {1, 24, 51866, 1280}},
     {"one term", .shape = {1, 512, 512, 1}},
+    /* The CPU streams these, if its last cache is no larger than 32 MiB. */
+    {"misaligned rows that outgrow the cache", .shape = {1, 2101, 3203, 19}, .leading_stride = 3205,
+     .offset = 1},
+    {"i64 rows that outgrow the cache", {1, 1051, 3203, 19}, {.d_wide = true, .b_zero = ZERO_TENSOR},
+     .leading_stride = 3205, .offset = 1},
     {"65536 matrices", .shape = {65536, 16, 16, 8}},
     {"views of larger buffers", {1, 512, 512, 512}, {.c = C_I32}, .beta = 1, .leading_stride = 1024},
     {"every operand one element off", {2, 32, 48, 64},

@@ -10,3 +10,8 @@ if(GEMMEX_X86_64)
   set_source_files_properties(${avx512vnni_sources} PROPERTIES COMPILE_OPTIONS
     "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni;-mbmi2")
 endif()
+
+# These pass small structs. Reading fields that were just stored as one vector stalls for a third of
+# a tiny product's time.
+set_property(SOURCE src/cpu/avx512vnni/tiny.c src/ops/gemm_run.c APPEND PROPERTY COMPILE_OPTIONS
+             -fno-tree-slp-vectorize)

@@ -25,7 +25,7 @@ typedef struct gxi_cpu_strip {
     /* If set, the columns are whole panels, and the middle piece of rows that the epilogue's
      * `stream` began and will end. The kernel streams them too, with these lines to carry. */
     const gxi_cpu_view *carry;
-    void *scratch;                     /* the kernel's `scratch_bytes` */
+    void *scratch; /* the kernel's `scratch_bytes` */
 } gxi_cpu_strip;
 
 /* The steps after the multiply, which all kernels of an instruction set share. */
@@ -60,13 +60,13 @@ typedef struct gxi_cpu_kernel {
     int64_t strip_rows;     /* the most rows in a strip */
     int64_t panel_cols;     /* strips start at multiples of this */
     int64_t block_k;        /* the most k in a strip */
-    int64_t strip_bytes; /* if set, block_k is halved for a strip of A that would exceed it */
+    int64_t strip_bytes;    /* if set, block_k is halved for a strip of A that would exceed it */
     int64_t n_unit, k_unit; /* panels are padded to multiples of these */
     int64_t packed_size;    /* bytes in a packed element */
     int64_t stage_bytes;    /* how many bytes of sums to produce before the epilogue takes them */
     int64_t scratch_bytes;
     bool opposite_signs; /* A is flipped where its sign is that of B */
-    bool streams; /* `multiply` honours a strip's `carry` */
+    bool streams;        /* `multiply` honours a strip's `carry` */
     bool a_in_place;     /* `multiply` can read the caller's rows of A */
     gxi_cpu_costs costs;
 

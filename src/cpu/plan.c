@@ -49,7 +49,8 @@ static int64_t part_length(int64_t total, int64_t parts, int64_t most, int64_t u
 static void cut_k(const search *s, int64_t parts, gxi_cpu_plan *plan) {
     const gxi_gemm_problem *problem = s->problem;
     const gxi_cpu_kernel *kernel = s->kernel;
-    const int64_t strip_bytes = gxi_min(problem->m, kernel->strip_rows) * gxi_min(problem->k, kernel->block_k);
+    const int64_t strip_bytes =
+        gxi_min(problem->m, kernel->strip_rows) * gxi_min(problem->k, kernel->block_k);
     const bool halved = kernel->strip_bytes > 0 && strip_bytes > kernel->strip_bytes;
     const int64_t most = halved ? kernel->block_k / 2 : kernel->block_k;
     const int64_t unit = problem->packed_b ? most : GXI_CACHE_LINE;

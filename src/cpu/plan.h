@@ -19,9 +19,9 @@ typedef struct gxi_cpu_plan {
     const gxi_cpu_kernel *kernel;
     bool transposed; /* run as D^T = B^T A^T; all else here describes that problem */
     bool flip_a, pack_a;
-    bool keep_a;   /* packed A serves several blocks of B */
-    bool direct;   /* the kernel writes D */
-    bool streamed; /* D is written past the cache */
+    bool keep_a;         /* packed A serves several blocks of B */
+    bool direct;         /* the kernel writes D */
+    bool streamed;       /* D is written past the cache */
     bool kernel_streams; /* and, away from the ends of its rows, straight from registers */
     int workers;
 

@@ -55,7 +55,8 @@ const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_prob
         return "B is packed for another kernel, or in several blocks of k";
     if (problem->k == 0 || problem->k > GXI_EXACT_I32_TERMS)
         return "k is 0 or over 32768";
-    if (!has_unit_stride(&problem->operand[GXI_A]) || !(problem->packed_b || has_unit_stride(&problem->operand[GXI_B])))
+    if (!has_unit_stride(&problem->operand[GXI_A]) ||
+        !(problem->packed_b || has_unit_stride(&problem->operand[GXI_B])))
         return "A or B has no contiguous dimension";
 
     const double tiles = (double)gxi_ceil_div(problem->m, kernel->side) *

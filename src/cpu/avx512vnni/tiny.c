@@ -15,15 +15,18 @@
     }
 EACH_INSTANCE(DEFINE)
 
-#define ENTRY(most, whole, b_signed) [b_signed][(most) / 4 - 1 + (whole)] = plain_##most##_##whole##_##b_signed,
-static void (*const instances[2][SIDE / 4 + 1])(const gxi_gemm_problem *, const tiny_run *) = {EACH_INSTANCE(ENTRY)};
+#define ENTRY(most, whole, b_signed)                                                               \
+    [b_signed][(most) / 4 - 1 + (whole)] = plain_##most##_##whole##_##b_signed,
+static void (*const instances[2][SIDE / 4 + 1])(const gxi_gemm_problem *,
+                                                const tiny_run *) = {EACH_INSTANCE(ENTRY)};
 
 /* The matrices of a group stay in the L1 while each of their tiles takes its turn. */
 enum { GROUP = 4 };
 
 GXI_INLINE void multiply_run(const gxi_gemm_problem *problem, const tiny_run *run) {
     const bool whole = run->rows == SIDE && run->cols == SIDE;
-    instances[problem->operand[GXI_B].dtype == GX_I8][(uint64_t)(run->rows - 1) / 4 + whole](problem, run);
+    instances[problem->operand[GXI_B].dtype == GX_I8][(uint64_t)(run->rows - 1) / 4 + whole](
+        problem, run);
 }
 
 static __attribute__((noinline)) void
@@ -68,11 +71,15 @@ static void multiply(const gxi_gemm_problem *problem, void *const *data, int64_t
     else if (problem->batch > 1 || problem->m > SIDE || problem->n > SIDE)
         multiply_plain(problem, data, first, count);
     else /* Setting up the loops would take a third of a lone tile's time. */
-        multiply_run(problem, &(tiny_run){data[GXI_A], data[GXI_B], data[GXI_D], 0, problem->m, problem->n, 1});
+        multiply_run(problem, &(tiny_run){data[GXI_A], data[GXI_B], data[GXI_D], 0, problem->m,
+                                          problem->n, 1});
 }
 
-static const gxi_cpu_tiny_kernel kernel = {
-    .side = SIDE, .packer = &gxi_cpu_avx512vnni_6x64, .tile_cycles = 15, .step_cycles = 60, .multiply = multiply};
+static const gxi_cpu_tiny_kernel kernel = {.side = SIDE,
+                                           .packer = &gxi_cpu_avx512vnni_6x64,
+                                           .tile_cycles = 15,
+                                           .step_cycles = 60,
+                                           .multiply = multiply};
 
 const gxi_gemm_algorithm gxi_cpu_avx512vnni_tiny = {
     .info = {"cpu.avx512vnni.tiny", SIDE, SIDE, SIDE},

@@ -90,7 +90,8 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, bool b_signed) {
             UNROLLED for (int j = 0; j < DOT_COLS; j++) tile.b[j] =
                 gxi_cpu_at(&strip->b, 0, gxi_min(first + j, strip->cols - 1));
             tile.ahead = DOT_COLS * strip->b.col_stride;
-            for (int64_t row = 0; row < rows; row += height, tile.ahead += tile.k / VEC_BYTES * tile.pace) {
+            for (int64_t row = 0; row < rows;
+                 row += height, tile.ahead += tile.k / VEC_BYTES * tile.pace) {
                 tile.a = a + row;
                 tile.partial = &scratch->partial[row][group];
                 dot_some_rows(&tile, gxi_min(height, rows - row), b_signed);

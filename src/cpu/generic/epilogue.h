@@ -98,7 +98,8 @@ static inline void finish_scattered(gxi_cpu_view d, int64_t alpha, gxi_cpu_view 
         sums = gxi_cpu_view_transposed(&sums);
         c = gxi_cpu_view_transposed(&c);
     }
-    finish_for_each_d(&d, alpha, sums, beta, &c, by_rows ? rows : cols, by_rows ? cols : rows, false);
+    finish_for_each_d(&d, alpha, sums, beta, &c, by_rows ? rows : cols, by_rows ? cols : rows,
+                      false);
 }
 
 static inline void finish(const gxi_cpu_view *d, int64_t alpha, const gxi_cpu_view *sums,

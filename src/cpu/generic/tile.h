@@ -69,8 +69,8 @@ GXI_INLINE void tile_stream(tile_sums sums, const gxi_cpu_strip *strip, int64_t 
     const gxi_cpu_view carry = *strip->carry;
     UNROLLED for (int i = 0; i < form.rows; i++, to += stride) {
         vec before = vec_load(gxi_cpu_at(&carry, i, 0));
-        UNROLLED for (int v = 0; v < form.vectors; v++)
-            before = stream_vector(to + v * VEC_WORDS, lag_of(to), before, sums[i][v]);
+        UNROLLED for (int v = 0; v < form.vectors; v++) before =
+            stream_vector(to + v * VEC_WORDS, lag_of(to), before, sums[i][v]);
         vec_store(gxi_cpu_at(&carry, i, 0), before);
     }
 }

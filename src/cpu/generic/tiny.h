@@ -52,10 +52,12 @@ typedef struct tiny_form {
 GXI_INLINE tiny_lines columns_of(const gxi_gemm_problem *problem, const uint8_t *b, int64_t col) {
     const gxi_matrix *matrix = &problem->operand[GXI_B];
     if (!problem->packed_b)
-        return (tiny_lines){b + col * matrix->col_stride, matrix->col_stride, matrix->row_stride, false};
+        return (tiny_lines){b + col * matrix->col_stride, matrix->col_stride, matrix->row_stride,
+                            false};
     const int64_t first = col - col % PANEL_COLS;
-    return (tiny_lines){b + first * (gxi_round_up(problem->k, QUAD) + QUAD) + (col - first) * QUAD, QUAD,
-                        gxi_round_up(gxi_min(PANEL_COLS, problem->n - first), VEC_WORDS), true};
+    return (tiny_lines){b + first * (gxi_round_up(problem->k, QUAD) + QUAD) + (col - first) * QUAD,
+                        QUAD, gxi_round_up(gxi_min(PANEL_COLS, problem->n - first), VEC_WORDS),
+                        true};
 }
 
 /* quads[q] gets quad q, counted from `p`, of each line. */
@@ -101,7 +103,8 @@ GXI_INLINE void add_squares(tiny_sums *sums, const tiny_squares *squares, uint32
         const uint32_t *a = squares->a + q * SIDE;
         const vec b = squares->b[q];
         sums->of_rows = vec_dot(sums->of_rows, vec_load(a), vec_splat(QUAD_OF_ONES), form.b_signed);
-        sums->of_cols = vec_dot(sums->of_cols, vec_splat(weight), b, form.b_signed);
+        if (weight != 0)
+            sums->of_cols = vec_dot(sums->of_cols, vec_splat(weight), b, form.b_signed);
         UNROLLED for (int i = 0; i < form.rows; i++) sums->dots[i] =
             vec_dot(sums->dots[i], vec_load_splat(a + i), b, form.b_signed);
     }
@@ -151,7 +154,8 @@ GXI_INLINE tiny_run as_whole_tiles(tiny_run run) {
 GXI_INLINE void plain_tiles(const gxi_gemm_problem *problem, tiny_run run, tiny_form form) {
     const gxi_matrix *operand = problem->operand;
     const int axis = problem->batch_rank > 0 ? problem->batch_rank - 1 : 0;
-    const int64_t strides[] = {operand[GXI_A].batch_stride[axis], operand[GXI_B].batch_stride[axis]};
+    const int64_t strides[] = {operand[GXI_A].batch_stride[axis],
+                               operand[GXI_B].batch_stride[axis]};
     const int64_t d_stride = operand[GXI_D].row_stride;
     tiny_tile tile = {{run.a, operand[GXI_A].row_stride, operand[GXI_A].col_stride, false},
                       columns_of(problem, run.b, run.col),
@@ -166,11 +170,14 @@ GXI_INLINE void plain_tiles(const gxi_gemm_problem *problem, tiny_run run, tiny_
         tiny_sums sums;
         const bool is_last = --run.count == 0;
         tiny_multiply(&sums, &pipeline, &tile, is_last ? NULL : strides, zero, form);
+        if (zero != 0) {
+            UNROLLED for (int i = 0; i < form.rows; i++) sums.dots[i] -= sums.of_cols;
+        }
         uint32_t *d = run.d;
         UNROLLED for (int i = 0; i < form.rows; i++, d += d_stride) {
             if (i >= run.rows)
                 break;
-            vec_store_words(d, sums.dots[i] - sums.of_cols, run.cols);
+            vec_store_words(d, sums.dots[i], run.cols);
         }
         if (is_last)
             break;
@@ -188,18 +195,19 @@ GXI_INLINE vec load_zero_points(const gxi_cpu_view *zeros, int64_t stride, int64
 }
 
 /* One tile of D, with zero points and the epilogue. */
-GXI_INLINE void general_tile(const gxi_gemm_problem *problem, const gxi_cpu_product *product, int64_t row,
-                             int64_t col, const gxi_cpu_epilogue *epilogue, tiny_form form) {
+GXI_INLINE void general_tile(const gxi_gemm_problem *problem, const gxi_cpu_product *product,
+                             int64_t row, int64_t col, const gxi_cpu_epilogue *epilogue,
+                             tiny_form form) {
     const gxi_cpu_view *a = &product->operand[GXI_A];
     const uint32_t flip = flip_for(problem);
     const gxi_cpu_view *a_zeros = &product->operand[GXI_A_ZERO];
     const gxi_cpu_view *b_zeros = &product->operand[GXI_B_ZERO];
     tiny_tile tile = {{gxi_cpu_at(a, row, 0), a->row_stride, a->col_stride, false},
-                            columns_of(problem, product->operand[GXI_B].data, col),
-                            gxi_min(SIDE, product->m - row),
-                            gxi_min(SIDE, product->n - col),
-                            product->k,
-                            flip};
+                      columns_of(problem, product->operand[GXI_B].data, col),
+                      gxi_min(SIDE, product->m - row),
+                      gxi_min(SIDE, product->n - col),
+                      product->k,
+                      flip};
     const uint32_t shift = !flip ? 0 : form.b_signed ? 128 : -128;
     const vec a_zero = load_zero_points(a_zeros, a_zeros->row_stride, row, tile.rows) + shift;
     const vec b_zero = load_zero_points(b_zeros, b_zeros->col_stride, col, tile.cols);

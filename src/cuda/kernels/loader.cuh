@@ -12,11 +12,15 @@
 // queue for one line of the L2, as those for short or misaligned lines do. It slows a wide stream.
 template <bool THROUGH_L1 = true> DEVICE void copy_async(u8 *to, const u8 *from, int count) {
     if (THROUGH_L1)
-        asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                     "l"(from), "r"(count) : "memory");
+        asm volatile(
+            "cp.async.ca.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+            "l"(from), "r"(count)
+            : "memory");
     else
-        asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                     "l"(from), "r"(count) : "memory");
+        asm volatile(
+            "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+            "l"(from), "r"(count)
+            : "memory");
 }
 
 DEVICE void commit_copies() {
@@ -110,7 +114,7 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
             const int back = SHIFTED ? shift(i) : 0;
             if (has_chunk(i))
                 copy_async<(SHIFTED || ROWS < 128)>(tile + place(i, byte), source(i) - back,
-                           valid_bytes(i, terms, byte - back));
+                                                    valid_bytes(i, terms, byte - back));
         }
         if (SHIFTED)
             copy_tails(tile, terms);
