@@ -28,8 +28,14 @@ static team_memory memory_of(const gxi_cuda_product *product, bool aligned) {
         stages, (int)gxi_round_up(gxi_max(stages * stage_bytes, sums_bytes) + totals_bytes, 128)};
 }
 
+static bool has_whole_blocks(const gxi_cuda_factor *factor, int64_t rows, int64_t k) {
+    return factor->lines.aligned && (factor->k_major ? k : rows) % 16 == 0;
+}
+
 static bool is_aligned(const gxi_cuda_product *product) {
-    return product->a.lines.aligned && product->b.lines.aligned;
+    const gxi_gemm_problem *problem = &product->problem;
+    return has_whole_blocks(&product->a, problem->m, problem->k) &&
+           has_whole_blocks(&product->b, problem->n, problem->k);
 }
 
 static int64_t tiles_per_matrix(const gxi_cuda_product *product) {

@@ -1,27 +1,41 @@
 /* Offsets past 2^31, on every device and algorithm. It needs 9 GB on the host and on each GPU, so
- * only `make test-large` runs it. */
+ * only `make test-large` runs it.
+ *
+ * usage: test_large [TEST [ALGORITHM]], each a pattern such as "*_a_*" or "cuda.wgmma.*" */
 #include "common/device.h"
 #include "support/problem.h"
 #include "support/testing.h"
+
+#include <fnmatch.h>
+
+static const char *algorithm_pattern = "*";
 
 /* One algorithm at a time, where count_failures would hold a copy of D for each thread. */
 static void assert_solved_everywhere(gemm_spec spec) {
     target_list list = {0};
     targets_open(&list, GX_CPU, two_threads);
     targets_open(&list, GX_CUDA, NULL);
+    int tried = 0;
     for (const target *on = list.targets; on < list.targets + list.count; on++) {
-        problem *self = problem_create(on, spec, NULL);
+        problem *self = NULL;
         for (int i = 0; i < algorithm_count(on->context); i++) {
-            self->desc.algorithm = gx_gemm_algorithm(on->context, i)->name;
+            const char *name = gx_gemm_algorithm(on->context, i)->name;
+            if (fnmatch(algorithm_pattern, name, FNM_EXTMATCH) != 0)
+                continue;
+            self = self ? self : problem_create(on, spec, NULL);
+            self->desc.algorithm = name;
+            tried++;
             const gx_status status = gx_gemm(on->context, &self->desc, NULL);
             print_message("%s on %s%s\n", self->desc.algorithm, on->label,
                           status == GX_ERROR_UNSUPPORTED ? " refuses" : "");
             if (status != GX_ERROR_UNSUPPORTED)
                 assert_true(problem_is_solved(self, status, NULL));
         }
-        problem_destroy(self);
+        if (self)
+            problem_destroy(self);
     }
     targets_close(&list);
+    assert_true(tried > 0);
 }
 
 static void a_batch_of_outputs_past_2_to_the_31(NO_STATE) {
@@ -43,6 +57,8 @@ static void a_b_past_2_to_the_31(NO_STATE) {
 int main(int argc, char **argv) {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
+    if (argc > 2)
+        algorithm_pattern = argv[2];
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_batch_of_outputs_past_2_to_the_31),
                                        cmocka_unit_test(one_output_past_2_to_the_31),
                                        cmocka_unit_test(an_a_past_2_to_the_31),

@@ -38,16 +38,11 @@ DEVICE u32 misalignment(const u8 *address) {
 }
 
 // A chunk on its way into registers. There are two steps so that several can be in flight.
-// With LAST_USE its lines are the first to leave the L2.
-template <bool LAST_USE> struct Chunk {
+struct Chunk {
     const u8 *from;
     int count;
     bool fetched;
     uint4 low, high;
-
-    static DEVICE uint4 load(const uint4 *block) {
-        return LAST_USE ? __ldcs(block) : __ldca(block);
-    }
 
     // Starts to load the aligned blocks around the chunk, if they lie within the tensor.
     DEVICE void fetch(const gxi_kernel_lines &lines, const u8 *address, int valid_bytes) {
@@ -59,9 +54,9 @@ template <bool LAST_USE> struct Chunk {
                   block + (straddles ? 32 : 16) <= lines.end;
         low = high = make_uint4(0, 0, 0, 0);
         if (fetched)
-            low = load((const uint4 *)block);
+            low = __ldca((const uint4 *)block);
         if (fetched && straddles)
-            high = load((const uint4 *)block + 1);
+            high = __ldca((const uint4 *)block + 1);
     }
 
     // Bytes past `count` are unspecified.

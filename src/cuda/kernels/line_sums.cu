@@ -19,7 +19,7 @@ DEVICE void sum_line(const gxi_kernel_line_sums &job, u32 block) {
 
     int sum = 0;
     for (s64 k = lane * 16; k < terms; k += IN_FLIGHT * WARP * 16) {
-        Chunk<false> chunks[IN_FLIGHT];
+        Chunk chunks[IN_FLIGHT];
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++) {
             const s64 at = k + i * WARP * 16;

@@ -31,7 +31,7 @@ template <int PENDING> DEVICE void wait_for_copies() {
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
-// ALWAYS_ALIGNED drops the code and the space for misaligned lines.
+// ALWAYS_ALIGNED drops the code and the space for lines that start or end within a block.
 template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> struct Loader {
     static constexpr int LINES = K_MAJOR ? ROWS : TERMS, LINE_BYTES = K_MAJOR ? TERMS : ROWS;
     static constexpr int TILE_BYTES = ROWS * TERMS;
@@ -99,13 +99,22 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
             prefetch_into_l2(next);
     }
 
+    // Whether all the blocks that this thread copies lie within the tensor. The hardware reads the
+    // whole of a block, however few of its bytes count.
+    DEVICE bool is_inside(int terms) const {
+        const int last_line = (K_MAJOR ? rows : terms) - 1, length = K_MAJOR ? terms : rows;
+        const u8 *const end = next + (last_line - line) * lines.line_stride + (length - byte);
+        return lines.line_stride >= 0 && next - first_shift >= lines.begin &&
+               end <= lines.end - misalignment(lines.end);
+    }
+
     DEVICE void load(u8 *tile, int terms) const {
-        if (ALWAYS_ALIGNED || lines.aligned)
-            copy_blocks<false>(tile, terms);
-        else if (lines.step == 1 && lines.line_stride >= 0 && next - first_shift >= lines.begin)
-            copy_blocks<true>(tile, terms);
-        else
+        if (!ALWAYS_ALIGNED && (lines.step != 1 || !is_inside(terms)))
             load_with_care(tile, terms);
+        else if (ALWAYS_ALIGNED || lines.aligned)
+            copy_blocks<false>(tile, terms);
+        else
+            copy_blocks<true>(tile, terms);
     }
 
     template <bool SHIFTED> DEVICE void copy_blocks(u8 *tile, int terms) const {
@@ -113,37 +122,40 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
         for (int i = 0; i < CHUNKS; i++) {
             const int back = SHIFTED ? shift(i) : 0;
             if (has_chunk(i))
-                copy_async<(SHIFTED || ROWS < 128)>(tile + place(i, byte), source(i) - back,
-                                                    valid_bytes(i, terms, byte - back));
+                copy_async<(SHIFTED || TILE_BYTES < 16384)>(tile + place(i, byte), source(i) - back,
+                                                            valid_bytes(i, terms, byte - back));
         }
         if (SHIFTED)
-            copy_tails(tile, terms);
+            copy_tails(tile, terms,
+                       [](u8 *to, const u8 *block, int count) { copy_async(to, block, count); });
     }
 
     // The threads of a line share out the tails of their lines.
-    DEVICE void copy_tails(u8 *tile, int terms) const {
+    template <class Copy> DEVICE void copy_tails(u8 *tile, int terms, Copy copy) const {
 #pragma unroll
         for (int base = 0; base < CHUNKS; base += LINE_CHUNKS) {
             const int i = base + byte / 16, at = LINE_BYTES - shift(i);
             if (has_chunk(i))
-                copy_async(tile + tail_place(i), source(i) - byte + at, valid_bytes(i, terms, at));
+                copy(tile + tail_place(i), source(i) - byte + at, valid_bytes(i, terms, at));
         }
     }
 
-    // Gathers bytes that are not neighbours, and any block that starts before the tensor does.
+    // Gathers bytes that are not neighbours, and any block that juts out of the tensor.
     DEVICE void load_with_care(u8 *tile, int terms) const {
+        const auto copy = [&](u8 *to, const u8 *block, int count) {
+            if (count == 0 || (lines.step == 1 && block >= lines.begin && block + 16 <= lines.end))
+                copy_async(to, block - misalignment(block), count);
+            else
+                *(uint4 *)to =
+                    gather_bytes(block, lines.step, clamp_to(lines.begin - block, 16), count);
+        };
 #pragma unroll 1
         for (int i = 0; has_chunk(i); i++) {
             const int back = lines.step == 1 ? shift(i) : 0;
-            const int count = valid_bytes(i, terms, byte - back);
-            const u8 *const block = source(i) - back;
-            if (count == 0 || (lines.step == 1 && block >= lines.begin))
-                copy_async(tile + place(i, byte), block - misalignment(block), count);
-            else
-                *(uint4 *)(tile + place(i, byte)) = gather_bytes(block, lines.step, back, count);
+            copy(tile + place(i, byte), source(i) - back, valid_bytes(i, terms, byte - back));
         }
         if (lines.step == 1)
-            copy_tails(tile, terms);
+            copy_tails(tile, terms, copy);
     }
 
     // For a tile whose copies this thread has waited for.

@@ -46,7 +46,7 @@ DEVICE void repack_tile(const gxi_kernel_repack &job, u32 matrix) {
     const int bytes = clamp_to(from.length - first_byte - byte, 16);
     wait_for_earlier_kernels();
 
-    Chunk<true> chunks[4];
+    Chunk chunks[4];
     uint4 values[4];
 #pragma unroll
     for (int i = 0; i < 4; i++)
