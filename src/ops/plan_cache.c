@@ -11,7 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SLOT_BITS 7
+/* A key may lie in any slot of its set, so a few shapes that take turns never evict each other. */
+#define SET_BITS 5
+#define SET_SLOTS 4
 #define KEY_TENSORS 9
 #define KEY_WORDS (4 + KEY_TENSORS * (3 + 2 * GX_MAX_RANK))
 
@@ -22,6 +24,7 @@ typedef struct slot {
 } slot;
 
 static _Thread_local slot *thread_slots;
+static _Thread_local unsigned evictions;
 static pthread_key_t slots_owner;
 static pthread_once_t slots_owner_once = PTHREAD_ONCE_INIT;
 static bool slots_owner_made;
@@ -37,7 +40,7 @@ static void make_slots_owner(void) {
 
 static gx_status allocate_slots(void) {
     pthread_once(&slots_owner_once, make_slots_owner);
-    slot *slots = calloc(1 << SLOT_BITS, sizeof *slots);
+    slot *slots = calloc(SET_SLOTS << SET_BITS, sizeof *slots);
     if (!slots || !slots_owner_made || pthread_setspecific(slots_owner, slots) != 0) {
         free(slots);
         return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for this thread's plans");
@@ -90,12 +93,24 @@ static size_t make_key(const gx_context *context, const gx_gemm_desc *desc, int 
     return (size_t)(end - key);
 }
 
-static size_t slot_index(const uint64_t *key, size_t length) {
+static size_t set_index(const uint64_t *key, size_t length) {
     uint64_t hash = 0;
     for (size_t i = 0; i < length; i++)
         hash = (hash << 7 | hash >> 57) + key[i];
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15U;
-    return (hash ^ hash >> 32) * golden_ratio >> (64 - SLOT_BITS);
+    return (hash ^ hash >> 32) * golden_ratio >> (64 - SET_BITS);
+}
+
+/* The slot that holds the key, or else the one to put it in, now free. */
+static slot *find_slot(const uint64_t *key, size_t length) {
+    slot *const set = &thread_slots[set_index(key, length) * SET_SLOTS];
+    for (slot *at = set; at < set + SET_SLOTS; at++)
+        if (at->key_length == 0 ||
+            (at->key_length == length && memcmp(at->key, key, length * sizeof *key) == 0))
+            return at;
+    slot *const evicted = &set[evictions++ % SET_SLOTS];
+    evicted->key_length = 0;
+    return evicted;
 }
 
 gx_status gxi_cached_gemm_plan(gx_context *context, const gx_gemm_desc *desc,
@@ -108,9 +123,8 @@ gx_status gxi_cached_gemm_plan(gx_context *context, const gx_gemm_desc *desc,
 
     uint64_t key[KEY_WORDS];
     const size_t length = make_key(context, desc, algorithm, key);
-    slot *found = &thread_slots[slot_index(key, length)];
-    if (found->key_length != length || memcmp(found->key, key, length * sizeof *key) != 0) {
-        found->key_length = 0;
+    slot *found = find_slot(key, length);
+    if (found->key_length == 0) {
         GXI_TRY(gxi_gemm_plan(context, desc, false, &found->plan));
         memcpy(found->key, key, length * sizeof *key);
         found->key_length = length;
