@@ -25,7 +25,7 @@ static void an_unsupported_type_lists_those_that_work(void **state) {
     assert_refused(gemm, "D: dtype i8 is not supported");
     assert_contains(gx_last_error(), "i32 or i64");
     gemm->a.dtype = GX_I32;
-    assert_refused(gemm, "A: dtype i32 is not supported");
+    assert_refused(gemm, "i32 by i8 is not supported");
     assert_contains(gx_last_error(), "i8 or u8");
 }
 
@@ -66,7 +66,7 @@ static void reserved_fields_must_be_zero_even_after_a_cached_call(void **state) 
     gemm->b.reserved[1] = 1;
     assert_invalid(small_gemm_run(gemm), "reserved");
     gemm->b.reserved[1] = 0;
-    gemm->desc.reserved[21] = 1;
+    gemm->desc.reserved[20] = 1;
     assert_invalid(small_gemm_run(gemm), "reserved");
 }
 

@@ -36,11 +36,26 @@ GX_API const char *gx_last_error(void);
 
 #define GX_MAX_RANK 8
 
-typedef enum gx_dtype { GX_NO_DTYPE = 0, GX_I8, GX_U8, GX_I32, GX_I64 } gx_dtype;
+typedef enum gx_dtype {
+    GX_NO_DTYPE = 0,
+    GX_I8,
+    GX_U8,
+    GX_I32,
+    GX_I64,
+    GX_E4M3, /* the OCP's 8-bit floats */
+    GX_E5M2,
+    GX_F16,
+    GX_BF16,
+    GX_F32,
+    GX_F64,
+    GX_C64, /* two f32, the real part first; aligned as an f32 is */
+    GX_C128
+} gx_dtype;
 
 /* Bytes in one element; 0 for a value that is no dtype. */
 GX_API size_t gx_dtype_size(gx_dtype dtype);
-/* "i8", "u8", "i32" or "i64"; NULL for a value that is no dtype. */
+/* The enumerator's name in lower case, such as "i8" or "bf16"; NULL for a value that is no dtype.
+ */
 GX_API const char *gx_dtype_name(gx_dtype dtype);
 
 /* How to read a tensor's strides. Under the first three, a stride of 0 becomes the packed one. */
@@ -114,22 +129,31 @@ GX_API gx_status gx_synchronize(gx_context *context, gx_stream stream);
 /* A copy of B in the layout that its context's kernels read fastest. */
 typedef struct gx_packed gx_packed;
 
-/* D = alpha (A - a_zero_point)(B - b_zero_point) + beta C, modulo 2^32 or 2^64 by D's dtype.
- * Dimensions before the last two are batches; every input broadcasts against D's as in NumPy. */
+/* D = alpha (A - a_zero_point)(B - b_zero_point) + beta C. Dimensions before the last two are
+ * batches; every input broadcasts against D's as in NumPy.
+ *
+ *     A          B                   summed in   C and D
+ *     i8, u8     i8, u8              integers    i32, i64: the true value modulo 2^32 or 2^64
+ *     f16        f16, i8, fp8        f32         f16, f32
+ *     bf16       bf16, i8, fp8       f32         bf16, f32
+ *     fp8        fp8                 f32         fp8, f16, bf16, f32
+ *     f32, f64, c64 or c128 throughout */
 typedef struct gx_gemm_desc {
-    const gx_tensor *a;     /* (..., m, k), i8 or u8 */
-    const gx_tensor *b;     /* (..., k, n), i8 or u8 */
-    const gx_tensor *c;     /* optional; broadcasts against D; i32 or i64; may be exactly D */
-    const gx_tensor *d;     /* (..., m, n), i32 or i64 */
-    const gx_tensor *alpha; /* an integer scalar; 1 if absent */
-    const gx_tensor *beta;  /* an integer scalar; 1 if absent */
-    /* Optional: an integer scalar within the operand's range, or a tensor of the operand's dtype
-     * that broadcasts to (..., m, 1) for A and to (..., 1, n) for B. */
+    const gx_tensor *a; /* (..., m, k) */
+    const gx_tensor *b; /* (..., k, n) */
+    const gx_tensor *c; /* optional; broadcasts against D; may be exactly D */
+    const gx_tensor *d; /* (..., m, n) */
+    /* Scalars, 1 if absent. Any dtype will do whose kind of number the sums can hold. */
+    const gx_tensor *alpha;
+    const gx_tensor *beta;
+    /* Optional, for an integer product: a scalar within the operand's range, or a tensor of the
+     * operand's dtype that broadcasts to (..., m, 1) for A and to (..., 1, n) for B. */
     const gx_tensor *a_zero_point;
     const gx_tensor *b_zero_point;
-    const gx_packed *packed_b; /* in place of b */
-    const char *algorithm;     /* a name from gx_gemm_algorithm; by default the fastest */
-    int64_t reserved[22];
+    const gx_packed *packed_b;    /* in place of b */
+    const char *algorithm;        /* a name from gx_gemm_algorithm; by default the fastest */
+    int conjugate_a, conjugate_b; /* for complex dtypes; others are their own conjugates */
+    int64_t reserved[21];
 } gx_gemm_desc;
 
 /* Plans, or finds the plan of an earlier call, and runs it with scratch of its own. */

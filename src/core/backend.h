@@ -71,7 +71,8 @@ struct gxi_backend {
     gx_status (*borrow_scratch)(gx_context *context, size_t bytes, gx_stream stream, void **memory);
     void (*return_scratch)(gx_context *context, void *memory, gx_stream stream);
 
-    gxi_packed_format (*packed_format)(const gx_context *context, int64_t k, int64_t n);
+    gxi_packed_format (*packed_format)(const gx_context *context, gx_dtype dtype, int64_t k,
+                                       int64_t n);
     /* Packs each of the problem's matrices of B, one after another. Only n, k, the batch and
      * operand B are set, and none is empty. */
     gx_status (*pack_b)(gx_context *context, const gxi_gemm_problem *problem, const void *b,

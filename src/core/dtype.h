@@ -3,13 +3,30 @@
 
 #include <gemmex/gemmex.h>
 
+typedef enum gxi_number_kind { GXI_INTEGER, GXI_REAL, GXI_COMPLEX } gxi_number_kind;
+
 typedef struct gxi_dtype_traits {
     const char *name;
     int64_t size;
-    int64_t lowest, highest;
+    int64_t alignment; /* a complex number's is that of its parts */
+    gxi_number_kind kind;
+    int64_t lowest, highest;          /* of an integer */
+    int exponent_bits, fraction_bits; /* of a float, or of each part of a complex number */
 } gxi_dtype_traits;
 
 /* A value that is no dtype has a NULL name and size 0. */
 const gxi_dtype_traits *gxi_dtype(gx_dtype dtype);
+
+/* A set of dtypes, with a bit for each. */
+typedef unsigned gxi_dtype_set;
+#define GXI_ONLY(dtype) (1U << (dtype))
+#define GXI_ALL_DTYPES (~GXI_ONLY(GX_NO_DTYPE))
+
+/* Names such as "f16, bf16 or f32", for error sentences. */
+typedef struct gxi_dtype_text {
+    char text[96];
+} gxi_dtype_text;
+
+gxi_dtype_text gxi_dtype_set_text(gxi_dtype_set set);
 
 #endif

@@ -58,8 +58,10 @@ gxi_extent gxi_gemm_extent(const gxi_gemm_problem *problem, gxi_operand operand)
 }
 
 size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem) {
-    const int64_t rows = gxi_gemm_distinct_matrices(problem, GXI_A) * problem->m +
-                         gxi_gemm_distinct_matrices(problem, GXI_B) * problem->n;
+    const int64_t bytes_per_term = gxi_gemm_distinct_matrices(problem, GXI_A) * problem->m *
+                                       gxi_dtype(problem->operand[GXI_A].dtype)->size +
+                                   gxi_gemm_distinct_matrices(problem, GXI_B) * problem->n *
+                                       gxi_dtype(problem->operand[GXI_B].dtype)->size;
     /* A plan adds the slack that lets it align the caller's workspace. */
-    return (size_t)(rows * problem->k + ((int64_t)64 << 20) - GXI_WORKSPACE_ALIGNMENT);
+    return (size_t)(bytes_per_term * problem->k + ((int64_t)64 << 20) - GXI_WORKSPACE_ALIGNMENT);
 }

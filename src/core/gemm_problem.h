@@ -2,8 +2,7 @@
 #ifndef GXI_CORE_GEMM_PROBLEM_H
 #define GXI_CORE_GEMM_PROBLEM_H
 
-#include <gemmex/gemmex.h>
-#include <stdbool.h>
+#include "core/scalar.h"
 
 #define GXI_MAX_BATCH_RANK (GX_MAX_RANK - 2)
 
@@ -26,20 +25,23 @@ typedef struct gxi_matrix {
     gx_dtype dtype;     /* GX_NO_DTYPE if absent; A and B keep theirs when k is 0 */
     bool misaligned;    /* the address seen when planning was off a 16-byte boundary */
     bool any_alignment; /* runs may bring an address that is aligned otherwise */
+    bool conjugated;    /* only ever a complex A or B */
     int64_t row_stride, col_stride;
     int64_t batch_stride[GXI_MAX_BATCH_RANK];
 } gxi_matrix;
 
 /* m, n and batch are at least 1. An alpha of 0 arrives as k = 0, and a beta of 0 as no C. With
  * k = 0 the addresses of A and B mean nothing, and there are no zero points and no packed B.
- * Unless B is packed, D's columns are its closer dimension and n is 1 only if m is. */
+ * Unless B is packed, D's columns are its closer dimension and n is 1 only if m is. Transposing
+ * swaps the factors, so where they differ in dtype, either may be the narrow one. */
 typedef struct gxi_gemm_problem {
     int64_t m, n, k;
     int64_t batch; /* the product of batch_shape */
     int batch_rank;
     int64_t batch_shape[GXI_MAX_BATCH_RANK]; /* slowest first; each at least 2 */
     gxi_matrix operand[GXI_OPERAND_COUNT];
-    int64_t alpha, beta;
+    gx_dtype sum;           /* GX_I32 for any integer product; else f32, f64, c64 or c128 */
+    gxi_scalar alpha, beta; /* for floats, already rounded to the sums' precision */
     int32_t a_zero, b_zero; /* scalar zero points; 0 where the operand has a tensor of them */
     bool packed_b;   /* B is in the back end's own format, and its batch strides are in bytes */
     bool transposed; /* this is the caller's D^T = B^T A^T */

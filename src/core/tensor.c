@@ -45,8 +45,8 @@ static gx_status refuse_stride(const char *name, const gx_tensor *tensor, int po
 static gx_status check_fields(const char *name, const gx_tensor *tensor) {
     GXI_TRY(gxi_check_reserved(name, tensor->reserved, sizeof tensor->reserved));
     if (gxi_dtype(tensor->dtype)->size == 0)
-        return GXI_INVALID("%s: dtype %d is not one of GX_I8, GX_U8, GX_I32 and GX_I64", name,
-                           (int)tensor->dtype);
+        return GXI_INVALID("%s: dtype %d is not one of %s", name, (int)tensor->dtype,
+                           gxi_dtype_set_text(GXI_ALL_DTYPES).text);
     if ((unsigned)tensor->layout > GX_STRIDED)
         return GXI_INVALID("%s: layout %d is not one of GX_ROW_MAJOR, GX_COLUMN_MAJOR, "
                            "GX_CHANNELS_LAST and GX_STRIDED",
@@ -110,25 +110,6 @@ int64_t gxi_tensor_elements(const gx_tensor *tensor) {
     for (int dim = 0; dim < tensor->rank; dim++)
         elements *= tensor->shape[dim];
     return elements;
-}
-
-int64_t gxi_load_integer(const void *data, gx_dtype dtype) {
-    int32_t narrow;
-    int64_t wide;
-    switch (dtype) {
-    case GX_I8:
-        return *(const int8_t *)data;
-    case GX_U8:
-        return *(const uint8_t *)data;
-    case GX_I32:
-        memcpy(&narrow, data, sizeof narrow);
-        return narrow;
-    case GX_I64:
-        memcpy(&wide, data, sizeof wide);
-        return wide;
-    default:
-        return 0;
-    }
 }
 
 gxi_shape_text gxi_tensor_shape_text(const gx_tensor *tensor) {

@@ -13,9 +13,6 @@ gx_status gxi_tensor_resolve(const char *name, const gx_tensor *tensor, gx_tenso
 /* Of a resolved tensor. */
 int64_t gxi_tensor_elements(const gx_tensor *tensor);
 
-/* The value of an integer in host memory. */
-int64_t gxi_load_integer(const void *data, gx_dtype dtype);
-
 /* A shape such as "(3, 4)", for error sentences. */
 typedef struct gxi_shape_text {
     char text[GX_MAX_RANK * 22 + 3];

@@ -13,7 +13,9 @@ typedef struct packing {
     int64_t matrix_bytes, task_cols, k_tasks, n_tasks;
 } packing;
 
-gxi_packed_format gxi_cpu_packed_format(const gx_context *context, int64_t k, int64_t n) {
+gxi_packed_format gxi_cpu_packed_format(const gx_context *context, gx_dtype dtype, int64_t k,
+                                        int64_t n) {
+    (void)dtype;
     const gxi_cpu_kernel *kernel = gxi_cpu_device_of(context)->packer;
     const int64_t last_depth = gxi_max(k - 1, 0) / kernel->block_k * kernel->block_k;
     return (gxi_packed_format){.matrix_bytes = gxi_cpu_packed_offset(kernel, k, n, last_depth, n)};
@@ -47,7 +49,8 @@ gx_status gxi_cpu_pack_b(gx_context *context, const gxi_gemm_problem *problem, c
         .problem = problem,
         .b = {(uint8_t *)b, matrix->row_stride, matrix->col_stride, matrix->dtype},
         .packed = packed,
-        .matrix_bytes = gxi_cpu_packed_format(context, problem->k, problem->n).matrix_bytes,
+        .matrix_bytes =
+            gxi_cpu_packed_format(context, matrix->dtype, problem->k, problem->n).matrix_bytes,
         .task_cols = task_cols,
         .k_tasks = gxi_ceil_div(problem->k, kernel->block_k),
         .n_tasks = gxi_ceil_div(problem->n, task_cols),

@@ -11,7 +11,8 @@ static inline int64_t gxi_cpu_packed_offset(const gxi_cpu_kernel *kernel, int64_
            gxi_cpu_panel_bytes(kernel, gxi_min(kernel->block_k, k - depth), col);
 }
 
-gxi_packed_format gxi_cpu_packed_format(const gx_context *context, int64_t k, int64_t n);
+gxi_packed_format gxi_cpu_packed_format(const gx_context *context, gx_dtype dtype, int64_t k,
+                                        int64_t n);
 gx_status gxi_cpu_pack_b(gx_context *context, const gxi_gemm_problem *problem, const void *b,
                          void *packed, gx_stream stream);
 

@@ -10,8 +10,8 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
     product->m = problem->m;
     product->n = problem->n;
     product->k = problem->k;
-    product->alpha = problem->alpha;
-    product->beta = problem->beta;
+    product->alpha = problem->alpha.integer;
+    product->beta = problem->beta.integer;
     product->first_k = product->first_col = 0;
     for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
         const gxi_matrix *matrix = &problem->operand[operand];

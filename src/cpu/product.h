@@ -73,7 +73,7 @@ GXI_INLINE int32_t gxi_cpu_byte_value(uint8_t byte, gx_dtype dtype) {
 /* Whether D is just the 32-bit sums in contiguous rows, so that a kernel can write it. */
 static inline bool gxi_cpu_has_no_epilogue(const gxi_gemm_problem *problem) {
     const gxi_matrix *d = &problem->operand[GXI_D];
-    return d->dtype == GX_I32 && d->col_stride == 1 && problem->alpha == 1 &&
+    return d->dtype == GX_I32 && d->col_stride == 1 && gxi_scalar_is(problem->alpha, 1) &&
            !gxi_gemm_has(problem, GXI_C);
 }
 

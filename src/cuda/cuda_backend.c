@@ -81,10 +81,11 @@ static void return_scratch(gx_context *context, void *memory, gx_stream stream) 
     gxi_cuda_leave(pushed);
 }
 
-static gxi_packed_format packed_format(const gx_context *context, int64_t k, int64_t n) {
+static gxi_packed_format packed_format(const gx_context *context, gx_dtype dtype, int64_t k,
+                                       int64_t n) {
     (void)context;
-    const int64_t pitch = gxi_cuda_repack_pitch(n, k);
-    return (gxi_packed_format){.matrix_bytes = n * pitch, .col_stride = pitch};
+    const int64_t size = (int64_t)gx_dtype_size(dtype), pitch = gxi_cuda_repack_pitch(n, k * size);
+    return (gxi_packed_format){.matrix_bytes = n * pitch, .col_stride = pitch / size};
 }
 
 static gx_status pack_b(gx_context *context, const gxi_gemm_problem *problem, const void *b,

@@ -29,7 +29,7 @@ void gxi_cuda_redirect_to_partials(gxi_gemm_problem *problem) {
     }
     problem->operand[GXI_D] = partials;
     problem->operand[GXI_C] = (gxi_matrix){0};
-    problem->alpha = 1;
+    problem->alpha = GXI_ONE;
 }
 
 /* The product has already taken the zero points off. */

@@ -3,9 +3,9 @@
 #include "core/arithmetic.h"
 
 static void drop_unread_operands(gxi_gemm_problem *problem) {
-    if (problem->beta == 0)
+    if (gxi_scalar_is(problem->beta, 0))
         problem->operand[GXI_C] = (gxi_matrix){0};
-    if (problem->alpha != 0 && problem->k != 0)
+    if (!gxi_scalar_is(problem->alpha, 0) && problem->k != 0)
         return;
     problem->k = 0;
     problem->packed_b = false;

@@ -67,7 +67,7 @@ static void list_used_operands(gx_plan *plan) {
         plan->used[plan->used_count++] = (struct gxi_used_operand){
             .operand = operand,
             .given = order[i],
-            .alignment_mask = (uintptr_t)gxi_dtype(problem->operand[operand].dtype)->size - 1,
+            .alignment_mask = (uintptr_t)gxi_dtype(problem->operand[operand].dtype)->alignment - 1,
             /* The library owns a packed B, so no D can overlap it. */
             .extent = is_packed ? (gxi_extent){0, 0} : gxi_gemm_extent(problem, operand),
         };

@@ -34,8 +34,8 @@ __attribute__((cold, noinline)) static gx_status refuse_address(const struct gxi
     const char *name = gxi_operand_name(used->given);
     if (!data)
         return GXI_INVALID("%s: data is NULL", name);
-    return GXI_INVALID("%s: address %p is not a multiple of the element size, %zu", name, data,
-                       (size_t)used->alignment_mask + 1);
+    return GXI_INVALID("%s: address %p is not a multiple of %zu, the alignment of its elements",
+                       name, data, (size_t)used->alignment_mask + 1);
 }
 
 /* For an input whose address range meets D's. */

@@ -4,6 +4,7 @@
 #include "core/overlap.h"
 #include "core/status.h"
 #include "core/tensor.h"
+#include "ops/gemm_types.h"
 #include "ops/packed.h"
 
 #include <inttypes.h>
@@ -16,24 +17,39 @@ static int64_t cols_of(const gx_tensor *view) {
     return view->shape[view->rank - 1];
 }
 
-static gx_status resolve_typed(gxi_operand operand, const gx_tensor *tensor, gx_dtype one,
-                               gx_dtype other, int lowest_rank, gx_tensor *view) {
+gx_status gxi_gemm_resolve(gxi_operand operand, const gx_tensor *tensor, gx_tensor *view) {
     const char *name = gxi_operand_name(operand);
     if (!tensor)
         return GXI_INVALID("%s is missing: a GEMM needs a, d, and b or packed_b", name);
     GXI_TRY(gxi_tensor_resolve(name, tensor, view));
-    if (view->dtype != one && view->dtype != other)
-        return GXI_INVALID("%s: dtype %s is not supported; A and B may each be i8 or u8, and C and "
-                           "D may each be i32 or i64",
-                           name, gx_dtype_name(view->dtype));
+    const int lowest_rank = operand == GXI_C ? 1 : 2;
     if (view->rank < lowest_rank)
         return GXI_INVALID("%s: rank %d is too low; it needs at least %d", name, view->rank,
                            lowest_rank);
     return GX_OK;
 }
 
-gx_status gxi_gemm_resolve_factor(gxi_operand operand, const gx_tensor *tensor, gx_tensor *view) {
-    return resolve_typed(operand, tensor, GX_I8, GX_U8, 2, view);
+static gx_status check_output_dtype(const gxi_gemm_problem *problem, const gxi_gemm_types *types,
+                                    gxi_operand operand) {
+    const gxi_matrix *matrix = problem->operand;
+    if (!gxi_gemm_has(problem, operand) || types->outputs & GXI_ONLY(matrix[operand].dtype))
+        return GX_OK;
+    return GXI_INVALID("%s: dtype %s is not supported for %s by %s; it may be %s",
+                       gxi_operand_name(operand), gx_dtype_name(matrix[operand].dtype),
+                       gx_dtype_name(matrix[GXI_A].dtype), gx_dtype_name(matrix[GXI_B].dtype),
+                       gxi_dtype_set_text(types->outputs).text);
+}
+
+static gx_status take_types(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
+    gxi_matrix *a = &problem->operand[GXI_A], *b = &problem->operand[GXI_B];
+    const gxi_gemm_types *types;
+    GXI_TRY(gxi_find_gemm_types(a->dtype, b->dtype, &types));
+    problem->sum = types->sum;
+    const bool is_complex = gxi_dtype(types->sum)->kind == GXI_COMPLEX;
+    a->conjugated = is_complex && desc->conjugate_a;
+    b->conjugated = is_complex && desc->conjugate_b;
+    GXI_TRY(check_output_dtype(problem, types, GXI_D));
+    return check_output_dtype(problem, types, GXI_C);
 }
 
 void gxi_gemm_take_batch(gxi_gemm_problem *problem, const gx_tensor *view) {
@@ -83,7 +99,8 @@ gx_status gxi_gemm_take_operand(gxi_gemm_problem *problem, gxi_operand operand,
 }
 
 /* An absent scalar leaves `value` as it is. */
-static gx_status read_scalar(const char *name, const gx_tensor *tensor, int64_t *value) {
+static gx_status read_scalar(const char *name, const gx_tensor *tensor, gx_dtype sum,
+                             gxi_scalar *value) {
     if (!tensor)
         return GX_OK;
     gx_tensor view;
@@ -92,7 +109,14 @@ static gx_status read_scalar(const char *name, const gx_tensor *tensor, int64_t 
         return GXI_INVALID("%s: rank %d is not that of a scalar; it must be 0", name, view.rank);
     if (!view.data)
         return GXI_INVALID("%s: data is NULL; a scalar's value is read from host memory", name);
-    *value = gxi_load_integer(view.data, view.dtype);
+    const gxi_dtype_traits *traits = gxi_dtype(sum);
+    if (gxi_dtype(view.dtype)->kind > traits->kind)
+        return GXI_INVALID("%s: dtype %s does not suit sums in %s; it must be %s", name,
+                           gx_dtype_name(view.dtype), traits->name,
+                           traits->kind == GXI_INTEGER ? "an integer" : "real");
+    *value = gxi_load_scalar(view.data, view.dtype);
+    if (sum == GX_F32 || sum == GX_C64)
+        *value = (gxi_scalar){0, (float)value->real, (float)value->imaginary};
     return GX_OK;
 }
 
@@ -101,12 +125,15 @@ static gx_status take_zero_point(gxi_gemm_problem *problem, gxi_operand operand,
     if (!tensor)
         return GX_OK;
     const char *name = gxi_operand_name(operand);
+    if (problem->sum != GX_I32)
+        return GXI_INVALID("%s: only a product of two integer dtypes takes zero points", name);
     const gxi_operand factor = operand == GXI_A_ZERO ? GXI_A : GXI_B;
     const gx_dtype dtype = problem->operand[factor].dtype;
     const gxi_dtype_traits *traits = gxi_dtype(dtype);
     if (tensor->rank == 0) {
-        int64_t value = 0;
-        GXI_TRY(read_scalar(name, tensor, &value));
+        gxi_scalar given = {0};
+        GXI_TRY(read_scalar(name, tensor, problem->sum, &given));
+        const int64_t value = given.integer;
         if (value < traits->lowest || value > traits->highest)
             return GXI_INVALID("%s: %" PRId64 " is outside the range of %s, %" PRId64
                                " to %" PRId64,
@@ -126,12 +153,12 @@ static gx_status take_product(const gx_gemm_desc *desc, gxi_gemm_problem *proble
     if (desc->b && desc->packed_b)
         return GXI_INVALID("B: both b and packed_b are set; give one of them");
     gx_tensor a, b, d;
-    GXI_TRY(gxi_gemm_resolve_factor(GXI_A, desc->a, &a));
+    GXI_TRY(gxi_gemm_resolve(GXI_A, desc->a, &a));
     if (desc->packed_b)
         b = desc->packed_b->view;
     else
-        GXI_TRY(gxi_gemm_resolve_factor(GXI_B, desc->b, &b));
-    GXI_TRY(resolve_typed(GXI_D, desc->d, GX_I32, GX_I64, 2, &d));
+        GXI_TRY(gxi_gemm_resolve(GXI_B, desc->b, &b));
+    GXI_TRY(gxi_gemm_resolve(GXI_D, desc->d, &d));
 
     if (rows_of(&b) != cols_of(&a))
         return GXI_INVALID("B: shape %s has %" PRId64 " rows, but A's shape %s has %" PRId64
@@ -157,22 +184,20 @@ static gx_status take_product(const gx_gemm_desc *desc, gxi_gemm_problem *proble
 }
 
 gx_status gxi_gemm_validate(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
-    *problem = (gxi_gemm_problem){.alpha = 1, .beta = 1};
+    *problem = (gxi_gemm_problem){.alpha = GXI_ONE, .beta = desc->c ? GXI_ONE : (gxi_scalar){0}};
     GXI_TRY(gxi_check_reserved("gx_gemm_desc", desc->reserved, sizeof desc->reserved));
     GXI_TRY(take_product(desc, problem));
-    GXI_TRY(read_scalar("alpha", desc->alpha, &problem->alpha));
-    GXI_TRY(read_scalar("beta", desc->beta, &problem->beta));
     if (desc->c) {
         gx_tensor c;
-        GXI_TRY(resolve_typed(GXI_C, desc->c, GX_I32, GX_I64, 1, &c));
+        GXI_TRY(gxi_gemm_resolve(GXI_C, desc->c, &c));
         GXI_TRY(gxi_gemm_take_operand(problem, GXI_C, &c));
-    } else if (desc->beta && problem->beta != 0) {
-        return GXI_INVALID("beta: it is %" PRId64 ", but there is no C to multiply; to add to D, "
-                           "pass D as c too",
-                           problem->beta);
-    } else {
-        problem->beta = 0;
     }
+    GXI_TRY(take_types(desc, problem));
+    GXI_TRY(read_scalar("alpha", desc->alpha, problem->sum, &problem->alpha));
+    GXI_TRY(read_scalar("beta", desc->beta, problem->sum, &problem->beta));
+    if (!desc->c && !gxi_scalar_is(problem->beta, 0))
+        return GXI_INVALID(
+            "beta: it is not 0, but there is no C to multiply; to add to D, pass D as c too");
     GXI_TRY(take_zero_point(problem, GXI_A_ZERO, desc->a_zero_point, &problem->a_zero));
     return take_zero_point(problem, GXI_B_ZERO, desc->b_zero_point, &problem->b_zero);
 }

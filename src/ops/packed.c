@@ -3,6 +3,7 @@
 #include "core/backend.h"
 #include "core/status.h"
 #include "core/tensor.h"
+#include "ops/gemm_types.h"
 #include "ops/gemm_validate.h"
 
 #include <stdlib.h>
@@ -11,17 +12,18 @@
 static gx_status lay_out(gx_packed *packed, gx_tensor *source, int64_t *bytes) {
     const int rank = source->rank;
     const gxi_packed_format format = packed->context->backend->packed_format(
-        packed->context, source->shape[rank - 2], source->shape[rank - 1]);
+        packed->context, source->dtype, source->shape[rank - 2], source->shape[rank - 1]);
     packed->opaque = format.col_stride == 0;
     packed->view = *source;
     packed->view.data = NULL;
     packed->view.strides[rank - 2] = 1;
     packed->view.strides[rank - 1] = format.col_stride;
+    const int64_t unit = packed->opaque ? 1 : gxi_dtype(source->dtype)->size;
     *bytes = format.matrix_bytes;
     for (int axis = rank - 3; axis >= 0; axis--) {
         if (source->strides[axis] == 0)
             source->shape[axis] = 1;
-        packed->view.strides[axis] = source->shape[axis] == 1 ? 0 : *bytes;
+        packed->view.strides[axis] = source->shape[axis] == 1 ? 0 : *bytes / unit;
         if (__builtin_mul_overflow(*bytes, source->shape[axis], bytes))
             return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "B: shape %s is too large to pack",
                             gxi_tensor_shape_text(&packed->view).text);
@@ -32,7 +34,11 @@ static gx_status lay_out(gx_packed *packed, gx_tensor *source, int64_t *bytes) {
 static gx_status fill(gx_packed *packed, const gx_tensor *b, gx_stream stream) {
     gx_context *context = packed->context;
     gx_tensor source;
-    GXI_TRY(gxi_gemm_resolve_factor(GXI_B, b, &source));
+    GXI_TRY(gxi_gemm_resolve(GXI_B, b, &source));
+    if (!(gxi_gemm_b_dtypes() & GXI_ONLY(source.dtype)))
+        return GXI_INVALID("B: dtype %s is not supported; it may be %s",
+                           gx_dtype_name(source.dtype),
+                           gxi_dtype_set_text(gxi_gemm_b_dtypes()).text);
     const bool empty = gxi_tensor_elements(&source) == 0;
     int64_t bytes;
     GXI_TRY(lay_out(packed, &source, &bytes));
@@ -40,6 +46,9 @@ static gx_status fill(gx_packed *packed, const gx_tensor *b, gx_stream stream) {
         return GX_OK;
     if (!source.data)
         return GXI_INVALID("B: data is NULL");
+    if ((uintptr_t)source.data % (uintptr_t)gxi_dtype(source.dtype)->alignment != 0)
+        return GXI_INVALID("B: address %p is not aligned to its %s elements", source.data,
+                           gx_dtype_name(source.dtype));
 
     gxi_gemm_problem problem = {.k = source.shape[source.rank - 2],
                                 .n = source.shape[source.rank - 1]};

@@ -58,8 +58,11 @@ static inline uint64_t *append_tensor(uint64_t *key, int field, const gx_tensor 
     *key++ = (uint64_t)(uint32_t)tensor->rank << 32 | (uint64_t)field << 3 | has_reserved << 2 |
              (tensor->rank == 0 ? !tensor->data << 1 : misaligned);
     *key++ = (uint64_t)(uint32_t)tensor->dtype << 32 | (uint32_t)tensor->layout;
-    if (tensor->rank == 0 && tensor->data)
-        *key++ = (uint64_t)gxi_load_integer(tensor->data, tensor->dtype);
+    if (tensor->rank == 0 && tensor->data) {
+        key[0] = key[1] = 0;
+        memcpy(key, tensor->data, gx_dtype_size(tensor->dtype));
+        key += 2;
+    }
     for (int dim = 0; dim < tensor->rank && dim < GX_MAX_RANK; dim++) {
         *key++ = (uint64_t)tensor->shape[dim];
         *key++ = (uint64_t)tensor->strides[dim];
@@ -74,7 +77,7 @@ static size_t make_key(const gx_context *context, const gx_gemm_desc *desc, int 
         reserved |= (uint64_t)desc->reserved[i];
     uint64_t *end = key;
     *end++ = context->id;
-    *end++ = (uint64_t)algorithm;
+    *end++ = (uint64_t)algorithm << 2 | (uint64_t)(2 * !desc->conjugate_a + !desc->conjugate_b);
     *end++ = reserved;
     *end++ = desc->packed_b ? desc->packed_b->context->id : 0;
     const gx_tensor *const tensors[KEY_TENSORS] = {

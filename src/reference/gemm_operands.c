@@ -40,8 +40,8 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm) {
     const gx_tensor *d = desc->d;
     *gemm = (gxi_ref_gemm){.m = checked.m,
                            .n = checked.n,
-                           .alpha = (uint64_t)checked.alpha,
-                           .beta = (uint64_t)checked.beta};
+                           .alpha = (uint64_t)checked.alpha.integer,
+                           .beta = (uint64_t)checked.beta.integer};
     if (gxi_tensor_elements(d) == 0)
         return GX_OK;
     gemm->batch = checked.batch;

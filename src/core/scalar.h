@@ -1,0 +1,22 @@
+#ifndef GXI_CORE_SCALAR_H
+#define GXI_CORE_SCALAR_H
+
+#include <gemmex/gemmex.h>
+#include <stdbool.h>
+
+/* An integer has both `integer` and `real`; any other number has an `integer` of 0. */
+typedef struct gxi_scalar {
+    int64_t integer;
+    double real, imaginary;
+} gxi_scalar;
+
+#define GXI_ONE ((gxi_scalar){1, 1, 0})
+
+static inline bool gxi_scalar_is(gxi_scalar scalar, double value) {
+    return scalar.real == value && scalar.imaginary == 0;
+}
+
+/* The value at a host address of any alignment. */
+gxi_scalar gxi_load_scalar(const void *data, gx_dtype dtype);
+
+#endif
