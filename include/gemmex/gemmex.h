@@ -129,6 +129,11 @@ GX_API gx_status gx_synchronize(gx_context *context, gx_stream stream);
 /* A copy of B in the layout that its context's kernels read fastest. */
 typedef struct gx_packed gx_packed;
 
+typedef enum gx_math {
+    GX_MATH_DEFAULT = 0, /* f32 may run on tensor cores, where that is at least as accurate */
+    GX_MATH_FMA          /* f32 is summed by plain FMA */
+} gx_math;
+
 /* D = alpha (A - a_zero_point)(B - b_zero_point) + beta C. Dimensions before the last two are
  * batches; every input broadcasts against D's as in NumPy.
  *
@@ -153,6 +158,7 @@ typedef struct gx_gemm_desc {
     const gx_packed *packed_b;    /* in place of b */
     const char *algorithm;        /* a name from gx_gemm_algorithm; by default the fastest */
     int conjugate_a, conjugate_b; /* for complex dtypes; others are their own conjugates */
+    gx_math math;
     int64_t reserved[21];
 } gx_gemm_desc;
 

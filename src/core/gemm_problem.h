@@ -42,6 +42,7 @@ typedef struct gxi_gemm_problem {
     gxi_matrix operand[GXI_OPERAND_COUNT];
     gx_dtype sum;           /* GX_I32 for any integer product; else f32, f64, c64 or c128 */
     gxi_scalar alpha, beta; /* for floats, already rounded to the sums' precision */
+    gx_math math;
     int32_t a_zero, b_zero; /* scalar zero points; 0 where the operand has a tensor of them */
     bool packed_b;   /* B is in the back end's own format, and its batch strides are in bytes */
     bool transposed; /* this is the caller's D^T = B^T A^T */
@@ -105,7 +106,8 @@ typedef struct gxi_extent {
 
 gxi_extent gxi_gemm_extent(const gxi_gemm_problem *problem, gxi_operand operand);
 
-/* The most workspace that a schedule may ask for: the size of A plus B, plus 64 MiB. */
+/* The most workspace that a schedule may ask for: the size of A plus B, half as much again for
+ * f32, plus 64 MiB. */
 size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem);
 
 #endif

@@ -10,9 +10,9 @@
 #include <math.h>
 
 /* Too rare to have been fitted: a load of single bytes, against one of sixteen; and a byte that is
- * summed for zero points, against one at the memory's peak rate. */
+ * summed for zero points or cut into thirds, against one at the memory's peak rate. */
 #define GATHER_PENALTY 8
-#define SUMMED_BYTE 1.5
+#define PASSED_BYTE 1.5
 
 #define SECTOR 32
 #define CACHE_LINE 128
@@ -43,7 +43,7 @@ static tiling tile(const gxi_cuda_product *product, int blocks_per_processor) {
         .rows = {(double)problem->m / (double)down, (double)problem->n / (double)across},
         .slots = (double)(blocks_per_processor * gxi_max(product->row->teams, 1)),
     };
-    t.steps = ceil(t.terms / product->tile->tile_k);
+    t.steps = ceil(t.terms / product->tile_terms);
     t.per_processor = ceil(t.tiles / product->device->processors);
     t.rounds = ceil(t.per_processor / t.slots);
     return t;
@@ -66,7 +66,8 @@ static void add_traffic(const gxi_cuda_product *product, const tiling *t,
         operand == GXI_B ? !one_band : one_band && product->problem.n > product->tile->tile_n;
     const double tiles = !shared ? 1 : product->row->cluster > 1 ? w->l2_multicast : w->l2_merged;
     const double lines = tiles * (factor->k_major ? rows * t->steps : t->terms);
-    const double length = factor->k_major ? t->terms / t->steps : rows;
+    const double length =
+        factor->lines.element_bytes * (factor->k_major ? t->terms / t->steps : rows);
     const int64_t pitch = gxi_abs(factor->lines.line_stride);
     const double requests = lines * ceil(length / CACHE_LINE);
     const bool splits_sectors = pitch % SECTOR != 0 || !factor->lines.aligned;
@@ -93,7 +94,7 @@ static double memory_ns(const gxi_cuda_product *product, const gxi_cuda_family_w
     const gxi_matrix *d = &problem->operand[GXI_D];
     const double elements = output_elements(problem) * (double)product->splits;
     const int64_t line = gxi_cuda_d_is_row_major(problem) ? d->row_stride : d->col_stride;
-    const bool splits_sectors = d->misaligned || line % 8 != 0;
+    const bool splits_sectors = d->misaligned || line * gxi_dtype(d->dtype)->size % SECTOR != 0;
     const double read =
         (double)(gxi_cuda_factor_bytes(&product->a) + gxi_cuda_factor_bytes(&product->b)) +
         elements * (double)gxi_dtype(problem->operand[GXI_C].dtype)->size;
@@ -133,7 +134,7 @@ static double preparation_ns(const gxi_cuda_product *product, const gxi_cuda_wgm
                                gxi_ceil_div(factor->lines.count, GXI_REPACK_TILE) *
                                gxi_ceil_div(factor->lines.length, GXI_REPACK_TILE);
         ns += work->copies[i] * (bytes * w->copied_byte + (double)blocks * w->copy_block) +
-              work->sums[i] * bytes * SUMMED_BYTE;
+              work->sums[i] * bytes * PASSED_BYTE;
     }
     return ns;
 }
@@ -144,8 +145,9 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
     const tiling t = tile(product, row->blocks_per_processor);
     const traffic loads = traffic_of(product, &t, &w->wgmma, work->factors);
     const double m = product->tile->tile_m, n = product->tile->tile_n;
-    const bool a_in_registers = !work->factors[GXI_A].k_major;
-    const bool b_transposed = !work->factors[GXI_B].k_major;
+    const bool bytes = product->a.lines.element_bytes == 1;
+    const bool a_in_registers = bytes && !work->factors[GXI_A].k_major;
+    const bool b_transposed = bytes && !work->factors[GXI_B].k_major;
     const double step = slowest(m * n * w->wgmma_area,
                                 m * (w->wgmma_a_row + a_in_registers * w->wgmma_a_in_registers) +
                                     n * (w->wgmma_b_row + b_transposed * w->wgmma_b_transposed));
@@ -174,13 +176,23 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
                    launch_ns(product, &t, &w->wgmma, loads, run, slowest(throughput, latency)));
 }
 
-/* A warp's work to bring in `chunks` of a factor for each thread, and to load `fragments`. */
-static double factor_work(const gxi_cuda_weights *w, const gxi_cuda_factor *factor, double chunks,
+/* A warp's work to bring in `elements` of a factor for each thread, and to load `fragments`. */
+static double factor_work(const gxi_cuda_weights *w, const gxi_cuda_factor *factor, double elements,
                           double fragments) {
     const double shifted = factor->lines.aligned ? 0 : factor->lines.step == 1 ? 1 : GATHER_PENALTY;
-    return ceil(chunks) * (w->mma_chunk + shifted * w->mma_shifted_chunk) +
+    return ceil(elements * factor->lines.element_bytes / 16) *
+               (w->mma_chunk + shifted * w->mma_shifted_chunk) +
            shifted * w->mma_shifted_step +
            fragments * (w->mma_fragment + !factor->k_major * w->mma_transposed_fragment);
+}
+
+/* To multiply 32 bytes of k, against int8 or f16. These are counts of instructions, not fits. */
+static double relative_work(const gxi_cuda_product *product) {
+    static const double wide[] = {[GX_F32] = 14, [GX_F64] = 7, [GX_C64] = 28, [GX_C128] = 14};
+    const gx_dtype sum = product->problem.sum;
+    const int narrowest =
+        (int)gxi_min(product->a.lines.element_bytes, product->b.lines.element_bytes);
+    return narrowest >= 4 ? wide[sum] : narrowest == 1 && sum != GX_I32 ? 4 : 1;
 }
 
 double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_work *work) {
@@ -193,9 +205,10 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
     const double warps = row->warps_m * row->warps_n * row->warps_k, threads = 32 * warps;
     const double blocks_m = m / row->warps_m / 16, blocks_n = n / row->warps_n / 16;
     const double slices = k / row->warps_k / 32;
-    const double step = w->mma_step + blocks_m * blocks_n * slices * w->mma_block +
-                        factor_work(w, &product->a, m * k / 16 / threads, blocks_m * slices) +
-                        factor_work(w, &product->b, n * k / 16 / threads, blocks_n * slices);
+    const double step =
+        w->mma_step + blocks_m * blocks_n * slices * w->mma_block * relative_work(product) +
+        factor_work(w, &product->a, m * product->tile_terms / threads, blocks_m * slices) +
+        factor_work(w, &product->b, n * product->tile_terms / threads, blocks_n * slices);
     const bool aligned = product->a.lines.aligned && product->b.lines.aligned;
     const double ends = (w->mma_setup + !aligned * w->mma_shifted_setup) / work->matrices_per_team +
                         m * n / threads * (w->mma_element + row->warps_k * w->mma_partial_sum);
@@ -207,6 +220,13 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
                                        !aligned * w->mma_shifted_tile);
     const double run = fmin(gxi_cuda_d_is_row_major(&product->problem) ? n : m, 32);
     return 1e-9 * launch_ns(product, &t, &w->mma, loads, run, slowest(throughput, latency));
+}
+
+double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes) {
+    const int64_t moved =
+        gxi_cuda_factor_bytes(&product->a) + gxi_cuda_factor_bytes(&product->b) + bytes;
+    return 1e-9 * (3 * product->device->weights->pass +
+                   (double)moved * PASSED_BYTE / product->device->bytes_per_ns);
 }
 
 double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product) {

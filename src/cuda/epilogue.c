@@ -10,20 +10,36 @@ bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem) {
     return gxi_abs(d->col_stride) < gxi_abs(d->row_stride);
 }
 
+/* Kernels name dtypes as PTX does. */
+static const char *kernel_type(gx_dtype dtype) {
+    return dtype == GX_I8    ? "s8"
+           : dtype == GX_I32 ? "s32"
+           : dtype == GX_I64 ? "s64"
+                             : gx_dtype_name(dtype);
+}
+
 static const char *type_of(const gxi_gemm_problem *problem, gxi_operand operand) {
-    static const char *const names[] = {
-        [GX_NO_DTYPE] = "s32", [GX_I8] = "s8", [GX_U8] = "u8", [GX_I32] = "s32", [GX_I64] = "s64"};
-    return names[problem->operand[operand].dtype];
+    return kernel_type(gxi_gemm_has(problem, operand) ? problem->operand[operand].dtype
+                                                      : problem->sum);
 }
 
 void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem) {
     gxi_kernel_option(source,
-                      "-DA_TYPE=%s -DB_TYPE=%s -DC_TYPE=%s -DD_TYPE=%s -DHAS_C=%d -DHAS_A_ZERO=%d "
-                      "-DHAS_B_ZERO=%d -DD_ROW_MAJOR=%d",
+                      "-DA_TYPE=%s -DB_TYPE=%s -DC_TYPE=%s -DD_TYPE=%s -DSUM_TYPE=%s -DHAS_C=%d "
+                      "-DHAS_A_ZERO=%d -DHAS_B_ZERO=%d -DD_ROW_MAJOR=%d -DACCUMULATES=%d",
                       type_of(problem, GXI_A), type_of(problem, GXI_B), type_of(problem, GXI_C),
-                      type_of(problem, GXI_D), gxi_gemm_has(problem, GXI_C),
-                      gxi_gemm_has_a_zero(problem), gxi_gemm_has_b_zero(problem),
-                      gxi_cuda_d_is_row_major(problem));
+                      type_of(problem, GXI_D), kernel_type(problem->sum),
+                      gxi_gemm_has(problem, GXI_C), gxi_gemm_has_a_zero(problem),
+                      gxi_gemm_has_b_zero(problem), gxi_cuda_d_is_row_major(problem),
+                      problem->operand[GXI_D].dtype == GX_I64 || problem->k > GXI_CUDA_MAX_SPLIT_K);
+}
+
+static gxi_kernel_scalar scalar_of(gxi_scalar scalar, gx_dtype sum) {
+    if (sum == GX_I32)
+        return (gxi_kernel_scalar){.integer = scalar.integer};
+    if (sum == GX_F32 || sum == GX_C64)
+        return (gxi_kernel_scalar){.f32 = {(float)scalar.real, (float)scalar.imaginary}};
+    return (gxi_kernel_scalar){.f64 = {scalar.real, scalar.imaginary}};
 }
 
 static gxi_kernel_matrix matrix_of(const gxi_gemm_problem *problem, gxi_operand operand,
@@ -44,8 +60,8 @@ gxi_kernel_gemm gxi_cuda_epilogue_parameters(const gxi_gemm_problem *problem, vo
         .k = problem->k,
         .splits = 1,
         .split_k = problem->k,
-        .alpha = problem->alpha.integer,
-        .beta = problem->beta.integer,
+        .alpha = scalar_of(problem->alpha, problem->sum),
+        .beta = scalar_of(problem->beta, problem->sum),
         .a_zero = problem->a_zero,
         .b_zero = problem->b_zero,
         .batch = gxi_cuda_batch_of(problem),

@@ -6,6 +6,9 @@
 #include "cuda/kernel_source.h"
 #include "cuda/kernels/params.h"
 
+/* Kernels count the terms of a split in an int. */
+#define GXI_CUDA_MAX_SPLIT_K ((int64_t)1 << 30)
+
 bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem);
 
 void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem);

@@ -1,6 +1,7 @@
 #include "cuda/factor.h"
 
 #include "core/arithmetic.h"
+#include "core/dtype.h"
 
 _Static_assert(GXI_KERNEL_BATCH_RANK == GXI_MAX_BATCH_RANK, "kernels take every batch");
 
@@ -18,35 +19,38 @@ void gxi_cuda_dense_strides(const gxi_kernel_batch *distinct, int64_t size, long
     }
 }
 
-/* Lines run the way in which bytes are closest. */
+/* Lines run the way in which elements are closest. */
 static bool is_k_major(int64_t rows, int64_t k, int64_t row_stride, int64_t k_stride) {
     if (rows == 1 || k <= 1)
         return rows == 1 || k == 0;
     return k_stride == 1 || (row_stride != 1 && gxi_abs(k_stride) <= gxi_abs(row_stride));
 }
 
-gxi_cuda_factor gxi_cuda_factor_of(const gxi_gemm_problem *problem, gxi_operand operand,
-                                   const void *data) {
+static gxi_cuda_factor describe(const gxi_gemm_problem *problem, gxi_operand operand,
+                                const void *data, bool always_k_major) {
     const gxi_matrix *matrix = &problem->operand[operand];
     const bool is_a = operand == GXI_A;
     const int64_t rows = is_a ? problem->m : problem->n, k = problem->k;
     const int64_t row_stride = is_a ? matrix->row_stride : matrix->col_stride;
     const int64_t k_stride = is_a ? matrix->col_stride : matrix->row_stride;
+    const int64_t size = gxi_dtype(matrix->dtype)->size;
 
-    gxi_cuda_factor factor = {.k_major = is_k_major(rows, k, row_stride, k_stride),
+    gxi_cuda_factor factor = {.k_major =
+                                  always_k_major || is_k_major(rows, k, row_stride, k_stride),
                               .distinct = gxi_cuda_batch_of(problem)};
     gxi_kernel_lines *lines = &factor.lines;
+    lines->element_bytes = (int)size;
     lines->count = factor.k_major ? rows : k;
-    lines->length = factor.k_major ? k : rows;
+    lines->length = size * (factor.k_major ? k : rows);
     lines->step = factor.k_major ? k_stride : row_stride;
-    lines->line_stride = factor.k_major ? row_stride : k_stride;
+    lines->line_stride = size * (factor.k_major ? row_stride : k_stride);
     if (lines->count == 1)
         lines->line_stride = gxi_round_up(lines->length, 16);
 
     int64_t offsets = lines->line_stride | (data ? (intptr_t)data : matrix->misaligned);
     for (int axis = 0; axis < problem->batch_rank; axis++) {
-        lines->batch_stride[axis] = matrix->batch_stride[axis];
-        offsets |= matrix->batch_stride[axis];
+        lines->batch_stride[axis] = size * matrix->batch_stride[axis];
+        offsets |= lines->batch_stride[axis];
         if (matrix->batch_stride[axis] == 0)
             factor.distinct.shape[axis] = 1;
     }
@@ -61,9 +65,23 @@ gxi_cuda_factor gxi_cuda_factor_of(const gxi_gemm_problem *problem, gxi_operand 
     return factor;
 }
 
+gxi_cuda_factor gxi_cuda_factor_of(const gxi_gemm_problem *problem, gxi_operand operand,
+                                   const void *data) {
+    return describe(problem, operand, data, false);
+}
+
+gxi_cuda_factor gxi_cuda_k_major_factor_of(const gxi_gemm_problem *problem, gxi_operand operand,
+                                           const void *data) {
+    return describe(problem, operand, data, true);
+}
+
 void gxi_cuda_slice_factor(gxi_cuda_factor *factor, int64_t first_k, int64_t terms) {
     gxi_kernel_lines *lines = &factor->lines;
-    *(factor->k_major ? &lines->length : &lines->count) = terms;
+    if (factor->k_major)
+        lines->length = terms * lines->element_bytes;
+    else
+        lines->count = terms;
     if (first_k > 0)
-        lines->data += first_k * (factor->k_major ? lines->step : lines->line_stride);
+        lines->data +=
+            first_k * (factor->k_major ? lines->step * lines->element_bytes : lines->line_stride);
 }

@@ -16,7 +16,11 @@ typedef struct gxi_cuda_factor {
 gxi_cuda_factor gxi_cuda_factor_of(const gxi_gemm_problem *problem, gxi_operand operand,
                                    const void *data);
 
-/* Keeps `terms` of k, from `first_k`, which is a multiple of 16. */
+/* The same, with a line for each of its rows however far apart their terms lie. */
+gxi_cuda_factor gxi_cuda_k_major_factor_of(const gxi_gemm_problem *problem, gxi_operand operand,
+                                           const void *data);
+
+/* Keeps `terms` of k, from `first_k`, which starts a tile. */
 void gxi_cuda_slice_factor(gxi_cuda_factor *factor, int64_t first_k, int64_t terms);
 
 static inline int64_t gxi_cuda_factor_bytes(const gxi_cuda_factor *factor) {

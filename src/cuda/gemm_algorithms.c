@@ -8,12 +8,26 @@
 #define ROW(name, m, n, k, ...)                                                                    \
     {{name, m, n, k}, gxi_cuda_schedule, gxi_cuda_prepare, &(const gxi_cuda_row){__VA_ARGS__}}
 
-#define WGMMA(m, n, suffix, ...)                                                                   \
-    ROW("cuda.wgmma." #m "x" #n suffix, m, n, 128, &gxi_cuda_wgmma_family, __VA_ARGS__)
+#define NARROW                                                                                     \
+    (GXI_ONLY(GX_I8) | GXI_ONLY(GX_U8) | GXI_ONLY(GX_E4M3) | GXI_ONLY(GX_E5M2) |                   \
+     GXI_ONLY(GX_F16) | GXI_ONLY(GX_BF16))
+#define F32 GXI_ONLY(GX_F32)
+#define F64 GXI_ONLY(GX_F64)
+#define C64 GXI_ONLY(GX_C64)
+#define C128 GXI_ONLY(GX_C128)
 
-#define MMA(m, n, k, along_m, along_n, along_k, ...)                                               \
-    ROW("cuda.mma." #m "x" #n "x" #k, m, n, k, &gxi_cuda_mma_family, .warps_m = (along_m),         \
-        .warps_n = (along_n), .warps_k = (along_k), __VA_ARGS__)
+#define WGMMA(m, n, suffix, ...)                                                                   \
+    ROW("cuda.wgmma." #m "x" #n suffix, m, n, 128, &gxi_cuda_wgmma_family, NARROW, __VA_ARGS__)
+
+#define THIRDS(m, n, ...)                                                                          \
+    ROW("cuda.thirds." #m "x" #n, m, n, 256, &gxi_cuda_thirds_family, F32, __VA_ARGS__)
+
+#define WARPS(product, factors, m, n, k, along_m, along_n, along_k, ...)                           \
+    ROW("cuda." product "." #m "x" #n "x" #k, m, n, k, &gxi_cuda_mma_family, factors,              \
+        .warps_m = (along_m), .warps_n = (along_n), .warps_k = (along_k), __VA_ARGS__)
+#define MMA(...) WARPS("mma", NARROW, __VA_ARGS__)
+#define FMA(...) WARPS("fma", __VA_ARGS__)
+#define DMMA(...) WARPS("dmma", __VA_ARGS__)
 
 static const gxi_gemm_algorithm algorithms[] = {
     WGMMA(128, 256, ".pair", .stages = 4, .cluster = 2, .buffers = 2, .blocks_per_processor = 1,
@@ -45,6 +59,20 @@ static const gxi_gemm_algorithm algorithms[] = {
     MMA(16, 16, 128, 1, 1, 4, .teams = 1, .stages = 4, .blocks_per_processor = 8),
     MMA(32, 32, 32, 1, 1, 1, .teams = 4, .stages = 2, .blocks_per_processor = 4),
     MMA(16, 16, 32, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 4),
+    THIRDS(128, 192, .stages = 5, .cluster = 2, .buffers = 1, .blocks_per_processor = 1),
+    THIRDS(128, 128, .stages = 6, .cluster = 2, .buffers = 2, .blocks_per_processor = 1),
+    THIRDS(128, 64, .stages = 8, .cluster = 1, .buffers = 2, .blocks_per_processor = 1),
+    FMA(F32, 128, 128, 64, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    FMA(F32 | C64, 128, 64, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 2),
+    FMA(F32 | C64, 64, 64, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),
+    FMA(F32 | C64, 32, 32, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 6),
+    FMA(F32 | C64, 16, 64, 256, 1, 2, 4, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    FMA(F32 | C64, 16, 16, 64, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 3),
+    DMMA(F64, 128, 64, 128, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    DMMA(F64 | C128, 64, 64, 256, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 2),
+    DMMA(F64 | C128, 32, 32, 256, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),
+    DMMA(F64 | C128, 16, 64, 256, 1, 4, 2, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+    DMMA(F64 | C128, 16, 16, 256, 1, 1, 1, .teams = 4, .stages = 2, .blocks_per_processor = 3),
 };
 // clang-format on
 

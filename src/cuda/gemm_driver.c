@@ -7,8 +7,6 @@
 #include "cuda/split_k.h"
 
 #define SPLIT_SUM GXI_CUDA_FAMILY_KERNELS
-/* Kernels count a split's terms in an int. */
-#define MAX_SPLIT_K ((int64_t)1 << 30)
 
 _Static_assert(sizeof(gxi_cuda_choice) <= sizeof((gxi_gemm_schedule){0}.state), "it must fit");
 
@@ -19,8 +17,14 @@ static const gxi_cuda_choice *choice_of(const gxi_gemm_schedule *schedule) {
 static int64_t partial_bytes(const gxi_gemm_problem *problem, const gxi_cuda_choice *choice) {
     if (choice->splits == 1)
         return 0;
-    return gxi_round_up(choice->splits * gxi_cuda_split_stride(problem) * (int64_t)sizeof(int32_t),
+    return gxi_round_up(choice->splits * gxi_cuda_split_stride(problem) *
+                            gxi_dtype(problem->sum)->size,
                         GXI_WORKSPACE_ALIGNMENT);
+}
+
+static int tile_terms(const gxi_gemm_problem *problem, const gxi_gemm_algorithm *algorithm) {
+    return algorithm->info.tile_k / (int)gxi_min(gxi_dtype(problem->operand[GXI_A].dtype)->size,
+                                                 gxi_dtype(problem->operand[GXI_B].dtype)->size);
 }
 
 /* The pass that starts at term `first_k`. `data` gets its addresses, if `args` has any. */
@@ -31,6 +35,7 @@ static void make_product(const gx_context *context, const gxi_gemm_problem *prob
     product->device = context->device;
     product->tile = &schedule->algorithm->info;
     product->row = schedule->algorithm->kernel;
+    product->tile_terms = tile_terms(problem, schedule->algorithm);
     product->terms = gxi_min(problem->k - first_k, choice->splits * choice->split_k);
     product->split_k = choice->split_k;
     product->split_stride = choice->splits > 1 ? gxi_cuda_split_stride(problem) : 0;
@@ -113,12 +118,12 @@ static gx_status run(const gx_context *context, const gxi_gemm_problem *problem,
 }
 
 static int64_t longest_split(const gxi_gemm_problem *problem) {
-    return problem->operand[GXI_D].dtype == GX_I64 ? GXI_EXACT_I32_TERMS : MAX_SPLIT_K;
+    return problem->operand[GXI_D].dtype == GX_I64 ? GXI_EXACT_I32_TERMS : GXI_CUDA_MAX_SPLIT_K;
 }
 
 const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_problem *problem,
                                  gxi_cuda_way way, gxi_gemm_schedule *schedule) {
-    const int64_t k = gxi_max(problem->k, 1), tile_k = schedule->algorithm->info.tile_k;
+    const int64_t k = gxi_max(problem->k, 1), tile_k = tile_terms(problem, schedule->algorithm);
     const int64_t passes = gxi_ceil_div(k, way.splits * longest_split(problem));
     gxi_cuda_choice *choice = (gxi_cuda_choice *)schedule->state;
     choice->transposed = way.transposed;
@@ -153,7 +158,7 @@ static int list_splits(const gx_context *context, const gxi_gemm_problem *proble
     const int64_t slots = processors * row->blocks_per_processor * gxi_max(row->teams, 1);
     const int64_t wanted[] = {slots / tiles, processors / tiles, processors / tiles / 2,
                               gxi_ceil_div(problem->k, longest_split(problem))};
-    const int64_t most = gxi_ceil_div(problem->k, algorithm->info.tile_k);
+    const int64_t most = gxi_ceil_div(problem->k, tile_terms(problem, algorithm));
     int count = 1;
     ways[0] = (gxi_cuda_way){transposed, 1};
     for (int i = 0; i < GXI_COUNT(wanted); i++) {
@@ -166,6 +171,10 @@ static int list_splits(const gx_context *context, const gxi_gemm_problem *proble
 
 int gxi_cuda_list_ways(const gx_context *context, const gxi_gemm_problem *problem,
                        const gxi_gemm_algorithm *algorithm, gxi_cuda_way ways[GXI_CUDA_MAX_WAYS]) {
+    const gxi_cuda_row *row = algorithm->kernel;
+    if (~row->factors &
+        (GXI_ONLY(problem->operand[GXI_A].dtype) | GXI_ONLY(problem->operand[GXI_B].dtype)))
+        return 0;
     const int count = list_splits(context, problem, algorithm, false, ways);
     return count + list_splits(context, problem, algorithm, true, ways + count);
 }
@@ -175,7 +184,7 @@ const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem 
     const size_t limit = gxi_gemm_workspace_limit(problem);
     gxi_cuda_way ways[GXI_CUDA_MAX_WAYS];
     const int count = gxi_cuda_list_ways(context, problem, schedule->algorithm, ways);
-    const char *refusal = NULL;
+    const char *refusal = "it does not take these dtypes";
     for (int i = 0; i < count; i++) {
         gxi_gemm_schedule candidate = {.algorithm = schedule->algorithm};
         refusal = gxi_cuda_schedule_as(context, problem, ways[i], &candidate);

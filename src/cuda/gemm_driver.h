@@ -30,7 +30,8 @@ typedef struct gxi_cuda_way {
 
 #define GXI_CUDA_MAX_WAYS 10
 
-/* Those that gxi_cuda_schedule chooses from. Returns their number. */
+/* Those that gxi_cuda_schedule chooses from. Returns their number: 0 if the row is for other
+ * dtypes. */
 int gxi_cuda_list_ways(const gx_context *context, const gxi_gemm_problem *problem,
                        const gxi_gemm_algorithm *algorithm, gxi_cuda_way ways[GXI_CUDA_MAX_WAYS]);
 const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_problem *problem,

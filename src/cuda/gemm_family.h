@@ -2,14 +2,17 @@
 #ifndef GXI_CUDA_GEMM_FAMILY_H
 #define GXI_CUDA_GEMM_FAMILY_H
 
+#include "core/dtype.h"
 #include "cuda/factor.h"
 #include "cuda/kernels.h"
 
 typedef struct gxi_cuda_family gxi_cuda_family;
 
-/* A row of the table, besides its name and tile. */
+/* A row of the table, besides its name and tile. The tile's k counts bytes of the narrower factor.
+ */
 typedef struct gxi_cuda_row {
     const gxi_cuda_family *family;
+    gxi_dtype_set factors; /* what A and B may be */
     int stages;
     int blocks_per_processor;
     int warps_m, warps_n, warps_k, teams;           /* mma.sync only */
@@ -23,6 +26,7 @@ typedef struct gxi_cuda_product {
     const gx_algorithm_info *tile;
     const gxi_cuda_row *row;
     gxi_gemm_problem problem;
+    int tile_terms;
     int64_t terms;        /* this pass's part of the problem's k */
     gxi_cuda_factor a, b; /* cut to those terms */
     int64_t splits, split_k;
@@ -48,7 +52,11 @@ struct gxi_cuda_family {
                         gxi_kernel_gemm *gemm, char *scratch, gx_stream stream);
 };
 
+/* The places of the mma family's kernels. That for aligned factors needs fewer registers. */
+enum { GXI_CUDA_MMA_ALIGNED, GXI_CUDA_MMA_ANY_ALIGNMENT };
+
 extern const gxi_cuda_family gxi_cuda_mma_family;
+extern const gxi_cuda_family gxi_cuda_thirds_family;
 extern const gxi_cuda_family gxi_cuda_wgmma_family;
 
 #endif

@@ -3,33 +3,55 @@
 #include "cuda/cost_model.h"
 #include "cuda/epilogue.h"
 
-/* The kernel for aligned factors needs fewer registers, so there are two. */
-enum { ALIGNED, ANY_ALIGNMENT };
-
 #define BAND_ROWS 2048
+/* One warp shifts a line. */
+#define MAX_SHIFTED_BYTES 512
 
 typedef struct team_memory {
     int stages, bytes;
 } team_memory;
 
-/* A GPU with less shared memory than Hopper gets fewer stages. */
+/* A factor's part of a stage. */
+typedef struct stage_lines {
+    int count, bytes;
+    bool shifts; /* if misaligned */
+} stage_lines;
+
+static stage_lines lines_of(const gxi_cuda_product *product, gxi_operand operand) {
+    const gxi_cuda_factor *factor = operand == GXI_A ? &product->a : &product->b;
+    const int rows = operand == GXI_A ? product->tile->tile_m : product->tile->tile_n;
+    const int size = factor->lines.element_bytes, terms = product->tile_terms;
+    return (stage_lines){factor->k_major ? rows : terms, size * (factor->k_major ? terms : rows),
+                         size < 4};
+}
+
+/* A GPU with less shared memory than Hopper gets fewer stages, and so do factors of two widths. */
 static team_memory memory_of(const gxi_cuda_product *product, bool aligned) {
     const gx_algorithm_info *tile = product->tile;
     const gxi_cuda_row *row = product->row;
-    const int rows = tile->tile_m + tile->tile_n;
-    const int lines = (product->a.k_major ? tile->tile_m : tile->tile_k) +
-                      (product->b.k_major ? tile->tile_n : tile->tile_k);
-    const int stage_bytes = rows * tile->tile_k + (aligned ? 0 : 16 * lines);
-    const int sums_bytes = row->warps_k * tile->tile_m * (tile->tile_n + 8) * 4;
-    const int totals_bytes = 4 * rows;
+    int stage_bytes = 0;
+    for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++) {
+        const stage_lines lines = lines_of(product, operand);
+        stage_bytes += lines.count * (lines.bytes + (lines.shifts && !aligned ? 16 : 0));
+    }
+    const int sums_bytes = row->warps_k * tile->tile_m * (tile->tile_n + 8) *
+                           (int)gxi_dtype(product->problem.sum)->size;
+    const int totals_bytes = 4 * (tile->tile_m + tile->tile_n);
     const int room = gxi_cuda_block_shared_bytes(product->device, 1) / row->teams - totals_bytes;
     const int stages = (int)gxi_min(row->stages, room / stage_bytes);
     return (team_memory){
         stages, (int)gxi_round_up(gxi_max(stages * stage_bytes, sums_bytes) + totals_bytes, 128)};
 }
 
+static bool fits(const gxi_cuda_product *product) {
+    const stage_lines a = lines_of(product, GXI_A), b = lines_of(product, GXI_B);
+    return memory_of(product, false).stages >= 2 &&
+           (!a.shifts || gxi_max(a.bytes, b.bytes) <= MAX_SHIFTED_BYTES);
+}
+
 static bool has_whole_blocks(const gxi_cuda_factor *factor, int64_t rows, int64_t k) {
-    return factor->lines.aligned && (factor->k_major ? k : rows) % 16 == 0;
+    return factor->lines.aligned &&
+           (factor->k_major ? k : rows) * factor->lines.element_bytes % 16 == 0;
 }
 
 static bool is_aligned(const gxi_cuda_product *product) {
@@ -58,6 +80,8 @@ static int64_t batch_step(const gxi_cuda_product *product) {
 static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *result) {
     if (tiles_per_matrix(product) > INT32_MAX / batch_step(product))
         return "it has more than 2^31 tiles";
+    if (!fits(product))
+        return "its tile is too deep for factors of these dtypes";
     const team_memory memory = memory_of(product, is_aligned(product));
     gxi_cuda_mma_work work = {memory.stages, product->row->blocks_per_processor,
                               (double)product->problem.batch / (double)batch_step(product)};
@@ -66,6 +90,13 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
         work.blocks_per_processor--;
     *result = (gxi_cuda_estimate){.seconds = gxi_cuda_mma_seconds(product, &work)};
     return NULL;
+}
+
+static const char *product_name(const gxi_cuda_product *product) {
+    const gx_dtype sum = product->problem.sum;
+    if (product->a.lines.element_bytes < 4)
+        return sum == GX_I32 ? "int8" : "half";
+    return sum == GX_F32 || sum == GX_C64 ? "f32" : "f64";
 }
 
 static gxi_kernel_source source_of(const gxi_cuda_product *product, bool aligned) {
@@ -78,12 +109,15 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool aligned
     gxi_kernel_option(&source,
                       "-DTILE_M=%d -DTILE_N=%d -DTILE_K=%d -DWARPS_M=%d -DWARPS_N=%d -DWARPS_K=%d "
                       "-DTEAMS=%d -DTEAM_BYTES=%d -DSTAGES=%d -DMIN_BLOCKS=%d",
-                      tile->tile_m, tile->tile_n, tile->tile_k, row->warps_m, row->warps_n,
+                      tile->tile_m, tile->tile_n, product->tile_terms, row->warps_m, row->warps_n,
                       row->warps_k, row->teams, memory.bytes, memory.stages,
                       row->blocks_per_processor);
     gxi_kernel_option(&source, "-DA_K_MAJOR=%d -DB_K_MAJOR=%d -DALIGNED=%d -DBATCH_INDEX=%s",
                       product->a.k_major, product->b.k_major, aligned,
                       product->problem.batch > INT32_MAX ? "u64" : "u32");
+    const gxi_matrix *operand = product->problem.operand;
+    gxi_kernel_option(&source, "-DPRODUCT=product_%s.cuh -DA_CONJUGATED=%d -DB_CONJUGATED=%d",
+                      product_name(product), operand[GXI_A].conjugated, operand[GXI_B].conjugated);
     gxi_cuda_epilogue_options(&source, &product->problem);
     return source;
 }
@@ -92,9 +126,9 @@ static void list_kernels(const gxi_cuda_product *product,
                          gxi_kernel_source sources[GXI_CUDA_FAMILY_KERNELS]) {
     const gxi_matrix *operand = product->problem.operand;
     if (is_aligned(product))
-        sources[ALIGNED] = source_of(product, true);
+        sources[GXI_CUDA_MMA_ALIGNED] = source_of(product, true);
     if (!is_aligned(product) || operand[GXI_A].any_alignment || operand[GXI_B].any_alignment)
-        sources[ANY_ALIGNMENT] = source_of(product, false);
+        sources[GXI_CUDA_MMA_ANY_ALIGNMENT] = source_of(product, false);
 }
 
 static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
@@ -105,7 +139,9 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     gemm->band = (unsigned)gxi_min(BAND_ROWS / product->tile->tile_m, gemm->tiles_m);
     gemm->batch_step = (unsigned)batch_step(product);
     gemm->tiles = (unsigned)tiles_per_matrix(product) * gemm->batch_step;
-    const int which = is_aligned(product) && kernels[ALIGNED] ? ALIGNED : ANY_ALIGNMENT;
+    const int which = is_aligned(product) && kernels[GXI_CUDA_MMA_ALIGNED]
+                          ? GXI_CUDA_MMA_ALIGNED
+                          : GXI_CUDA_MMA_ANY_ALIGNMENT;
     return gxi_cuda_launch(kernels[which], gxi_ceil_div(gemm->tiles, product->row->teams), stream,
                            gemm, NULL);
 }

@@ -11,6 +11,7 @@ enum { STORING_BY_TMA, STORING_BY_THREADS, REPACK, LINE_SUMS };
 #define BAND_ROWS 2048
 /* Prefetching more slows the previous kernel by as much as it saves this one. */
 #define MAX_PREFETCH_BYTES (4 << 20)
+#define STEP_BYTES 128
 #define SLICE_BYTES (16 * 32 * 4)
 #define BARRIER_BYTES 24 /* for each stage */
 /* TMA's coordinates are 32-bit, and tiles may overhang. */
@@ -23,6 +24,14 @@ typedef struct preparation {
     bool sums;
     int64_t copy_bytes, sums_bytes; /* the scratch set aside */
 } preparation;
+
+static int element_bytes(const gxi_cuda_product *product) {
+    return product->a.lines.element_bytes;
+}
+
+static bool is_fp8(const gxi_cuda_product *product) {
+    return element_bytes(product) == 1 && product->problem.sum != GX_I32;
+}
 
 static bool tma_reads(const gxi_cuda_factor *factor) {
     const gxi_tma_array array = gxi_tma_array_of_lines(&factor->lines, &factor->distinct);
@@ -38,7 +47,8 @@ static preparation prepare(const gxi_cuda_product *product, gxi_operand operand)
     preparation p = {.sums = operand == GXI_A ? gxi_gemm_has_b_zero(problem)
                                               : gxi_gemm_has_a_zero(problem)};
     const bool kernel_transposes = operand == GXI_A || product->row->transposers > 0;
-    p.transposes = !factor->k_major && (!kernel_transposes || p.sums || !in_place);
+    p.transposes = element_bytes(product) == 1 && !factor->k_major &&
+                   (!kernel_transposes || p.sums || !in_place);
     p.copies = p.transposes || !tma_reads(factor);
     if (p.transposes || !in_place || problem->operand[operand].any_alignment)
         p.copy_bytes =
@@ -65,8 +75,9 @@ static bool describe_d(const gxi_cuda_product *product, const void *data, gxi_tm
     const gxi_gemm_problem *problem = &product->problem;
     const gxi_matrix *d = &problem->operand[GXI_D];
     const bool row_major = gxi_cuda_d_is_row_major(problem);
+    const int64_t size = gxi_dtype(d->dtype)->size;
     *array = (gxi_tma_array){.data = data,
-                             .element_bytes = sizeof(int32_t),
+                             .element_bytes = (int)size,
                              .length = row_major ? problem->n : problem->m,
                              .count = row_major ? problem->m : problem->n,
                              .line_stride = row_major ? d->row_stride : d->col_stride,
@@ -78,12 +89,12 @@ static bool describe_d(const gxi_cuda_product *product, const void *data, gxi_tm
     array->shape[problem->batch_rank] = product->splits;
     array->strides[problem->batch_rank] = product->split_stride;
     if (array->count == 1)
-        array->line_stride = gxi_round_up(array->length, 8);
+        array->line_stride = gxi_round_up(array->length, 32 / size);
     /* A line that ends within a 16-byte block would share that block with what follows it. And rows
      * that split sectors are stored faster by threads, which can mend that. */
-    return d->dtype == GX_I32 && array->length % 4 == 0 &&
+    return (size == 2 || size == 4) && array->length * size % 16 == 0 &&
            (row_major ? d->col_stride : d->row_stride) == 1 &&
-           !(row_major && array->line_stride % 8 != 0) && gxi_tma_accepts(array);
+           !(row_major && size == 4 && array->line_stride % 8 != 0) && gxi_tma_accepts(array);
 }
 
 static bool plans_tma_stores(const gxi_cuda_product *product) {
@@ -95,10 +106,17 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     const gxi_gemm_problem *problem = &product->problem;
     if (problem->k == 0)
         return "k or alpha is 0, so there is nothing for TMA to load";
-    if (problem->k > MAX_LENGTH ||
-        gxi_max(problem->m, problem->n) * product->splits > MAX_LENGTH / problem->batch ||
+    if (element_bytes(product) != product->b.lines.element_bytes)
+        return "A and B differ in width";
+    if (is_fp8(product) && product->tile->tile_n > 192)
+        return "fp8 needs registers for a second sum, which so wide a tile lacks";
+    if (element_bytes(product) == 2 && !product->b.k_major && product->tile->tile_n % 64 != 0)
+        return "a 16-bit factor with a line for each k needs a tile of whole panels of 64";
+    if (problem->k * element_bytes(product) > MAX_LENGTH ||
+        gxi_max(problem->m, problem->n) * element_bytes(product) * product->splits >
+            MAX_LENGTH / problem->batch ||
         tiles_down(product) * tiles_across(product) > MAX_LENGTH / product->splits / problem->batch)
-        return "it has more than 2^30 rows, columns, terms or tiles";
+        return "it has more than 2^30 tiles, or bytes along some dimension";
     const preparation a = prepare(product, GXI_A), b = prepare(product, GXI_B);
     const gxi_cuda_wgmma_work work = {
         .copies = {a.copies, b.copies},
@@ -115,6 +133,8 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
 /* Slices are held in what registers the sums, the fragments and the epilogue leave over. */
 static int held_slices(const gxi_cuda_product *product, bool a_in_registers, bool tma_stores) {
     const gxi_gemm_problem *problem = &product->problem;
+    if (is_fp8(product))
+        return 0;
     const int epilogue = (tma_stores ? 0 : 2) +
                          (gxi_gemm_has(problem, GXI_C) || problem->operand[GXI_D].dtype == GX_I64);
     const int spare = 14 - product->tile->tile_n / 32 - epilogue - a_in_registers -
@@ -126,13 +146,15 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_maj
                                    bool tma_stores) {
     const gxi_cuda_row *row = product->row;
     const gx_algorithm_info *tile = product->tile;
-    const int consumer_warps = tile->tile_m / 16, transposers = b_k_major ? 0 : row->transposers;
+    const bool bytes = element_bytes(product) == 1;
+    const int consumer_warps = tile->tile_m / 16,
+              transposers = bytes && !b_k_major ? row->transposers : 0;
     const int producer_warps = tile->tile_m == 128 && tile->tile_n > 128 ? 4 : 1;
     gxi_kernel_source source = gxi_cuda_source(
         product->device, "gemm_wgmma", 32 * (consumer_warps + transposers + producer_warps));
     const int buffer_bytes =
         consumer_warps * (tma_stores ? row->buffers * SLICE_BYTES : SLICE_BYTES * 5 / 4);
-    const int stage_bytes = (tile->tile_m + tile->tile_n) * tile->tile_k + BARRIER_BYTES;
+    const int stage_bytes = (tile->tile_m + tile->tile_n) * STEP_BYTES + BARRIER_BYTES;
     const int room = gxi_cuda_block_shared_bytes(product->device, row->blocks_per_processor);
     const int stages = (int)gxi_min(row->stages, (room - buffer_bytes) / stage_bytes);
     source.cluster = row->cluster;
@@ -142,7 +164,11 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_maj
         "-DTILE_M=%d -DTILE_N=%d -DSTAGES=%d -DCLUSTER=%d -DMIN_BLOCKS=%d "
         "-DA_K_MAJOR=%d -DTRANSPOSERS=%d -DTMA_STORES=%d -DBUFFERS=%d -DHELD_SLICES=%d",
         tile->tile_m, tile->tile_n, stages, row->cluster, row->blocks_per_processor, a_k_major,
-        transposers, tma_stores, row->buffers, held_slices(product, !a_k_major, tma_stores));
+        transposers, tma_stores, row->buffers,
+        held_slices(product, bytes && !a_k_major, tma_stores));
+    gxi_kernel_option(&source, "-DB_K_MAJOR=%d -DELEMENT_BYTES=%d -DFLOAT_SUMS=%d -DTHIRDS=%d",
+                      b_k_major, element_bytes(product), product->problem.sum != GX_I32,
+                      row->family == &gxi_cuda_thirds_family);
     gxi_cuda_epilogue_options(&source, &product->problem);
     return source;
 }
@@ -194,7 +220,8 @@ static gx_status prepare_factors(const gxi_cuda_product *product,
 static gx_status encode_factor(const gxi_cuda_factor *factor, const gxi_kernel_gemm *gemm, int rows,
                                int terms, int shares, gxi_tensor_map *map, long long *steps) {
     const gxi_tma_array array = gxi_tma_array_of_lines(&factor->lines, &gemm->batch);
-    return gxi_tma_encode(&array, factor->k_major ? terms : rows,
+    const bool by_rows = !factor->k_major && factor->lines.element_bytes == 1;
+    return gxi_tma_encode(&array, by_rows ? rows : STEP_BYTES,
                           (factor->k_major ? rows : terms) / shares, map, steps);
 }
 
@@ -212,9 +239,9 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     gxi_kernel_tma tma = {0};
     GXI_TRY(prepare_factors(product, kernels, gemm, scratch, stream, factors, &tma));
     const gx_algorithm_info *tile = product->tile;
-    GXI_TRY(encode_factor(&factors[GXI_A], gemm, tile->tile_m, tile->tile_k, 1, &tma.a_map,
+    GXI_TRY(encode_factor(&factors[GXI_A], gemm, tile->tile_m, product->tile_terms, 1, &tma.a_map,
                           tma.a_batch_stride));
-    GXI_TRY(encode_factor(&factors[GXI_B], gemm, tile->tile_n, tile->tile_k, row->cluster,
+    GXI_TRY(encode_factor(&factors[GXI_B], gemm, tile->tile_n, product->tile_terms, row->cluster,
                           &tma.b_map, tma.b_batch_stride));
     gxi_tma_array d;
     const bool tma_stores = kernels[STORING_BY_TMA] && describe_d(product, gemm->d.data, &d);
@@ -229,7 +256,8 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
         gxi_cuda_factor_bytes(&factors[GXI_A]) + gxi_cuda_factor_bytes(&factors[GXI_B]) <=
         MAX_PREFETCH_BYTES;
     /* Checks have shown that a C at D's address is exactly D. */
-    tma.adds_to_d = tma_stores && gemm->c.data == gemm->d.data && gemm->beta == 1;
+    tma.adds_to_d = tma_stores && product->problem.sum == GX_I32 && gemm->c.data == gemm->d.data &&
+                    gemm->beta.integer == 1;
     const int64_t clusters = product->device->processors * row->blocks_per_processor / row->cluster;
     return gxi_cuda_launch(kernels[tma_stores ? STORING_BY_TMA : STORING_BY_THREADS],
                            gxi_min(gemm->tiles, clusters) * row->cluster, stream, gemm, &tma);

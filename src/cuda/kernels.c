@@ -19,8 +19,8 @@ struct gxi_cuda_kernel {
 gxi_kernel_source gxi_cuda_source(const gxi_cuda_device *device, const char *name, int threads) {
     gxi_kernel_source source = {.name = name, .threads = threads};
     /* Under a cap the code must still be the hardware's own; only the features are held back. */
-    gxi_kernel_option(&source, "-arch=sm_%d%s -DOVERLAP_LAUNCHES=%d", device->hardware_sm,
-                      device->hardware_sm == 90 && device->sm == 90 ? "a" : "",
+    gxi_kernel_option(&source, "-arch=sm_%d%s -DSM=%d -DOVERLAP_LAUNCHES=%d", device->hardware_sm,
+                      device->hardware_sm == 90 && device->sm == 90 ? "a" : "", device->sm,
                       device->overlaps_launches);
     return source;
 }

@@ -73,8 +73,8 @@ static gx_status report_failure(const gxi_nvrtc *nvrtc, void *program, const cha
 }
 
 static int compile_program(const gxi_nvrtc *nvrtc, void *program, gxi_kernel_source source) {
-    const char *options[MAX_OPTIONS] = {"-std=c++17"};
-    int count = 1;
+    const char *options[MAX_OPTIONS] = {"-std=c++17", "-default-device"};
+    int count = 2;
     char *rest = source.options;
     while (rest && count < MAX_OPTIONS)
         options[count++] = strsep(&rest, " ");

@@ -26,12 +26,11 @@ gxi_cuda_factor gxi_cuda_repacked(const gxi_cuda_factor *factor, bool transpose)
                             .lines = {.count = transpose ? from->length : from->count,
                                       .length = transpose ? from->count : from->length,
                                       .step = 1,
-                                      .aligned = true},
+                                      .aligned = true,
+                                      .element_bytes = from->element_bytes},
                             .distinct = factor->distinct};
     gxi_kernel_lines *lines = &copy.lines;
-    lines->line_stride =
-        copy.k_major ? gxi_cuda_repack_pitch(copy.distinct.count * lines->count, lines->length)
-                     : gxi_round_up(lines->length, 16);
+    lines->line_stride = gxi_cuda_repack_pitch(copy.distinct.count * lines->count, lines->length);
     gxi_cuda_dense_strides(&copy.distinct, lines->count * lines->line_stride, lines->batch_stride);
     return copy;
 }
@@ -89,9 +88,12 @@ gx_status gxi_cuda_pack_b(gxi_cuda_device *device, const gxi_gemm_problem *probl
     const gxi_kernel_source source = gxi_cuda_repack_source(device);
     const gxi_cuda_kernel *kernel;
     GXI_TRY(gxi_cuda_load_kernel(device, &source, &kernel));
-    const gxi_cuda_factor factor = gxi_cuda_factor_of(problem, GXI_B, b);
+    /* The kernel transposes bytes only. Wider elements are gathered. */
+    const int64_t size = (int64_t)gx_dtype_size(problem->operand[GXI_B].dtype);
+    const gxi_cuda_factor factor = size == 1 ? gxi_cuda_factor_of(problem, GXI_B, b)
+                                             : gxi_cuda_k_major_factor_of(problem, GXI_B, b);
     const gxi_kernel_repack none = {0};
-    const gxi_kernel_repack job = describe_copy(&factor, !factor.k_major, packed,
-                                                gxi_cuda_repack_pitch(problem->n, problem->k));
+    const gxi_kernel_repack job = describe_copy(
+        &factor, !factor.k_major, packed, gxi_cuda_repack_pitch(problem->n, problem->k * size));
     return gxi_cuda_launch(kernel, job.blocks, stream, &job, &none);
 }

@@ -1,4 +1,4 @@
-/* A product split along k leaves i32 partial sums in the workspace, and a second kernel adds them
+/* A product split along k leaves partial sums in the workspace, and a second kernel adds them
  * and runs the epilogue. */
 #ifndef GXI_CUDA_SPLIT_K_H
 #define GXI_CUDA_SPLIT_K_H

@@ -60,7 +60,9 @@ gx_status gxi_tma_encode(const gxi_tma_array *array, int box_length, int box_cou
     const uint64_t strides[] = {(uint64_t)(array->line_stride * size), (uint64_t)(stride * size)};
     const uint32_t box[] = {(uint32_t)box_length, (uint32_t)box_count, 1}, every[] = {1, 1, 1};
     return GXI_CU(cuTensorMapEncodeTiled, map,
-                  size == 1 ? GXI_CU_TENSOR_MAP_DATA_TYPE_UINT8 : GXI_CU_TENSOR_MAP_DATA_TYPE_INT32,
+                  size == 1   ? GXI_CU_TENSOR_MAP_DATA_TYPE_UINT8
+                  : size == 2 ? GXI_CU_TENSOR_MAP_DATA_TYPE_UINT16
+                              : GXI_CU_TENSOR_MAP_DATA_TYPE_INT32,
                   3, array->data, shape, strides, box, every, GXI_CU_TENSOR_MAP_INTERLEAVE_NONE,
                   box_length * size == 128  ? GXI_CU_TENSOR_MAP_SWIZZLE_128B
                   : box_length * size == 64 ? GXI_CU_TENSOR_MAP_SWIZZLE_64B

@@ -35,7 +35,7 @@ static const char *schedule_with(const gx_context *context, int index,
     *schedule = (gxi_gemm_schedule){.algorithm = context->algorithms[index]};
     const char *refusal = schedule->algorithm->schedule(context, problem, schedule);
     if (!refusal && schedule->workspace_bytes > gxi_gemm_workspace_limit(problem))
-        return "it would need more scratch than A plus B plus 64 MiB";
+        return "it would need more scratch than a plan may ask for";
     return refusal;
 }
 

@@ -45,6 +45,9 @@ static gx_status take_types(const gx_gemm_desc *desc, gxi_gemm_problem *problem)
     const gxi_gemm_types *types;
     GXI_TRY(gxi_find_gemm_types(a->dtype, b->dtype, &types));
     problem->sum = types->sum;
+    if ((unsigned)desc->math > GX_MATH_FMA)
+        return GXI_INVALID("math: %d is not GX_MATH_DEFAULT or GX_MATH_FMA", (int)desc->math);
+    problem->math = desc->math;
     const bool is_complex = gxi_dtype(types->sum)->kind == GXI_COMPLEX;
     a->conjugated = is_complex && desc->conjugate_a;
     b->conjugated = is_complex && desc->conjugate_b;

@@ -77,7 +77,8 @@ static size_t make_key(const gx_context *context, const gx_gemm_desc *desc, int 
         reserved |= (uint64_t)desc->reserved[i];
     uint64_t *end = key;
     *end++ = context->id;
-    *end++ = (uint64_t)algorithm << 2 | (uint64_t)(2 * !desc->conjugate_a + !desc->conjugate_b);
+    *end++ = (uint64_t)(uint32_t)desc->math << 32 | (uint32_t)algorithm << 2 |
+             (uint64_t)(2 * !desc->conjugate_a + !desc->conjugate_b);
     *end++ = reserved;
     *end++ = desc->packed_b ? desc->packed_b->context->id : 0;
     const gx_tensor *const tensors[KEY_TENSORS] = {

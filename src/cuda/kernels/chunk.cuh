@@ -3,15 +3,21 @@
 
 #include "common.cuh"
 
+// Where byte `at` of a line lies, if its elements of `size` bytes are `step` elements apart.
+DEVICE s64 offset_in_line(int at, int size, s64 step) {
+    return (at & -size) * step + (at & (size - 1));
+}
+
 // Bytes [first, end) of the sixteen, and 0 for the others. Rare, so it is short rather than fast.
-DEVICE uint4 gather_bytes(const u8 *from, s64 step, int first, int end) {
+DEVICE uint4 gather_bytes(const u8 *from, int size, s64 step, int first, int end) {
     uint4 words = {};
 #pragma unroll 1
     for (int at = 0; at < 16; at += 4) {
         u32 bytes[4];
 #pragma unroll
-        for (int i = 0; i < 4; i++, from += step)
-            bytes[i] = at + i >= first && at + i < end ? *from : 0;
+        for (int i = 0; i < 4; i++)
+            bytes[i] =
+                at + i >= first && at + i < end ? from[offset_in_line(at + i, size, step)] : 0;
         words = {words.y, words.z, words.w,
                  bytes[0] | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24};
     }
@@ -62,7 +68,7 @@ struct Chunk {
     // Bytes past `count` are unspecified.
     DEVICE uint4 value(const gxi_kernel_lines &lines) const {
         if (!fetched && count > 0)
-            return gather_bytes(from, lines.step, 0, count);
+            return gather_bytes(from, lines.element_bytes, lines.step, 0, count);
         return lines.aligned ? low : shift_bytes(low, high, misalignment(from));
     }
 };

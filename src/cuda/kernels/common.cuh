@@ -5,6 +5,7 @@
 // Named as in PTX, so that one macro serves as a C++ type and as part of an instruction.
 typedef signed char s8;
 typedef unsigned char u8;
+typedef unsigned short u16;
 typedef int s32;
 typedef unsigned int u32;
 typedef long long s64;

@@ -1,14 +1,20 @@
 // From sums of products to elements of D, for every GEMM kernel.
 //
-// Defines: C_TYPE, D_TYPE; HAS_C; D_ROW_MAJOR.
+// Defines: SUM_TYPE, C_TYPE, D_TYPE; HAS_C; D_ROW_MAJOR; ACCUMULATES, if k may take several
+// passes.
 #pragma once
 
-#include "common.cuh"
+#include "numbers.cuh"
 
-// Unsigned and as wide as D, so that overflow wraps.
-template <int BYTES> struct Unsigned { typedef u32 type; };
-template <> struct Unsigned<8> { typedef u64 type; };
-typedef Unsigned<sizeof(D_TYPE)>::type Wrapping;
+// What the epilogue computes in. Integers are unsigned and as wide as D, so that overflow wraps.
+template <class Stored> struct ValueOf { typedef SUM_TYPE type; };
+template <> struct ValueOf<s32> { typedef u32 type; };
+template <> struct ValueOf<s64> { typedef u64 type; };
+typedef ValueOf<D_TYPE>::type Value;
+
+DEVICE Value value_of(const gxi_kernel_scalar &scalar) {
+    return *(const Value *)&scalar;
+}
 
 // One matrix of the batch, seen from the corner of a tile.
 template <class Element> struct View {
@@ -49,7 +55,9 @@ struct Output {
 
     // Brings the tile's part of C into the L2, a sector at a time.
     template <int ROWS, int COLS, int THREADS> DEVICE void prefetch_c(int thread) const {
-        constexpr int SECTOR = 32 / sizeof(C_TYPE), LINE = (D_ROW_MAJOR ? COLS : ROWS) / SECTOR;
+        constexpr int LENGTH = D_ROW_MAJOR ? COLS : ROWS;
+        constexpr int SECTOR = LENGTH * sizeof(C_TYPE) < 32 ? LENGTH : 32 / sizeof(C_TYPE),
+                      LINE = LENGTH / SECTOR;
 #pragma unroll 1
         for (int i = thread; HAS_C && i < ROWS * COLS / SECTOR; i += THREADS) {
             const int along = i % LINE * SECTOR, line = i / LINE;
@@ -59,8 +67,9 @@ struct Output {
         }
     }
 
-    template <class Sum> DEVICE Wrapping finish(Sum sum, Wrapping from_c) const {
-        return (Wrapping)g.alpha * sum + (HAS_C ? (Wrapping)g.beta * from_c : 0);
+    template <class Sum> DEVICE Value finish(Sum sum, Value from_c) const {
+        const Value scaled = value_of(g.alpha) * (Value)sum;
+        return HAS_C ? scaled + value_of(g.beta) * from_c : scaled;
     }
 
     // Finished elements (row + i * ROW_STEP, col + i * COL_STEP). One of the steps is 0; along the
@@ -68,7 +77,7 @@ struct Output {
     template <int N, int ROW_STEP, int COL_STEP> struct Run {
         D_TYPE *first;
         int start, length;
-        Wrapping values[N];
+        D_TYPE values[N];
 
         DEVICE bool has(int i) const {
             return (u32)(start + i * (ROW_STEP + COL_STEP)) < (u32)length;
@@ -85,12 +94,14 @@ struct Output {
         const C_TYPE *const first_c = c.at(g.c, row, col);
 #pragma unroll
         for (int i = 0; i < N; i++) {
-            const C_TYPE from_c =
-                HAS_C && run.has(i) ? first_c[i * step_in<ROW_STEP, COL_STEP>(g.c)] : 0;
-            run.values[i] = finish(read(i), from_c);
-            if (sizeof(D_TYPE) == 8 && g.accumulate && run.has(i))
-                run.values[i] =
-                    finish(read(i), 0) + run.first[i * step_in<ROW_STEP, COL_STEP>(g.d)];
+            const Value from_c = HAS_C && run.has(i)
+                                     ? (Value)widen(first_c[i * step_in<ROW_STEP, COL_STEP>(g.c)])
+                                     : Value{};
+            Value value = finish(read(i), from_c);
+            if (ACCUMULATES && g.accumulate && run.has(i))
+                value = value_of(g.alpha) * (Value)read(i) +
+                        (Value)widen(run.first[i * step_in<ROW_STEP, COL_STEP>(g.d)]);
+            run.values[i] = narrow<D_TYPE>(value);
         }
         return run;
     }
@@ -113,11 +124,9 @@ struct Output {
 
     // For four columns whose first is a multiple of four once its row's lead is added.
     DEVICE void store_quad(const Run<4, 0, 1> &run) const {
-        struct __align__(16) Quad {
-            Wrapping values[4];
-        };
         if (g.d.col_stride == 1 && run.has(0) && run.has(3))
-            *(Quad *)run.first = {{run.values[0], run.values[1], run.values[2], run.values[3]}};
+            *(Vector<D_TYPE, 4> *)run.first = {
+                {run.values[0], run.values[1], run.values[2], run.values[3]}};
         else
             store(run);
     }

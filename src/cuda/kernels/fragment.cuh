@@ -15,13 +15,24 @@ DEVICE u32 line_of_row(u32 row) {
     return row / 16 * 16 + row % 2 * 8 + row % 16 / 2;
 }
 
-template <int LINE_BYTES> DEVICE Fragment load_k_major(u32 tile, int row, int k, int lane) {
+// Four matrices of 8 x 8 pairs of bytes. Each lane gives the address of one of their lines.
+template <bool TRANSPOSED> DEVICE Fragment load_matrices(u32 line) {
     Fragment f;
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(f.word[0]), "=r"(f.word[1]), "=r"(f.word[2]), "=r"(f.word[3])
-                 : "r"(tile + swizzled<LINE_BYTES>(row + lane % 16, k + lane / 16 * 16))
-                 : "memory");
+    if (TRANSPOSED)
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(f.word[0]), "=r"(f.word[1]), "=r"(f.word[2]), "=r"(f.word[3])
+                     : "r"(line)
+                     : "memory");
+    else
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(f.word[0]), "=r"(f.word[1]), "=r"(f.word[2]), "=r"(f.word[3])
+                     : "r"(line)
+                     : "memory");
     return f;
+}
+
+template <int LINE_BYTES> DEVICE Fragment load_k_major(u32 tile, int row, int k, int lane) {
+    return load_matrices<false>(tile + swizzled<LINE_BYTES>(row + lane % 16, k + lane / 16 * 16));
 }
 
 // From a tile with a line for each k. Each load brings 2 x 2 bytes, and two of them are shuffled
@@ -30,11 +41,8 @@ template <int LINE_BYTES> DEVICE Fragment load_k_major(u32 tile, int row, int k,
 template <int LINE_BYTES> DEVICE Fragment load_transposed(u32 tile, int row, int k, int lane) {
     const int pair = (lane / 8 ^ lane / 4) % 2;
     const int line = k + lane / 16 * 16 + lane % 8 / 2 * 4 + pair * 2 + lane % 2;
-    u32 raw[4];
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(raw[0]), "=r"(raw[1]), "=r"(raw[2]), "=r"(raw[3])
-                 : "r"(tile + swizzled<LINE_BYTES>(line, row))
-                 : "memory");
+    const Fragment loaded = load_matrices<true>(tile + swizzled<LINE_BYTES>(line, row));
+    const u32 *const raw = loaded.word;
     const u32 even = lane % 4 < 2 ? 0x6420 : 0x2064, odd = even + 0x1111;
     return {{__byte_perm(raw[0], raw[1], even), __byte_perm(raw[0], raw[1], odd),
              __byte_perm(raw[2], raw[3], even), __byte_perm(raw[2], raw[3], odd)}};
@@ -50,38 +58,16 @@ DEVICE void store_k_major(const Fragment &f, u32 tile, int row, int k, int lane)
         : "memory");
 }
 
-// 16 x 16 sums. A lane has rows 2 * g and 2 * g + 1, by the four columns from 4 * t.
-struct Block {
-    int sum[2][4];
-
-    DEVICE void add_product(const Fragment &a, const Fragment &b) {
-#pragma unroll
-        for (int c = 0; c < 2; c++)
-            asm("mma.sync.aligned.m16n8k32.row.col.s32." QUOTE(A_TYPE) "." QUOTE(
-                    B_TYPE) ".s32 "
-                            "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                : "+r"(sum[0][c]), "+r"(sum[0][c + 2]), "+r"(sum[1][c]), "+r"(sum[1][c + 2])
-                : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), "r"(b.word[c]),
-                  "r"(b.word[c + 2]));
-    }
-
-    // Free of bank conflicts if `pitch` is 8 modulo 16.
-    DEVICE void stage(int *corner, int pitch, int lane) const {
-#pragma unroll
-        for (int r = 0; r < 2; r++)
-            *(int4 *)&corner[(lane / 4 * 2 + r) * pitch + lane % 4 * 4] =
-                make_int4(sum[r][0], sum[r][1], sum[r][2], sum[r][3]);
-    }
-};
-
 // The sums along k of 16 rows or columns, which zero points need.
 template <class Element> struct FragmentSums {
     int sum[2];
 
-    DEVICE void add(const Fragment &f) {
+    template <class Operand> DEVICE void add(const Operand &f) {
+        if constexpr (HAS_A_ZERO || HAS_B_ZERO) {
 #pragma unroll
-        for (int i = 0; i < 4; i++)
-            sum[i % 2] = add_bytes(f.word[i], (Element)-1 < 0, sum[i % 2]);
+            for (int i = 0; i < 4; i++)
+                sum[i % 2] = add_bytes(f.word[i], (Element)-1 < 0, sum[i % 2]);
+        }
     }
 
     DEVICE void add_to(int *totals, int lane) const {

@@ -1,20 +1,25 @@
-// GEMM on mma.sync, for sm_80 and later. It reads any layout and alignment in place, so it also
-// serves Hopper wherever memory, not arithmetic, is the limit.
+// GEMM for sm_80 and later, on mma.sync or, for f32, plain FMA. It reads any layout and alignment
+// in place, so it also serves Hopper wherever memory, not arithmetic, is the limit.
 //
 // A team of warps computes a tile. Tiny tiles have teams of one warp, several to a block, and each
 // goes on through the batch with the addresses it has worked out.
 //
-// Defines: TILE_M, TILE_N, TILE_K; WARPS_M, WARPS_N, WARPS_K, a team's warps along each; TEAMS;
-// TEAM_BYTES of shared memory; STAGES; MIN_BLOCKS; A_K_MAJOR, B_K_MAJOR; BATCH_INDEX, u32 or u64;
-// ALIGNED, if both factors are known to be; and the epilogue's.
+// Defines: PRODUCT, one of product_*.cuh; TILE_M, TILE_N, TILE_K in terms; WARPS_M, WARPS_N,
+// WARPS_K, a team's warps along each; TEAMS; TEAM_BYTES of shared memory; STAGES; MIN_BLOCKS;
+// A_K_MAJOR, B_K_MAJOR; BATCH_INDEX, u32 or u64; ALIGNED, if both factors are known to be; and the
+// epilogue's.
 #include "epilogue.cuh"
+#include "gate.cuh"
 #include "loader.cuh"
 #include "tile_order.cuh"
 #include "zero_points.cuh"
 
+#include QUOTE(PRODUCT)
+
 constexpr int THREADS = WARP * WARPS_M * WARPS_N * WARPS_K;
 constexpr int BLOCKS_M = TILE_M / WARPS_M / 16, BLOCKS_N = TILE_N / WARPS_N / 16;
 constexpr int SUMS_PITCH = TILE_N + 8;
+static_assert(TILE_K % (FRAGMENT_TERMS * WARPS_K) == 0, "each warp takes whole fragments");
 static_assert(TEAMS == 1 || THREADS == WARP, "a team is a block or a warp");
 
 DEVICE int thread_in_team() {
@@ -28,8 +33,8 @@ DEVICE void sync_team() {
         __syncthreads();
 }
 
-typedef Loader<TILE_M, TILE_K, A_K_MAJOR, THREADS, ALIGNED> LoaderA;
-typedef Loader<TILE_N, TILE_K, B_K_MAJOR, THREADS, ALIGNED> LoaderB;
+typedef Loader<A_TYPE, TILE_M, TILE_K, A_K_MAJOR, THREADS, ALIGNED> LoaderA;
+typedef Loader<B_TYPE, TILE_N, TILE_K, B_K_MAJOR, THREADS, ALIGNED> LoaderB;
 constexpr int A_BYTES = LoaderA::BYTES, STAGE_BYTES = A_BYTES + LoaderB::BYTES;
 
 // One warp's share of the tile.
@@ -42,29 +47,31 @@ struct WarpSums {
     FragmentSums<B_TYPE> b_sums[BLOCKS_N] = {};
 
     DEVICE void add_stage(const u8 *stage) {
+        const LoaderA::Tile a_tile = {stage};
+        const LoaderB::Tile b_tile = {stage + A_BYTES};
 #pragma unroll
-        for (int step = 0; step < TILE_K / 32 / WARPS_K; step++) {
-            const int k = (step * WARPS_K + slice) * 32;
-            Fragment b[BLOCKS_N];
+        for (int step = 0; step < TILE_K / FRAGMENT_TERMS / WARPS_K; step++) {
+            const int k = (step * WARPS_K + slice) * FRAGMENT_TERMS;
+            decltype(load_operand<false>(b_tile, 0, 0, 0)) b[BLOCKS_N];
 #pragma unroll
             for (int j = 0; j < BLOCKS_N; j++) {
-                b[j] = LoaderB::fragment(stage + A_BYTES, col + 16 * j, k, lane);
+                b[j] = load_operand<false>(b_tile, col + 16 * j, k, lane);
                 if (HAS_A_ZERO)
                     b_sums[j].add(b[j]);
             }
 #pragma unroll
             for (int i = 0; i < BLOCKS_M; i++) {
-                const Fragment a = LoaderA::fragment(stage, row + 16 * i, k, lane);
+                const auto a = load_operand<true>(a_tile, row + 16 * i, k, lane);
                 if (HAS_B_ZERO)
                     a_sums[i].add(a);
 #pragma unroll
                 for (int j = 0; j < BLOCKS_N; j++)
-                    blocks[i][j].add_product(a, b[j]);
+                    add_product(blocks[i][j], a, b[j]);
             }
         }
     }
 
-    DEVICE void stage(int *tiles, int *a_totals, int *b_totals) const {
+    DEVICE void stage(SUM_TYPE *tiles, int *a_totals, int *b_totals) const {
 #pragma unroll
         for (int i = 0; i < BLOCKS_M; i++) {
 #pragma unroll
@@ -115,9 +122,11 @@ DEVICE void multiply(LoaderA &a, LoaderB &b, int terms, u8 *stages, WarpSums &su
 extern "C" __global__ void __launch_bounds__(THREADS *TEAMS, MIN_BLOCKS)
     gemm_mma(const __grid_constant__ gxi_kernel_gemm g) {
     extern __shared__ __align__(128) u8 shared[];
+    if (gate_is_closed(g))
+        return;
     const u32 team = TEAMS == 1 ? 0 : threadIdx.x / THREADS, number = blockIdx.x * TEAMS + team;
     u8 *const stages = shared + team * TEAM_BYTES;
-    int *const staged = (int *)stages;
+    SUM_TYPE *const staged = (SUM_TYPE *)stages;
     int *const a_totals = (int *)(stages + TEAM_BYTES) - TILE_M - TILE_N;
     int *const b_totals = a_totals + TILE_M;
 
@@ -154,13 +163,14 @@ extern "C" __global__ void __launch_bounds__(THREADS *TEAMS, MIN_BLOCKS)
         Output output = {g};
         output.move_to(batch, tile.split, first_row, first_col, TILE_N);
         output.store_tile<TILE_M, TILE_N, THREADS>(thread_in_team(), 0, [&](int row, int col) {
-            u32 sum = 0;
+            Value sum = (Value)staged[row * SUMS_PITCH + col];
 #pragma unroll
-            for (int slice = 0; slice < WARPS_K; slice++)
-                sum += staged[(slice * TILE_M + row) * SUMS_PITCH + col];
+            for (int slice = 1; slice < WARPS_K; slice++)
+                sum += (Value)staged[(slice * TILE_M + row) * SUMS_PITCH + col];
             // Elements past the edge of D are not stored, but have no zero points to read.
             const int y = min(row, output.rows - 1), x = min(col, output.cols - 1);
-            return remove_zero_points(sum, row_terms(g, batch, first_row + y, &a_totals[y]),
+            return remove_zero_points((SUM_TYPE)sum,
+                                      row_terms(g, batch, first_row + y, &a_totals[y]),
                                       column_terms(g, batch, first_col + x, &b_totals[x]), terms);
         });
         batch += g.batch_step;

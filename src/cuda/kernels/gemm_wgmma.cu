@@ -1,24 +1,28 @@
 // Hopper's GEMM: persistent blocks in which one thread feeds a ring of stages through TMA, and
 // each consumer warpgroup multiplies 64 rows of the tile with wgmma.
 //
-// wgmma reads bytes only with k contiguous. An A with a line for each k goes through registers, and
-// such a B is turned in shared memory by warps of its own. The blocks of a cluster take tiles one
-// below the other and share their B.
+// wgmma reads 16-bit factors in either orientation, but bytes only with k contiguous. Such an A
+// with a line for each k goes through registers, and such a B is turned in shared memory by warps
+// of its own. The blocks of a cluster take tiles one below the other and share their B.
 //
-// Defines: TILE_M, TILE_N; STAGES; CLUSTER; MIN_BLOCKS; A_K_MAJOR; TRANSPOSERS, 0 for a k-major B;
-// and those of the slice writer and the epilogue.
+// Defines: TILE_M, TILE_N; STAGES; CLUSTER; MIN_BLOCKS; A_K_MAJOR, B_K_MAJOR; TRANSPOSERS; THIRDS,
+// if the factors come from thirds.cu; and those of wgmma.cuh, the slice writer and the epilogue.
+#include "gate.cuh"
 #include "slice_writer.cuh"
 #include "zero_points.cuh"
 
-constexpr int TILE_K = 128;
+constexpr int STEP_BYTES = 128, TILE_K = STEP_BYTES / ELEMENT_BYTES;
+// Tensor cores truncate as they add, and keep only about 14 bits of fp8's sums. So where that
+// matters, the sums of each round of steps move to f32 registers of their own.
+constexpr bool PROMOTES = THIRDS || (FLOAT_SUMS && ELEMENT_BYTES == 1);
+constexpr int ROUND_STEPS = THIRDS ? 6 : 1;
 constexpr int CONSUMER_WARPS = TILE_M / 16;
 // Wide tiles need the producer's registers, which only a whole warpgroup can give up.
 constexpr bool MOVES_REGISTERS = TILE_M == 128 && TILE_N > 128;
 constexpr int PRODUCER_WARP = CONSUMER_WARPS + TRANSPOSERS;
-constexpr bool B_K_MAJOR = TRANSPOSERS == 0;
 constexpr int THREADS = WARP * (PRODUCER_WARP + (MOVES_REGISTERS ? 4 : 1));
 
-constexpr int A_BYTES = TILE_M * TILE_K, STAGE_BYTES = A_BYTES + TILE_N * TILE_K;
+constexpr int A_BYTES = TILE_M * STEP_BYTES, STAGE_BYTES = A_BYTES + TILE_N * STEP_BYTES;
 constexpr int BUFFERS_AT = STAGES * STAGE_BYTES;
 constexpr int BARRIERS_AT = BUFFERS_AT + CONSUMER_WARPS * WARP_BUFFER_BYTES;
 
@@ -71,42 +75,62 @@ DEVICE u32 first_col(const Tile &tile) {
     return tile.across * TILE_N;
 }
 
-DEVICE int steps_of(const gxi_kernel_gemm &g, const Tile &tile) {
-    return (terms_of_split(g, tile.split) + TILE_K - 1) / TILE_K;
+DEVICE int rounds_of(const gxi_kernel_gemm &g, const Tile &tile) {
+    return (terms_of_split(g, tile.split) + TILE_K - 1) / TILE_K / ROUND_STEPS;
 }
 
-// Where a tile's share of a factor starts in its tensor map.
-template <bool K_MAJOR> struct Box {
+// One of SHARES parts of the lines of a factor's tile. A 16-bit tile that is not k-major comes as a
+// box for each panel.
+template <bool IS_A, bool K_MAJOR, int ROWS, int SHARES> struct Box {
+    static constexpr int PANELS = K_MAJOR || ELEMENT_BYTES == 1 ? 1 : ROWS / 64;
+    static constexpr int LINES = (K_MAJOR ? ROWS : TILE_K) / SHARES;
+    static constexpr int LINE_BYTES = K_MAJOR ? STEP_BYTES : ROWS * ELEMENT_BYTES / PANELS;
     const gxi_tensor_map &map;
     u32 row, k, matrix;
+    const u32 first_line = blockIdx.x % SHARES * LINES;
+
+    // A round multiplies six pairs of thirds, the smallest products first. A digit names each.
+    DEVICE u32 first_term(u32 terms) const {
+        const u32 step = (k + terms) / TILE_K, order = IS_A ? 0x001102 : 0x010120;
+        return THIRDS ? (step / 6 * 3 + (order >> step % 6 * 4 & 3)) * TILE_K : k + terms;
+    }
+    DEVICE u32 x(u32 terms, int panel) const {
+        return (K_MAJOR ? first_term(terms) : row) * ELEMENT_BYTES + panel * LINE_BYTES;
+    }
+    DEVICE u32 y(u32 terms) const {
+        return (K_MAJOR ? row : first_term(terms)) + first_line;
+    }
 
     // The `sharers` tiles that read these rows take turns along k.
     DEVICE void prefetch(u32 turn, u32 sharers, u32 terms) const {
 #pragma unroll 1
         for (u32 at = turn * TILE_K; at < terms; at += sharers * TILE_K)
-            tma_prefetch(map, K_MAJOR ? k + at : row, K_MAJOR ? row : k + at, matrix);
+#pragma unroll
+            for (int panel = 0; panel < PANELS; panel++)
+                tma_prefetch(map, x(at, panel), y(at), matrix);
     }
 
-    template <int BLOCKS> DEVICE void load(u32 terms, u32 to, u32 barrier) const {
-        tma_load<BLOCKS>(to, map, K_MAJOR ? k + terms : row, K_MAJOR ? row : k + terms, matrix,
-                         barrier);
+    DEVICE void load(u32 terms, u32 to, u32 barrier) const {
+#pragma unroll
+        for (int panel = 0; panel < PANELS; panel++)
+            tma_load<SHARES>(to + panel * PANEL_BYTES + first_line * LINE_BYTES, map,
+                             x(terms, panel), y(terms), matrix, barrier);
     }
 };
 
 DEVICE void produce(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma) {
-    // Each block of a cluster brings a share of B's lines.
-    const u32 share = blockIdx.x % CLUSTER * ((B_K_MAJOR ? TILE_N : TILE_K) / CLUSTER);
     bool waited = false;
     Ring ring;
     for (Walk walk = {g}; !walk.done(); walk.advance()) {
         const Tile tile = find_tile(g, walk.number);
         const u32 k = tile.split * g.split_k;
         const int terms = terms_of_split(g, tile.split);
-        const Box<A_K_MAJOR> a = {tma.a_map, first_row(tile), k,
-                                  (u32)batch_offset(g.batch, tma.a_batch_stride, tile.batch)};
-        const Box<B_K_MAJOR> b = {tma.b_map, first_col(tile) + (B_K_MAJOR ? share : 0),
-                                  k + (B_K_MAJOR ? 0 : share),
-                                  (u32)batch_offset(g.batch, tma.b_batch_stride, tile.batch)};
+        const Box<true, A_K_MAJOR, TILE_M, 1> a = {
+            tma.a_map, first_row(tile), k,
+            (u32)batch_offset(g.batch, tma.a_batch_stride, tile.batch)};
+        const Box<false, B_K_MAJOR, TILE_N, CLUSTER> b = {
+            tma.b_map, first_col(tile), k,
+            (u32)batch_offset(g.batch, tma.b_batch_stride, tile.batch)};
         if (!waited && tma.prefetches) {
             a.prefetch(tile.across, g.tiles_n, terms);
             b.prefetch(tile.down, g.tiles_m, terms);
@@ -118,8 +142,8 @@ DEVICE void produce(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma) {
         for (int at = 0; at < terms; at += TILE_K, ring.advance()) {
             barrier_wait(ring.empty(), ring.parity ^ 1);
             barrier_arrive_expecting(ring.full(), STAGE_BYTES);
-            a.load<1>(at, ring.a(), ring.full());
-            b.load<CLUSTER>(at, ring.b() + share * (B_K_MAJOR ? TILE_K : TILE_N), ring.full());
+            a.load(at, ring.a(), ring.full());
+            b.load(at, ring.b(), ring.full());
         }
     }
     // A block may not leave while another can still signal its barriers.
@@ -136,7 +160,7 @@ DEVICE void transpose(const gxi_kernel_gemm &g, int warp, int lane) {
     Ring ring;
     for (Walk walk = {g}; !walk.done(); walk.advance()) {
 #pragma unroll 1
-        for (int steps = steps_of(g, find_tile(g, walk.number)); steps > 0;
+        for (int steps = rounds_of(g, find_tile(g, walk.number)); steps > 0;
              steps--, ring.advance()) {
             barrier_wait(ring.full(), ring.parity);
             Fragment fragments[COUNT];
@@ -176,7 +200,8 @@ struct WarpZeroPoints {
         }
     }
 
-    DEVICE void remove(int (&sums)[SUMS_PER_THREAD], const SliceWriter &writer, int terms) const {
+    DEVICE void remove(SUM_TYPE (&sums)[SUMS_PER_THREAD], const SliceWriter &writer,
+                       int terms) const {
 #pragma unroll
         for (int i = 0; i < SUMS_PER_THREAD / 2; i++) {
             const int slice = i / 8, x = writer.x_of(i / 2 % 4, i % 2);
@@ -184,7 +209,7 @@ struct WarpZeroPoints {
                                    HAS_A_ZERO ? __shfl_sync(ALL_LANES, cols[slice].sum, x) : 0};
 #pragma unroll
             for (int r = 0; r < 2; r++) {
-                int &sum = sums[i / 2 * 4 + 2 * r + i % 2];
+                SUM_TYPE &sum = sums[i / 2 * 4 + 2 * r + i % 2];
                 sum = remove_zero_points(sum, rows[r], col, terms);
             }
         }
@@ -201,21 +226,23 @@ DEVICE void release(u32 empty, int lane) {
 
 // Starts parts [FIRST, FIRST + COUNT) of the four in a stage, and waits for all earlier ones.
 template <int FIRST, int COUNT>
-DEVICE void multiply(int (&sums)[SUMS_PER_THREAD], const Ring &ring, bool add, int warp, int lane) {
+DEVICE void multiply(SUM_TYPE (&sums)[SUMS_PER_THREAD], const Ring &ring, bool add, int warp,
+                     int lane) {
     Fragment a[COUNT];
 #pragma unroll
-    for (int i = 0; i < COUNT && !A_K_MAJOR; i++)
+    for (int i = 0; i < COUNT && A_IN_REGISTERS; i++)
         a[i] = load_transposed<TILE_M>(ring.a(), 16 * warp, 32 * (FIRST + i), lane);
-    const u64 a_tile = tile_descriptor(ring.a() + warp / 4 * 64 * TILE_K);
-    const u64 b_tile = tile_descriptor(ring.b());
+    constexpr bool B_READ_K_MAJOR = B_K_MAJOR || TRANSPOSERS > 0;
+    const u64 a_tile = tile_descriptor<A_K_MAJOR>(ring.a() + warp / 4 * PANEL_BYTES);
+    const u64 b_tile = tile_descriptor<B_READ_K_MAJOR>(ring.b());
     wgmma_begin();
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
-        const int skip = (FIRST + i) * 32 / 16; // descriptors count in 16 bytes
-        if (A_K_MAJOR)
-            wgmma(sums, a_tile + skip, b_tile + skip, add || i > 0);
+        const u64 b = b_tile + (FIRST + i) * DESCRIPTOR_STEP<B_READ_K_MAJOR>;
+        if constexpr (A_IN_REGISTERS)
+            wgmma(sums, a[i], b, add || i > 0);
         else
-            wgmma(sums, a[i], b_tile + skip, add || i > 0);
+            wgmma(sums, a_tile + (FIRST + i) * DESCRIPTOR_STEP<A_K_MAJOR>, b, add || i > 0);
     }
     wgmma_commit();
     wgmma_wait<1>();
@@ -225,46 +252,64 @@ DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int war
     SliceWriter writer = {g, tma, shared + BUFFERS_AT + warp * WARP_BUFFER_BYTES, lane};
     Ring ring;
     WarpZeroPoints zero_points;
-    int sums[SUMS_PER_THREAD];
+    SUM_TYPE sums[SUMS_PER_THREAD], round_sums[SUMS_PER_THREAD];
     u32 previous = 0;
-    const auto take_step = [&](int step) {
+    const auto take_step = [&](SUM_TYPE(&into)[SUMS_PER_THREAD], bool adds) {
         barrier_wait(ring.full(), ring.parity);
-        if (!B_K_MAJOR)
+        if (TRANSPOSERS > 0)
             barrier_wait(ring.transposed(), ring.parity);
         // Fragments stay in use until their product is done, so they go in two halves.
-        multiply<0, A_K_MAJOR ? 4 : 2>(sums, ring, step > 0, warp, lane);
-        if (step > 0)
+        multiply<0, A_IN_REGISTERS ? 2 : 4>(into, ring, adds, warp, lane);
+        if (adds)
             release(previous, lane);
         previous = ring.empty();
-        if (!A_K_MAJOR)
-            multiply<2, 2>(sums, ring, true, warp, lane);
+        if (A_IN_REGISTERS)
+            multiply<2, 2>(into, ring, true, warp, lane);
         ring.advance();
+    };
+    const auto finish_steps = [&](SUM_TYPE(&into)[SUMS_PER_THREAD]) {
+        wgmma_finish(into);
+        release(previous, lane);
+    };
+    const auto take_round = [&](int round) {
+        if (!PROMOTES)
+            return take_step(sums, round > 0);
+#pragma unroll
+        for (int step = 0; step < ROUND_STEPS; step++)
+            take_step(round_sums, step > 0);
+        finish_steps(round_sums);
+#pragma unroll
+        for (int i = 0; i < SUMS_PER_THREAD; i++)
+            sums[i] += round_sums[i];
     };
 
     wait_for_earlier_kernels();
-    // The last round has no steps: it only sends what is still held.
+    // The last turn has no rounds: it only sends what is still held.
     for (Walk walk = {g};; walk.advance()) {
         const Tile tile = find_tile(g, walk.number);
-        const int steps = walk.done() ? 0 : steps_of(g, tile);
+        const int rounds = walk.done() ? 0 : rounds_of(g, tile);
         // Held slices leave well apart, so that they neither wait for a buffer nor hold up loads.
-        const int gap = min(max(steps / (HELD_SLICES + 1), 1), 4);
-        int step = 0;
+        const int gap = min(max(rounds / (HELD_SLICES + 1), 1), 4);
+        int round = 0;
+#pragma unroll
+        for (int i = 0; PROMOTES && i < SUMS_PER_THREAD; i++)
+            sums[i] = 0;
 #pragma unroll
         for (int slice = 0; slice < HELD_SLICES; slice++) {
 #pragma unroll 1
-            for (const int end = min(step + gap, steps); step < end; step++)
-                take_step(step);
+            for (const int end = min(round + gap, rounds); round < end; round++)
+                take_round(round);
             writer.send_held(slice);
         }
-        if (steps == 0)
+        if (rounds == 0)
             break;
         writer.move_to(tile, first_row(tile) + 16 * warp, first_col(tile));
         zero_points.load(g, tma, tile, writer, lane);
 #pragma unroll 1
-        for (; step < steps; step++)
-            take_step(step);
-        wgmma_finish(sums);
-        release(previous, lane);
+        for (; round < rounds; round++)
+            take_round(round);
+        if (!PROMOTES)
+            finish_steps(sums);
         zero_points.remove(sums, writer, terms_of_split(g, tile.split));
         writer.take(sums);
     }
@@ -275,6 +320,8 @@ DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int war
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     gemm_wgmma(const __grid_constant__ gxi_kernel_gemm g,
                const __grid_constant__ gxi_kernel_tma tma) {
+    if (gate_is_closed(g))
+        return;
     // The shuffle tells the compiler that the warp's index is the same in all its lanes.
     const int warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), lane = threadIdx.x % WARP;
     if (warp == PRODUCER_WARP && lane == 0) {
@@ -287,7 +334,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         const Ring ring = {threadIdx.x};
         barrier_init(ring.full(), 1);
         barrier_init(ring.empty(), CONSUMER_WARPS * CLUSTER);
-        if (!B_K_MAJOR)
+        if (TRANSPOSERS > 0)
             barrier_init(ring.transposed(), TRANSPOSERS * WARP);
         publish_barriers_to_cluster();
     }

@@ -2,11 +2,12 @@
 // own orientation.
 //
 // cp.async moves aligned blocks only. For a misaligned line it brings the blocks that cover it, the
-// last into a place for tails, and the line is shifted into place once it has arrived.
+// last into a place for tails, and the line is shifted into place once it has arrived. Elements of
+// four bytes or more are blocks of their own.
 #pragma once
 
+#include "block.cuh"
 #include "chunk.cuh"
-#include "fragment.cuh"
 
 // Bytes past `count` are not read, and arrive as 0. The L1 absorbs requests that would otherwise
 // queue for one line of the L2, as those for short or misaligned lines do. It slows a wide stream.
@@ -23,6 +24,12 @@ template <bool THROUGH_L1 = true> DEVICE void copy_async(u8 *to, const u8 *from,
             : "memory");
 }
 
+template <int BYTES> DEVICE void copy_part_async(u8 *to, const u8 *from, bool exists) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(to)),
+                 "l"(from), "n"(BYTES), "r"(exists ? BYTES : 0)
+                 : "memory");
+}
+
 DEVICE void commit_copies() {
     asm volatile("cp.async.commit_group;" ::: "memory");
 }
@@ -32,14 +39,20 @@ template <int PENDING> DEVICE void wait_for_copies() {
 }
 
 // ALWAYS_ALIGNED drops the code and the space for lines that start or end within a block.
-template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> struct Loader {
-    static constexpr int LINES = K_MAJOR ? ROWS : TERMS, LINE_BYTES = K_MAJOR ? TERMS : ROWS;
-    static constexpr int TILE_BYTES = ROWS * TERMS;
-    static constexpr int BYTES = TILE_BYTES + (ALWAYS_ALIGNED ? 0 : 16 * LINES);
-    // A thread has the same chunk of several lines, and each line stays within one warp.
+template <class Element, int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED>
+struct Loader {
+    static constexpr int SIZE = sizeof(Element), PART = alignof(Element);
+    static constexpr bool SHIFTS = !ALWAYS_ALIGNED && PART < 4;
+    static constexpr int LINES = K_MAJOR ? ROWS : TERMS,
+                         LINE_BYTES = (K_MAJOR ? TERMS : ROWS) * SIZE;
+    static constexpr int TILE_BYTES = LINES * LINE_BYTES;
+    static constexpr int BYTES = TILE_BYTES + (SHIFTS ? 16 * LINES : 0);
+    typedef SharedTile<Element, K_MAJOR, LINE_BYTES> Tile;
+    // A thread has the same chunk of several lines.
     static constexpr int LINE_CHUNKS = LINE_BYTES / 16, LINE_STEP = THREADS / LINE_CHUNKS;
     static constexpr int CHUNKS = (LINES + LINE_STEP - 1) / LINE_STEP;
-    static_assert(LINE_CHUNKS <= WARP, "lines are shifted with no barrier but the warp's");
+    static_assert(!SHIFTS || LINE_CHUNKS <= WARP,
+                  "lines are shifted with no barrier but the warp's");
 
     const gxi_kernel_lines &lines;
     const int line = threadIdx.x % THREADS / LINE_CHUNKS, byte = threadIdx.x % LINE_CHUNKS * 16;
@@ -49,9 +62,10 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
     u32 first_shift;
 
     DEVICE Loader(const gxi_kernel_lines &lines, s64 first_row, s64 first_k)
-        : lines(lines), rows(clamp_to((K_MAJOR ? lines.count : lines.length) - first_row, ROWS)),
+        : lines(lines),
+          rows(clamp_to((K_MAJOR ? lines.count : lines.length / SIZE) - first_row, ROWS)),
           first(lines.data + ((K_MAJOR ? first_row : first_k) + line) * lines.line_stride +
-                ((K_MAJOR ? first_k : first_row) + byte) * lines.step) {}
+                ((K_MAJOR ? first_k : first_row) * SIZE + byte) * lines.step) {}
 
     template <class Index> DEVICE void move_to(const gxi_kernel_batch &batch, Index index) {
         next = first + batch_offset(batch, lines.batch_stride, index);
@@ -59,7 +73,7 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
     }
 
     DEVICE void advance() {
-        next += TERMS * (K_MAJOR ? lines.step : lines.line_stride);
+        next += TERMS * (K_MAJOR ? SIZE * lines.step : lines.line_stride);
     }
 
     DEVICE int line_of(int i) const {
@@ -75,7 +89,7 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
     }
 
     DEVICE u32 place(int i, int at) const {
-        return swizzled<LINE_BYTES>(K_MAJOR ? line_of_row(line_of(i)) : line_of(i), at);
+        return Tile::place(line_of(i), at);
     }
 
     DEVICE u32 tail_place(int i) const {
@@ -84,7 +98,7 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
 
     // How many of the sixteen bytes from `at` on come before the end of the tile's line.
     DEVICE int valid_bytes(int i, int terms, int at) const {
-        const int valid = min(max((K_MAJOR ? terms : rows) - at, 0), 16);
+        const int valid = min(max((K_MAJOR ? terms : rows) * SIZE - at, 0), 16);
         return line_of(i) < (K_MAJOR ? rows : terms) ? valid : 0;
     }
 
@@ -102,19 +116,38 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
     // Whether all the blocks that this thread copies lie within the tensor. The hardware reads the
     // whole of a block, however few of its bytes count.
     DEVICE bool is_inside(int terms) const {
-        const int last_line = (K_MAJOR ? rows : terms) - 1, length = K_MAJOR ? terms : rows;
+        const int last_line = (K_MAJOR ? rows : terms) - 1,
+                  length = (K_MAJOR ? terms : rows) * SIZE;
         const u8 *const end = next + (last_line - line) * lines.line_stride + (length - byte);
         return lines.line_stride >= 0 && next - first_shift >= lines.begin &&
                end <= lines.end - misalignment(lines.end);
     }
 
     DEVICE void load(u8 *tile, int terms) const {
-        if (!ALWAYS_ALIGNED && (lines.step != 1 || !is_inside(terms)))
-            load_with_care(tile, terms);
-        else if (ALWAYS_ALIGNED || lines.aligned)
+        if constexpr (ALWAYS_ALIGNED) {
             copy_blocks<false>(tile, terms);
-        else
+        } else if constexpr (!SHIFTS) {
+            if (lines.aligned && is_inside(terms))
+                copy_blocks<false>(tile, terms);
+            else
+                copy_parts(tile, terms);
+        } else if (lines.step != 1 || !is_inside(terms)) {
+            load_with_care(tile, terms);
+        } else if (lines.aligned) {
+            copy_blocks<false>(tile, terms);
+        } else {
             copy_blocks<true>(tile, terms);
+        }
+    }
+
+    DEVICE void copy_parts(u8 *tile, int terms) const {
+#pragma unroll
+        for (int i = 0; i < CHUNKS; i++)
+#pragma unroll
+            for (int at = 0; at < 16 && has_chunk(i); at += PART)
+                copy_part_async<PART>(tile + place(i, byte) + at,
+                                      source(i) + offset_in_line(at, SIZE, lines.step),
+                                      at < valid_bytes(i, terms, byte));
     }
 
     template <bool SHIFTED> DEVICE void copy_blocks(u8 *tile, int terms) const {
@@ -147,7 +180,7 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
                 copy_async(to, block - misalignment(block), count);
             else
                 *(uint4 *)to =
-                    gather_bytes(block, lines.step, clamp_to(lines.begin - block, 16), count);
+                    gather_bytes(block, SIZE, lines.step, clamp_to(lines.begin - block, 16), count);
         };
 #pragma unroll 1
         for (int i = 0; has_chunk(i); i++) {
@@ -160,7 +193,7 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
 
     // For a tile whose copies this thread has waited for.
     DEVICE void settle(u8 *tile) const {
-        if (ALWAYS_ALIGNED || lines.aligned || lines.step != 1)
+        if (!SHIFTS || lines.aligned || lines.step != 1)
             return;
         __syncwarp();
         uint4 values[CHUNKS];
@@ -176,10 +209,5 @@ template <int ROWS, int TERMS, bool K_MAJOR, int THREADS, bool ALWAYS_ALIGNED> s
         for (int i = 0; i < CHUNKS; i++)
             if (has_chunk(i))
                 *(uint4 *)(tile + place(i, byte)) = values[i];
-    }
-
-    static DEVICE Fragment fragment(const u8 *tile, int row, int k, int lane) {
-        return K_MAJOR ? load_k_major<LINE_BYTES>(shared_address(tile), row, k, lane)
-                       : load_transposed<LINE_BYTES>(shared_address(tile), row, k, lane);
     }
 };

@@ -19,27 +19,36 @@ typedef struct gxi_kernel_matrix {
 } gxi_kernel_matrix;
 
 /* A or B as it lies in memory: `count` lines of `length` bytes. A k-major factor has a line for
- * each row of A or column of B; any other has a line for each k. */
+ * each row of A or column of B; any other has a line for each k. Only `step` counts elements. */
 typedef struct gxi_kernel_lines {
     const unsigned char *data;
     long long count, length;
     long long line_stride, step;
     const unsigned char *begin, *end; /* nothing outside may be read */
     int aligned;                      /* step is 1, and every line starts on a 16-byte boundary */
+    int element_bytes;
     long long batch_stride[GXI_KERNEL_BATCH_RANK];
 } gxi_kernel_lines;
+
+/* The member that the sums' dtype names; a complex number uses both parts. */
+typedef union gxi_kernel_scalar {
+    long long integer;
+    float f32[2];
+    double f64[2];
+} gxi_kernel_scalar;
 
 typedef struct gxi_kernel_gemm {
     long long m, n, k;
     long long split_k;      /* the terms in each split but the last */
     long long split_stride; /* from one split's partial sums to the next's */
-    long long alpha, beta;
+    gxi_kernel_scalar alpha, beta;
     unsigned splits, tiles_m, tiles_n;
     unsigned tiles; /* over all splits and the first `batch_step` matrices */
     unsigned batch_step;
-    unsigned band;      /* rows of tiles that are walked together */
-    int accumulate;     /* add to D, in place of beta C */
-    int a_zero, b_zero; /* used where the matrix of zero points has no data */
+    unsigned band;             /* rows of tiles that are walked together */
+    int accumulate;            /* add to D, in place of beta C */
+    int a_zero, b_zero;        /* used where the matrix of zero points has no data */
+    const unsigned char *gate; /* see gate.cuh */
     gxi_kernel_batch batch;
     gxi_kernel_lines a, b;
     gxi_kernel_matrix d, c, a_zeros, b_zeros;
@@ -73,6 +82,22 @@ typedef struct gxi_kernel_repack {
     unsigned tiles_across, tiles_down, blocks;
 } gxi_kernel_repack;
 
+#define GXI_GATE_FLAGS 512
+#define GXI_THIRDS_THREADS 512
+#define GXI_THIRDS_RUN 64
+
+/* The cutting of an f32 factor, padded with zeros to `count` lines of `length` elements, into dense
+ * matrices of bf16. */
+typedef struct gxi_kernel_thirds {
+    gxi_kernel_lines from;
+    gxi_kernel_batch batch;
+    void *to;
+    unsigned char *gate;
+    long long pitch, matrix_stride; /* in elements */
+    int k_major;
+    unsigned count, length, items;
+} gxi_kernel_thirds;
+
 #define GXI_LINE_SUMS_THREADS 256
 
 /* Sums of a k-major factor's lines, stored by matrix, then split, then line. */
@@ -90,7 +115,7 @@ typedef struct gxi_kernel_line_sums {
 
 /* The partial sums of a split product, by split, then matrix, then row. */
 typedef struct gxi_kernel_partials {
-    const int *data;
+    const void *data;
     long long pitch;
     unsigned groups; /* threads that share one element's splits; a power of two */
 } gxi_kernel_partials;

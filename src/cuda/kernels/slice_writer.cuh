@@ -4,7 +4,7 @@
 // A tile of i32 takes far longer to store than a step takes to multiply. So its last slices wait in
 // spare registers, and leave during the next tile's steps.
 //
-// Defines: BUFFERS; HELD_SLICES; TMA_STORES, if D is i32 and TMA can address it.
+// Defines: BUFFERS; HELD_SLICES; TMA_STORES, if TMA can address D.
 #pragma once
 
 #include "epilogue.cuh"
@@ -12,7 +12,8 @@
 #include "tma.cuh"
 #include "wgmma.cuh"
 
-constexpr int SLICES = TILE_N / 32, SLICE_SUMS = 16, SLICE_BYTES = 16 * 32 * 4;
+constexpr int SLICES = TILE_N / 32, SLICE_SUMS = 16, SLICE_BYTES = 16 * 32 * 4; // at most
+constexpr int D_BYTES = sizeof(D_TYPE);
 constexpr int AT_ONCE = SLICES - HELD_SLICES;
 // Without TMA a warp has one buffer, with padded lines.
 constexpr int PITCH = D_ROW_MAJOR ? 40 : 20;
@@ -26,17 +27,18 @@ struct SliceWriter {
     Output output = {g};              // with no rows until the first tile
     u32 row = 0, col = 0, matrix = 0; // where the same corner is in D's tensor map
     u32 next_buffer = 0;
-    int held[HELD_SLICES ? HELD_SLICES : 1][SLICE_SUMS];
+    SUM_TYPE held[HELD_SLICES ? HELD_SLICES : 1][SLICE_SUMS];
     // For TMA stores, C is loaded well ahead of its slice, into registers that are then free.
-    u32 from_c[AT_ONCE ? AT_ONCE : 1][SLICE_SUMS];
+    Value from_c[AT_ONCE ? AT_ONCE : 1][SLICE_SUMS];
 
     static DEVICE u32 offset_in_slice(int y, int x) {
-        return D_ROW_MAJOR ? swizzled<128>(y, 4 * x) : swizzled<64>(x, 4 * y);
+        return D_ROW_MAJOR ? swizzled<32 * D_BYTES>(y, D_BYTES * x)
+                           : swizzled<16 * D_BYTES>(x, D_BYTES * y);
     }
 
     // Where sums[4 * j + 2 * r + c] lies in its slice.
     DEVICE int y_of(int r) const {
-        return A_K_MAJOR ? lane / 4 + 8 * r : lane / 4 * 2 + r;
+        return A_IN_REGISTERS ? lane / 4 * 2 + r : lane / 4 + 8 * r;
     }
     DEVICE int x_of(int j, int c) const {
         return 8 * j + lane % 4 * 2 + c;
@@ -49,17 +51,19 @@ struct SliceWriter {
             const int y = y_of(i / 2 % 2), x = 32 * index + x_of(i / 4, i % 2);
             const C_TYPE *const from =
                 output.c.at(g.c, y, x_of(0, 0)) + (x - x_of(0, 0)) * g.c.col_stride;
-            from_c[index < AT_ONCE ? index : 0][i] = y < rows && x < output.cols ? *from : 0;
+            from_c[index < AT_ONCE ? index : 0][i] =
+                y < rows && x < output.cols ? (Value)widen(*from) : Value{};
         }
     }
 
-    DEVICE void stage_for_tma(u8 *slice, const int *sums, const u32 *addends) const {
-        u32 values[SLICE_SUMS];
+    DEVICE void stage_for_tma(u8 *slice, const SUM_TYPE *sums, const Value *addends) const {
+        D_TYPE values[SLICE_SUMS];
 #pragma unroll
         for (int i = 0; i < SLICE_SUMS; i++)
-            values[i] = output.finish(sums[i], addends[i]);
+            values[i] = narrow<D_TYPE>(output.finish(sums[i], addends[i]));
         // Every other row or column pair takes its sums in another order, to use other banks.
-        const bool flips = D_ROW_MAJOR ? A_K_MAJOR && lane / 4 % 2 : lane % 2;
+        const bool flips =
+            D_BYTES == 4 && (D_ROW_MAJOR ? !A_IN_REGISTERS && lane / 4 % 2 : lane % 2);
         constexpr int FLIP_SUM = D_ROW_MAJOR ? 8 : 1, FLIP_X = D_ROW_MAJOR ? 16 : 1;
 #pragma unroll
         for (int j = 0; j < 4; j++) {
@@ -67,25 +71,25 @@ struct SliceWriter {
                 return slice + offset_in_slice(y_of(r), x_of(j, c) ^ flips * FLIP_X);
             };
             const auto sum = [&](int r, int c) {
-                const int i = 4 * j + 2 * r + c, straight = values[i],
-                          flipped = values[i ^ FLIP_SUM];
+                const int i = 4 * j + 2 * r + c;
+                const D_TYPE straight = values[i], flipped = values[i ^ FLIP_SUM];
                 return flips ? flipped : straight;
             };
 #pragma unroll
             for (int i = 0; i < 2; i++) {
                 if (D_ROW_MAJOR) {
-                    *(uint2 *)at(i, 0) = make_uint2(sum(i, 0), sum(i, 1));
-                } else if (!A_K_MAJOR) {
-                    *(uint2 *)at(0, i) = make_uint2(sum(0, i), sum(1, i));
+                    *(Vector<D_TYPE, 2> *)at(i, 0) = {{sum(i, 0), sum(i, 1)}};
+                } else if (A_IN_REGISTERS) {
+                    *(Vector<D_TYPE, 2> *)at(0, i) = {{sum(0, i), sum(1, i)}};
                 } else {
-                    *(u32 *)at(0, i) = sum(0, i);
-                    *(u32 *)at(1, i) = sum(1, i);
+                    *(D_TYPE *)at(0, i) = sum(0, i);
+                    *(D_TYPE *)at(1, i) = sum(1, i);
                 }
             }
         }
     }
 
-    DEVICE void send_by_tma(int index, const int *sums) {
+    DEVICE void send_by_tma(int index, const SUM_TYPE *sums) {
         if (32 * index >= output.cols)
             return;
         u8 *const slice = buffers + next_buffer * SLICE_BYTES;
@@ -102,14 +106,14 @@ struct SliceWriter {
 
     // Each row is staged after its lead, so that whole sectors leave. What is then left over at its
     // end moves to the front, to leave with the next slice or, after the last, by itself.
-    DEVICE void send_rows(int index, const int *sums) const {
+    DEVICE void send_rows(int index, const SUM_TYPE *sums) const {
         if (32 * (index - 1) >= output.cols)
             return;
-        int *const staged = (int *)buffers;
+        SUM_TYPE *const staged = (SUM_TYPE *)buffers;
         __syncwarp();
 #pragma unroll
         for (int r = 0; r < 2; r++) {
-            int *const first = &staged[y_of(r) * PITCH + output.lead_of(y_of(r)) + x_of(0, 0)];
+            SUM_TYPE *const first = &staged[y_of(r) * PITCH + output.lead_of(y_of(r)) + x_of(0, 0)];
 #pragma unroll
             for (int i = 0; i < 8; i++)
                 first[i / 2 * 8 + i % 2] = sums[i / 2 * 4 + 2 * r + i % 2];
@@ -121,13 +125,12 @@ struct SliceWriter {
 #pragma unroll
             for (int i = 0; i < 4; i++) {
                 const int y = lane / 8 + 4 * i, x = lane % 8 * 4;
-                const int4 quad = *(const int4 *)&staged[y * PITCH + x];
-                const int four[] = {quad.x, quad.y, quad.z, quad.w};
+                const auto quad = *(const Vector<SUM_TYPE, 4> *)&staged[y * PITCH + x];
                 quads[i] = output.compute<4, 0, 1>(y, 32 * window + x - output.lead_of(y),
-                                                   [&](int e) { return four[e]; });
+                                                   [&](int e) { return quad.at[e]; });
             }
-            int4 *const front = (int4 *)&staged[lane / 2 * PITCH + lane % 2 * 4];
-            const int4 left_over = front[32 / 4];
+            auto *const front = (Vector<SUM_TYPE, 4> *)&staged[lane / 2 * PITCH + lane % 2 * 4];
+            const auto left_over = front[32 / 4];
             __syncwarp();
             *front = left_over;
 #pragma unroll
@@ -136,10 +139,10 @@ struct SliceWriter {
         }
     }
 
-    DEVICE void send_columns(int index, const int *sums) const {
+    DEVICE void send_columns(int index, const SUM_TYPE *sums) const {
         if (32 * index >= output.cols)
             return;
-        int *const staged = (int *)buffers;
+        SUM_TYPE *const staged = (SUM_TYPE *)buffers;
         __syncwarp();
 #pragma unroll
         for (int i = 0; i < SLICE_SUMS; i++)
@@ -149,7 +152,7 @@ struct SliceWriter {
                                         [&](int y, int x) { return staged[x * PITCH + y]; });
     }
 
-    DEVICE void send(int index, const int *sums) {
+    DEVICE void send(int index, const SUM_TYPE *sums) {
         if (output.rows == 0)
             return;
         if (TMA_STORES)
@@ -178,7 +181,7 @@ struct SliceWriter {
             load_c(index);
     }
 
-    DEVICE void take(const int (&sums)[SUMS_PER_THREAD]) {
+    DEVICE void take(const SUM_TYPE (&sums)[SUMS_PER_THREAD]) {
 #pragma unroll
         for (int index = 0; index < AT_ONCE; index++)
             send(index, &sums[index * SLICE_SUMS]);

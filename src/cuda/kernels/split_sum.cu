@@ -7,21 +7,23 @@ constexpr int THREADS = GXI_SPLIT_SUM_THREADS, ROWS = GXI_SPLIT_SUM_ROWS;
 extern "C" __global__ void __launch_bounds__(THREADS)
     split_sum(const __grid_constant__ gxi_kernel_gemm g,
               const __grid_constant__ gxi_kernel_partials partials) {
-    __shared__ Wrapping shares[ROWS][THREADS];
+    __shared__ Value shares[ROWS][THREADS];
     const u32 width = THREADS / partials.groups, group = threadIdx.x / width;
     u32 batch = blockIdx.x * width + threadIdx.x % width;
     const u32 col = take_digit(batch, (u32)g.n);
     const u32 row = take_digit(batch, (u32)(g.m + ROWS - 1) / ROWS) * ROWS;
     const int rows = batch < g.batch.count ? clamp_to(g.m - row, ROWS) : 0;
-    const int *const first = partials.data + (batch * g.m + row) * partials.pitch + col;
+    const SUM_TYPE *const first =
+        (const SUM_TYPE *)partials.data + (batch * g.m + row) * partials.pitch + col;
     wait_for_earlier_kernels();
 
-    Wrapping sums[ROWS] = {};
+    Value sums[ROWS] = {};
 #pragma unroll 4
     for (u32 split = group; split < g.splits; split += partials.groups)
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
-            sums[r] += r < rows ? first[split * g.split_stride + r * partials.pitch] : 0;
+            sums[r] +=
+                r < rows ? (Value)first[split * g.split_stride + r * partials.pitch] : Value{};
 
     if (partials.groups > 1) {
 #pragma unroll

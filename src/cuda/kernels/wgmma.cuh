@@ -1,15 +1,31 @@
-// The wgmma instruction for a 64 x TILE_N x 32 product.
+// The wgmma instruction for a product of 64 x TILE_N, by 32 bytes of k.
 //
 // A thread's sum[4 * j + 2 * r + c] is column 8 * j + 2 * t + c of its row r, in the terms of
 // fragment.cuh. Its rows are those of a Fragment if A comes from registers, else g and g + 8.
+//
+// Defines: ELEMENT_BYTES of A and B; FLOAT_SUMS.
 #pragma once
 
 #include "fragment.cuh"
+#include "numbers.cuh"
 
 // The instruction names every register. Operands 0 to 6 are the others, declared as outputs too so
 // that their numbers do not depend on TILE_N.
 // clang-format off
-#define TIE_4(i) "+r"(sum[i]), "+r"(sum[i + 1]), "+r"(sum[i + 2]), "+r"(sum[i + 3])
+#if !FLOAT_SUMS
+#define TIE "+r"
+#define FORM "k32.s32."
+#define FLAGS ""
+#elif ELEMENT_BYTES == 1
+#define TIE "+f"
+#define FORM "k32.f32."
+#define FLAGS ", 1, 1"
+#else
+#define TIE "+f"
+#define FORM "k16.f32."
+#define FLAGS ", 1, 1, 1 - " QUOTE(A_K_MAJOR) ", 1 - " QUOTE(B_K_MAJOR)
+#endif
+#define TIE_4(i) TIE(sum[i]), TIE(sum[i + 1]), TIE(sum[i + 2]), TIE(sum[i + 3])
 #define TIE_16(i) TIE_4(i), TIE_4(i + 4), TIE_4(i + 8), TIE_4(i + 12)
 #define NAMES_32 "%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22"
 #define NAMES_64 NAMES_32 ",%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38"
@@ -31,26 +47,36 @@
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define WGMMA(a_operand)                                                                           \
     asm volatile("{ .reg .pred add; setp.ne.b32 add, %6, 0;\n"                                     \
-                 "wgmma.mma_async.sync.aligned.m64n" QUOTE(TILE_N) "k32.s32." QUOTE(A_TYPE) "."    \
-                 QUOTE(B_TYPE) " {" JOIN(NAMES_, TILE_N) "}, " a_operand ", %5, add; }"            \
+                 "wgmma.mma_async.sync.aligned.m64n" QUOTE(TILE_N) FORM QUOTE(A_TYPE) "."          \
+                 QUOTE(B_TYPE) " {" JOIN(NAMES_, TILE_N) "}, " a_operand ", %5, add" FLAGS "; }"   \
                  : "+r"(f.word[0]), "+r"(f.word[1]), "+r"(f.word[2]), "+r"(f.word[3]), "+l"(a),    \
                    "+l"(b), "+r"(add), JOIN(TIES_, TILE_N) :: "memory")
 // clang-format on
 
 constexpr int SUMS_PER_THREAD = TILE_N / 2;
 
-// Describes a k-major tile of 128-byte swizzled lines, whose groups of eight are 1024 bytes apart.
-DEVICE u64 tile_descriptor(u32 address) {
-    return (address & 0x3ffff) >> 4 | 1ull << 16 | (1024ull >> 4) << 32 | 1ull << 62;
+// wgmma cannot transpose bytes, so such an A with a line for each k goes through registers.
+constexpr bool A_IN_REGISTERS = ELEMENT_BYTES == 1 && !A_K_MAJOR;
+
+// Tiles are made of panels: 64 swizzled lines of 128 bytes, whose groups of eight are 1024 bytes
+// apart. In a k-major tile a line is a row; in any other, it is one k of 64 rows.
+constexpr int PANEL_BYTES = 64 * 128;
+
+template <bool K_MAJOR> DEVICE u64 tile_descriptor(u32 address) {
+    constexpr u64 NEXT_PANEL = K_MAJOR ? 1 : PANEL_BYTES >> 4;
+    return (address & 0x3ffff) >> 4 | NEXT_PANEL << 16 | (1024ull >> 4) << 32 | 1ull << 62;
 }
 
+// What to add to a descriptor, which counts in 16 bytes, for the next instruction's terms.
+template <bool K_MAJOR> constexpr int DESCRIPTOR_STEP = (K_MAJOR ? 32 : 16 * 128) >> 4;
+
 // sum = a b, plus sum if `add`.
-DEVICE void wgmma(int (&sum)[SUMS_PER_THREAD], u64 a, u64 b, int add) {
+DEVICE void wgmma(SUM_TYPE (&sum)[SUMS_PER_THREAD], u64 a, u64 b, int add) {
     Fragment f = {};
     WGMMA("%4");
 }
 
-DEVICE void wgmma(int (&sum)[SUMS_PER_THREAD], Fragment f, u64 b, int add) {
+DEVICE void wgmma(SUM_TYPE (&sum)[SUMS_PER_THREAD], Fragment f, u64 b, int add) {
     u64 a = 0;
     WGMMA("{%0, %1, %2, %3}");
 }
@@ -68,9 +94,9 @@ template <int PENDING> DEVICE void wgmma_wait() {
 }
 
 // Keeps the compiler from moving reads of the sums above the wait that completes them.
-DEVICE void wgmma_finish(int (&sum)[SUMS_PER_THREAD]) {
+DEVICE void wgmma_finish(SUM_TYPE (&sum)[SUMS_PER_THREAD]) {
     wgmma_wait<0>();
 #pragma unroll
     for (int i = 0; i < SUMS_PER_THREAD; i++)
-        asm volatile("" : "+r"(sum[i])::"memory");
+        asm volatile("" : TIE(sum[i])::"memory");
 }

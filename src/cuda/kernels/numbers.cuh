@@ -1,0 +1,116 @@
+// The dtypes that C++ lacks, and the conversions between what is stored and what is summed.
+#pragma once
+
+#include "common.cuh"
+
+typedef float f32;
+typedef double f64;
+struct f16 {
+    u16 bits;
+};
+struct bf16 {
+    u16 bits;
+};
+struct e4m3 {
+    u8 bits;
+};
+struct e5m2 {
+    u8 bits;
+};
+
+template <class Part> struct Complex {
+    Part re, im;
+
+    DEVICE Complex operator+(Complex other) const {
+        return {re + other.re, im + other.im};
+    }
+    DEVICE void operator+=(Complex other) {
+        *this = *this + other;
+    }
+    // For a scalar on the left. A real one must not turn an infinite part into NaN.
+    DEVICE Complex operator*(Complex value) const {
+        if (im == 0)
+            return {re * value.re, re * value.im};
+        return {re * value.re - im * value.im, re * value.im + im * value.re};
+    }
+};
+typedef Complex<f32> c64;
+typedef Complex<f64> c128;
+
+template <class First, class Second> constexpr bool IS = false;
+template <class Same> constexpr bool IS<Same, Same> = true;
+
+DEVICE u32 multiply_add_f16x2(u32 a, u32 b, u32 c) {
+    u32 result;
+    asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+    return result;
+}
+
+// Bytes 0 and 1 of `quad`, or 2 and 3, as two f16. All three types fit exactly.
+template <class Byte> DEVICE u32 as_f16x2(u32 quad, bool upper) {
+    constexpr u32 ONES = 0x3c003c00, SIGNS = 0x80008000;
+    if (IS<Byte, s8>) // 1024 + (value + 128), less 1152
+        return multiply_add_f16x2(__byte_perm(quad ^ 0x80808080, 0x64, upper ? 0x4342 : 0x4140),
+                                  ONES, 0xe480e480);
+    const u32 high = __byte_perm(quad, 0, upper ? 0x3424 : 0x1404);
+    if (IS<Byte, e5m2>)
+        return high;
+    // e4m3's fields, moved to an f16's, give 1 / 256 of its value. Only its NaN carries out.
+    const u32 size = high & ~SIGNS, nans = (size + 0x01000100) & SIGNS;
+    return multiply_add_f16x2(high & SIGNS | size >> 1 | nans >> 1, 0x5c005c00, SIGNS);
+}
+
+template <class Number> DEVICE Number widen(Number value) {
+    return value;
+}
+
+DEVICE f32 widen(f16 value) {
+    f32 wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+    return wide;
+}
+
+DEVICE f32 widen(bf16 value) {
+    return __uint_as_float((u32)value.bits << 16);
+}
+
+DEVICE f32 widen(e4m3 value) {
+    return widen(f16{(u16)as_f16x2<e4m3>(value.bits, false)});
+}
+
+DEVICE f32 widen(e5m2 value) {
+    return widen(f16{(u16)as_f16x2<e5m2>(value.bits, false)});
+}
+
+// Rounds to nearest even, saturates, and keeps NaN. GPUs before sm_89 have no instruction for it.
+template <int FRACTION_BITS, int BIAS> DEVICE u8 round_to_fp8(f32 value, f32 largest) {
+    constexpr int DROPPED = 23 - FRACTION_BITS;
+    const f32 size = fminf(fabsf(value), largest);
+    const u32 bits = __float_as_uint(size);
+    const u32 rounded = bits + (1 << (DROPPED - 1)) - 1 + (bits >> DROPPED & 1);
+    const u32 code = size * (1 << (BIAS - 1)) < 1
+                         ? __float2uint_rn(size * (1 << (BIAS - 1 + FRACTION_BITS)))
+                         : (rounded >> DROPPED) - ((127 - BIAS) << FRACTION_BITS);
+    return value != value ? 0x7f : __float_as_uint(value) >> 31 << 7 | code;
+}
+
+template <class Stored, class Value> DEVICE Stored narrow(Value value) {
+    Stored stored;
+    if constexpr (IS<Stored, f16>)
+        asm("cvt.rn.f16.f32 %0, %1;" : "=h"(stored.bits) : "f"(value));
+    else if constexpr (IS<Stored, bf16>)
+        asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(stored.bits) : "f"(value));
+    else if constexpr (IS<Stored, e4m3>)
+        stored.bits = round_to_fp8<3, 7>(value, 448);
+    else if constexpr (IS<Stored, e5m2>)
+        stored.bits = round_to_fp8<2, 15>(value, 57344);
+    else
+        stored = value;
+    return stored;
+}
+
+// Neighbours that move as one.
+template <class Element, int COUNT>
+struct __align__(sizeof(Element) * COUNT < 16 ? sizeof(Element) * COUNT : 16) Vector {
+    Element at[COUNT];
+};

@@ -1,0 +1,68 @@
+// Writes each f32 of both factors as three bf16 that add up to it, largest first. The three take
+// turns along k, in runs of GXI_THIRDS_RUN terms.
+#include "numbers.cuh"
+
+constexpr int WIDTH = 8, RUN = GXI_THIRDS_RUN;
+
+// Within this range no product of thirds underflows, and no sum overflows.
+DEVICE bool is_ordinary(f32 value) {
+    return value == 0 || (fabsf(value) >= 0x1p-51f && fabsf(value) <= 0x1p48f);
+}
+
+DEVICE Vector<f32, WIDTH> load(const gxi_kernel_lines &from, const u8 *line, s64 first, int count) {
+    const f32 *const source = (const f32 *)line + first * from.step;
+    if (from.aligned && count == WIDTH)
+        return *(const Vector<f32, WIDTH> *)source;
+    Vector<f32, WIDTH> values;
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++)
+        values.at[i] = i < count ? source[i * from.step] : 0;
+    return values;
+}
+
+// Returns whether all that this thread saw was ordinary.
+DEVICE bool cut(const gxi_kernel_thirds &job) {
+    const gxi_kernel_lines &from = job.from;
+    bool ordinary = true;
+    for (u32 item = blockIdx.x * blockDim.x + threadIdx.x; item < job.items;
+         item += gridDim.x * blockDim.x) {
+        u32 matrix = item;
+        const u32 first = take_digit(matrix, job.length / WIDTH) * WIDTH,
+                  line = take_digit(matrix, job.count);
+        Vector<f32, WIDTH> rest = load(
+            from,
+            from.data + batch_offset(job.batch, from.batch_stride, matrix) +
+                line * from.line_stride,
+            first, line < from.count ? clamp_to(from.length / (s64)sizeof(f32) - first, WIDTH) : 0);
+#pragma unroll
+        for (int i = 0; i < WIDTH; i++)
+            ordinary &= is_ordinary(rest.at[i]);
+
+        const u32 k = job.k_major ? first : line;
+        const s64 term = (s64)k / RUN * (3 * RUN) + k % RUN;
+        const s64 k_stride = job.k_major ? 1 : job.pitch;
+        bf16 *const to = (bf16 *)job.to + matrix * job.matrix_stride + term * k_stride +
+                         (job.k_major ? line * job.pitch : first);
+#pragma unroll
+        for (int third = 0; third < 3; third++) {
+            Vector<bf16, WIDTH> parts;
+#pragma unroll
+            for (int i = 0; i < WIDTH; i++) {
+                parts.at[i] = narrow<bf16>(rest.at[i]);
+                rest.at[i] -= widen(parts.at[i]);
+            }
+            *(Vector<bf16, WIDTH> *)(to + third * RUN * k_stride) = parts;
+        }
+    }
+    return ordinary;
+}
+
+// There is a block for each of the gate's flags, so none needs clearing.
+extern "C" __global__ void __launch_bounds__(GXI_THIRDS_THREADS, 4)
+    thirds(const __grid_constant__ gxi_kernel_thirds first,
+           const __grid_constant__ gxi_kernel_thirds second) {
+    wait_for_earlier_kernels();
+    const bool flagged = __syncthreads_or(!cut(first) | !cut(second));
+    if (threadIdx.x == 0)
+        first.gate[blockIdx.x] = flagged;
+}
