@@ -22,10 +22,18 @@ static gxi_cpu_view prepare_b(const nest *at) {
     const gxi_cpu_kernel *kernel = at->plan->kernel;
     const gxi_cpu_product *product = at->product;
     gxi_cpu_view b = gxi_cpu_view_from(&product->operand[GXI_B], at->depth, at->col);
-    if (at->problem->packed_b) {
-        b.data += gxi_cpu_packed_offset(kernel, at->problem->k, at->problem->n,
-                                        product->first_k + at->depth, product->first_col + at->col);
-    } else if (kernel->pack_b) {
+    const int64_t depth = product->first_k + at->depth;
+    const int64_t col = product->first_col + at->col;
+    if (at->plan->unpacker) {
+        const uint8_t *packed = b.data;
+        b = gxi_cpu_dense_view(buffer(at, GXI_CPU_UNPACKED_B),
+                               gxi_round_up(at->cols, kernel->panel_cols), b.dtype);
+        gxi_cpu_unpack(at->plan->unpacker, at->problem, packed, &b, depth, at->k, col, at->cols);
+    } else if (at->problem->packed_b) {
+        b.data += gxi_cpu_packed_offset(kernel, at->problem->k, at->problem->n, depth, col);
+        return b;
+    }
+    if (kernel->pack_b) {
         kernel->pack_b(buffer(at, GXI_CPU_PACKED_B), &b, at->k, at->cols);
         b.data = buffer(at, GXI_CPU_PACKED_B);
     }
@@ -90,7 +98,7 @@ static void finish(const nest *at, const gxi_cpu_view *sums, int64_t row, int64_
 static int64_t stream_middle(const nest *at, gxi_cpu_strip strip, const gxi_cpu_view *stage,
                              int64_t row, int64_t col) {
     const gxi_cpu_view *d = &at->product->operand[GXI_D];
-    const gxi_cpu_view carry = gxi_cpu_view_from(stage, 0, -GXI_CACHE_LINE / 4);
+    const gxi_cpu_view carry = gxi_cpu_view_from(stage, 0, -GXI_CACHE_LINE / stage->col_stride);
     const int64_t panels = (at->col + at->cols - col - 1) / at->plan->stage_n;
     strip.cols = panels * at->plan->stage_n;
     strip.sums = (uint32_t *)gxi_cpu_at(d, row, col);
@@ -111,8 +119,9 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
         sum_rows(at, strip, row_sums);
 
     const bool staged = !plan->direct && at->depth + at->k == at->product->k;
+    const int64_t size = gxi_cpu_size_of(kernel->types.sum);
     const gxi_cpu_view stage = {(uint8_t *)buffer(at, GXI_CPU_STAGE) + GXI_CACHE_LINE,
-                                plan->stage_n * 4 + GXI_CACHE_LINE, 4, GX_I32};
+                                plan->stage_n * size + GXI_CACHE_LINE, size, kernel->types.sum};
     const int64_t step = staged || has_b_zero ? plan->stage_n : at->cols;
     const int64_t b_step =
         kernel->pack_b ? gxi_cpu_panel_bytes(kernel, at->k, step) : step * at->b.col_stride;
@@ -156,6 +165,8 @@ static void multiply_block(const nest *at) {
     gxi_cpu_strip strip = {
         .k = at->k,
         .flip_a = plan->flip_a && !plan->pack_a,
+        .conjugate_a = at->problem->operand[GXI_A].conjugated,
+        .conjugate_b = at->problem->operand[GXI_B].conjugated,
         .a_zero_varies = given_zero->row_stride != 0,
         .a_zero = plan->flip_a || given_zero->dtype != GX_NO_DTYPE ? a_zero : NULL,
         .b = at->b,
@@ -182,7 +193,7 @@ void gxi_cpu_multiply(const gxi_cpu_plan *plan, const gxi_gemm_problem *problem,
     if (plan->direct)
         at.sums = product->operand[GXI_D];
     else if (product->k > plan->block_k)
-        at.sums = gxi_cpu_dense_view(buffer(&at, GXI_CPU_SUMS), plan->task_n, GX_I32);
+        at.sums = gxi_cpu_dense_view(buffer(&at, GXI_CPU_SUMS), plan->task_n, problem->sum);
     else
         at.sums.data = scratch;
     /* An empty k still takes one pass, to write D. */

@@ -8,20 +8,23 @@
 static const double run_cycles = 60;
 static const double transpose_cycles = 60;
 static const double product_cycles = 100;
-static const double gathered_byte_cycles = 1;
+static const double gathered_element_cycles = 1;
 static const double epilogue_row_cycles = 8;
 static const double epilogue_element_cycles = 0.1;
 static const double scattered_element_cycles = 3;
 static const double shared_total_cycles = 1;
 
 /* To pack `lines` rows of A or columns of B. Whole vectors are moved, however little they hold. */
-static double packing_cycles(const double cost[2], int64_t line_stride, int64_t k_stride,
-                             int64_t lines, int64_t k, int64_t unit) {
+static double packing_cycles(const gxi_cpu_kernel *kernel, const double cost[2],
+                             int64_t line_stride, int64_t k_stride, int64_t lines, int64_t k,
+                             int64_t unit) {
     const bool along_k = gxi_cpu_by_rows(line_stride, k_stride, lines, k);
     const bool gathered = (along_k ? k_stride : line_stride) != 1;
-    const double padded = along_k ? (double)gxi_round_up(lines, unit) * (double)gxi_round_up(k, 64)
-                                  : (double)gxi_round_up(lines, 64) * (double)gxi_round_up(k, 16);
-    return cost[along_k] * padded + (gathered ? gathered_byte_cycles * (double)(lines * k) : 0);
+    const int64_t vector = GXI_CACHE_LINE / (kernel->types.sum == GX_I32 ? 1 : kernel->packed_size);
+    const double padded =
+        along_k ? (double)gxi_round_up(lines, unit) * (double)gxi_round_up(k, vector)
+                : (double)gxi_round_up(lines, vector) * (double)gxi_round_up(k, vector / 4);
+    return cost[along_k] * padded + (gathered ? gathered_element_cycles * (double)(lines * k) : 0);
 }
 
 static double epilogue_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *plan) {
@@ -53,11 +56,12 @@ static double task_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *p
         costs->product * fmax(rows, costs->min_rows) * fmax(cols, costs->min_cols) * depth;
     cycles += k_blocks * (costs->sum * rows * cols + costs->strip * strips);
     if (plan->pack_a)
-        cycles += packing_cycles(costs->a, a->row_stride, a->col_stride, m, k, 1);
+        cycles += packing_cycles(kernel, costs->a, a->row_stride, a->col_stride, m, k, 1);
     if (!kernel->pack_b)
         cycles += (costs->b[false] + costs->b[true]) * strips * cols * depth;
     else if (!problem->packed_b)
-        cycles += packing_cycles(costs->b, b->col_stride, b->row_stride, n, k, kernel->n_unit);
+        cycles +=
+            packing_cycles(kernel, costs->b, b->col_stride, b->row_stride, n, k, kernel->n_unit);
     return product_cycles + cycles + epilogue_cycles(problem, plan);
 }
 

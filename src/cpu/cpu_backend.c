@@ -13,18 +13,40 @@
 #include <string.h>
 #include <time.h>
 
-/* Best instruction set first. Each set starts with a blocked row that takes every problem; the
- * first such row that the CPU can run gives the context its packed format. */
+/* Best instruction set first. The portable rows between them take every problem. */
 static const struct {
+    const gxi_gemm_algorithm *rows;
+    int count;
     gxi_cpu_isa isa;
-    const gxi_gemm_algorithm *algorithm;
+    bool needs_bf16;
 } table[] = {
 #ifdef __x86_64__
-    {GXI_ISA_AVX512VNNI, &gxi_cpu_avx512vnni_6x64},  {GXI_ISA_AVX512VNNI, &gxi_cpu_avx512vnni_dot},
-    {GXI_ISA_AVX512VNNI, &gxi_cpu_avx512vnni_sweep}, {GXI_ISA_AVX512VNNI, &gxi_cpu_avx512vnni_tiny},
+    {&gxi_cpu_avx512vnni_6x64, 1, GXI_ISA_AVX512VNNI, false},
+    {&gxi_cpu_avx512vnni_dot, 1, GXI_ISA_AVX512VNNI, false},
+    {&gxi_cpu_avx512vnni_sweep, 1, GXI_ISA_AVX512VNNI, false},
+    {&gxi_cpu_avx512vnni_tiny, 1, GXI_ISA_AVX512VNNI, false},
+    {&gxi_cpu_avx512_tiles[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
+    {&gxi_cpu_avx512_dots[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
+    {&gxi_cpu_avx512_sweeps[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
+    {gxi_cpu_avx512_tiles, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
+    {gxi_cpu_avx512_dots, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
+    {gxi_cpu_avx512_sweeps, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
 #endif
-    {GXI_ISA_PORTABLE, &gxi_cpu_portable},
+    {&gxi_cpu_portable, 1, GXI_ISA_PORTABLE, false},
+    {gxi_cpu_portable_floats, GXI_CPU_C128 + 1, GXI_ISA_PORTABLE, false},
 };
+
+/* The first row that packs a dtype without converting it gives that dtype its packed format. */
+static void add_row(gx_context *context, const gxi_gemm_algorithm *row) {
+    context->algorithms[context->algorithm_count++] = row;
+    if (row->schedule != gxi_cpu_schedule_blocked)
+        return;
+    gxi_cpu_device *device = context->device;
+    const gxi_cpu_kernel *kernel = row->kernel;
+    for (int dtype = 0; dtype < GXI_CPU_DTYPES; dtype++)
+        if (!device->packer[dtype] && kernel->pack_b && kernel->types.native & GXI_ONLY(dtype))
+            device->packer[dtype] = kernel;
+}
 
 static gx_status count_devices(int *count) {
     *count = 1;
@@ -42,16 +64,16 @@ static gx_status open_cpu(gx_context *context, const gx_context_desc *desc) {
                              .memory_bytes = machine.memory_bytes,
                              .cache_bytes = machine.last_cache_bytes};
     (void)snprintf(info->name, sizeof info->name, "%s", machine.name);
+    *(gxi_cpu_device *)context->device = (gxi_cpu_device){.machine = machine};
     context->algorithm_count = 0;
-    for (int row = 0; row < GXI_COUNT(table); row++) {
-        if (!machine.usable[table[row].isa])
+    for (int entry = 0; entry < GXI_COUNT(table); entry++) {
+        if (!machine.usable[table[entry].isa] || (table[entry].needs_bf16 && !machine.bf16))
             continue;
         if (context->algorithm_count == 0)
-            (void)snprintf(info->isa, sizeof info->isa, "%s", gxi_cpu_isa_name(table[row].isa));
-        context->algorithms[context->algorithm_count++] = table[row].algorithm;
+            (void)snprintf(info->isa, sizeof info->isa, "%s", gxi_cpu_isa_name(table[entry].isa));
+        for (int row = 0; row < table[entry].count; row++)
+            add_row(context, &table[entry].rows[row]);
     }
-    gxi_cpu_device *device = context->device;
-    *device = (gxi_cpu_device){.machine = machine, .packer = context->algorithms[0]->kernel};
     return GX_OK;
 }
 

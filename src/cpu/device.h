@@ -10,7 +10,8 @@
 
 typedef struct gxi_cpu_device {
     gxi_cpu_machine machine;
-    const gxi_cpu_kernel *packer; /* the kernel whose panels are this context's packed format */
+    /* The kernel whose panels are each dtype's packed format; NULL where that is a plain copy. */
+    const gxi_cpu_kernel *packer[GXI_CPU_DTYPES];
 } gxi_cpu_device;
 
 static inline const gxi_cpu_device *gxi_cpu_device_of(const gx_context *context) {

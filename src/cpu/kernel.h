@@ -1,8 +1,9 @@
-/* What an instruction set gives the blocked driver. All sums wrap modulo 2^32. */
+/* What an instruction set gives the blocked driver. Integer sums wrap modulo 2^32. */
 #ifndef GXI_CPU_KERNEL_H
 #define GXI_CPU_KERNEL_H
 
 #include "core/backend.h"
+#include "core/dtype.h"
 #include "cpu/product.h"
 
 #define GXI_CPU_MAX_STRIP_ROWS 32
@@ -16,12 +17,13 @@ typedef struct gxi_cpu_strip {
     const uint8_t *a; /* rows with k contiguous: from pack_a, or the caller's own */
     int64_t a_stride; /* in bytes */
     bool flip_a;      /* the kernel must flip the top bit of each byte of A as it reads it */
+    bool conjugate_a, conjugate_b;
     bool a_zero_varies;
     const int32_t *a_zero; /* one for each row, after any flip; NULL if all are 0 */
     gxi_cpu_view b;        /* the caller's B; or, if the kernel packs, `data` is its panels */
     const uint32_t *start; /* NULL for zeros; may be `sums` */
     uint32_t *sums;
-    int64_t start_stride, sums_stride; /* in elements */
+    int64_t start_stride, sums_stride; /* in 32-bit words, whatever the sums are */
     /* If set, the columns are whole panels, and the middle piece of rows that the epilogue's
      * `stream` began and will end. The kernel streams them too, with these lines to carry. */
     const gxi_cpu_view *carry;
@@ -33,9 +35,9 @@ typedef struct gxi_cpu_epilogue {
     /* sums[i][j] = start[i][j] - row_sums[i] * b_zero[j], on a strip's `start` and `sums`. */
     void (*subtract_b_zero)(const gxi_cpu_strip *strip, const uint32_t *row_sums,
                             const gxi_cpu_view *b_zero);
-    /* d = alpha * sums + beta * c. The sums are i32 or i64, and `c` may be absent. */
-    void (*finish)(const gxi_cpu_view *d, int64_t alpha, const gxi_cpu_view *sums, int64_t beta,
-                   const gxi_cpu_view *c, int64_t rows, int64_t cols);
+    /* d = alpha * sums + beta * c. Integer sums are i32 or i64, and `c` may be absent. */
+    void (*finish)(const gxi_cpu_view *d, const gxi_scalar *alpha, const gxi_cpu_view *sums,
+                   const gxi_scalar *beta, const gxi_cpu_view *c, int64_t rows, int64_t cols);
     /* Optional: copies one piece of some rows to `d` without passing through the cache. `from`
      * has a free cache line before each row, which carries the bytes that do not yet fill a line
      * of `d` over to the next piece. Every piece but the last is a whole number of lines. */
@@ -56,7 +58,41 @@ typedef struct gxi_cpu_costs {
     double b[2];     /* packing an element of B, or reading it in place; 0 if it cannot be done */
 } gxi_cpu_costs;
 
+typedef struct gxi_cpu_types {
+    gx_dtype sum;
+    gxi_dtype_set factors; /* what A and B may be */
+    gxi_dtype_set native;  /* those that are multiplied as they are; the others are converted */
+    const char *refusal;   /* for any other types */
+} gxi_cpu_types;
+
+#define GXI_CPU_INT8 (GXI_ONLY(GX_I8) | GXI_ONLY(GX_U8))
+#define GXI_CPU_FITS_BF16                                                                          \
+    (GXI_ONLY(GX_BF16) | GXI_ONLY(GX_I8) | GXI_ONLY(GX_E4M3) | GXI_ONLY(GX_E5M2))
+#define GXI_CPU_FITS_F32 (GXI_CPU_FITS_BF16 | GXI_ONLY(GX_F16) | GXI_ONLY(GX_F32))
+
+#define GXI_CPU_INT8_TYPES                                                                         \
+    { GX_I32, GXI_CPU_INT8, GXI_CPU_INT8, "it takes only integer products" }
+#define GXI_CPU_BF16_TYPES                                                                         \
+    {                                                                                              \
+        GX_F32, GXI_CPU_FITS_BF16, GXI_ONLY(GX_BF16),                                              \
+            "it takes only float products of bf16, fp8 and i8"                                     \
+    }
+#define GXI_CPU_F32_TYPES                                                                          \
+    { GX_F32, GXI_CPU_FITS_F32, GXI_ONLY(GX_F32), "it takes only products that are summed in f32" }
+#define GXI_CPU_F64_TYPES                                                                          \
+    { GX_F64, GXI_ONLY(GX_F64), GXI_ONLY(GX_F64), "it takes only f64" }
+#define GXI_CPU_C64_TYPES                                                                          \
+    { GX_C64, GXI_ONLY(GX_C64), GXI_ONLY(GX_C64), "it takes only c64" }
+#define GXI_CPU_C128_TYPES                                                                         \
+    { GX_C128, GXI_ONLY(GX_C128), GXI_ONLY(GX_C128), "it takes only c128" }
+
+static inline bool gxi_cpu_takes(const gxi_cpu_types *types, const gxi_gemm_problem *problem) {
+    return problem->sum == types->sum && types->factors & GXI_ONLY(problem->operand[GXI_A].dtype) &&
+           types->factors & GXI_ONLY(problem->operand[GXI_B].dtype);
+}
+
 typedef struct gxi_cpu_kernel {
+    gxi_cpu_types types;
     int64_t strip_rows;     /* the most rows in a strip */
     int64_t panel_cols;     /* strips start at multiples of this */
     int64_t block_k;        /* the most k in a strip */
@@ -67,15 +103,19 @@ typedef struct gxi_cpu_kernel {
     int64_t scratch_bytes;
     bool opposite_signs; /* A is flipped where its sign is that of B */
     bool streams;        /* `multiply` honours a strip's `carry` */
-    bool a_in_place;     /* `multiply` can read the caller's rows of A */
+    bool a_in_place;     /* `multiply` can read the caller's rows of a native A */
     gxi_cpu_costs costs;
 
     /* Copies to rows `stride` bytes apart, which have room to be padded to a cache line. */
     void (*pack_a)(uint8_t *packed, int64_t stride, const gxi_cpu_view *a, int64_t rows, int64_t k,
                    bool flip);
-    /* Writes panels of `panel_cols` columns, each followed by its column sums. NULL if `multiply`
-     * reads B in place. */
+    /* Writes panels of `panel_cols` columns, each of integers followed by its column sums. NULL if
+     * `multiply` reads B in place. */
     void (*pack_b)(uint8_t *packed, const gxi_cpu_view *b, int64_t k, int64_t cols);
+    /* For an int8 kernel that packs: copies rows `first` to `first` + `k` - 1 of one panel back to
+     * bytes, in rows that have room for a whole panel. `first` is a multiple of `k_unit`. */
+    void (*unpack_panel)(const gxi_cpu_view *to, const uint8_t *panel, int64_t panel_k,
+                         int64_t first, int64_t k, int64_t cols);
     /* row_sums[i] = sum over p of a[i][p], as `multiply` reads them. */
     void (*sum_rows)(const gxi_cpu_strip *strip, uint32_t *row_sums);
     void (*multiply)(const gxi_cpu_strip *strip);
@@ -85,14 +125,22 @@ typedef struct gxi_cpu_kernel {
 /* The bytes of the panels for k x cols of B. */
 static inline int64_t gxi_cpu_panel_bytes(const gxi_cpu_kernel *kernel, int64_t k, int64_t cols) {
     const int64_t column = ((k + kernel->k_unit - 1) & -kernel->k_unit) * kernel->packed_size;
-    return ((cols + kernel->n_unit - 1) & -kernel->n_unit) * (column + (int64_t)sizeof(uint32_t));
+    const int64_t column_sum = kernel->types.sum == GX_I32 ? sizeof(uint32_t) : 0;
+    return ((cols + kernel->n_unit - 1) & -kernel->n_unit) * (column + column_sum);
 }
 
 /* The `schedule` of every row whose `kernel` is a gxi_cpu_kernel. */
 const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_problem *problem,
                                      gxi_gemm_schedule *schedule);
 
+/* Where a family of float rows keeps each, by the dtype that it multiplies. */
+enum { GXI_CPU_F32, GXI_CPU_F64, GXI_CPU_C64, GXI_CPU_C128, GXI_CPU_BF16 };
+
 extern const gxi_gemm_algorithm gxi_cpu_portable;
+extern const gxi_gemm_algorithm gxi_cpu_portable_floats[];
+extern const gxi_gemm_algorithm gxi_cpu_avx512_tiles[];
+extern const gxi_gemm_algorithm gxi_cpu_avx512_dots[];
+extern const gxi_gemm_algorithm gxi_cpu_avx512_sweeps[];
 extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_6x64;
 extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_dot;
 extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_sweep;

@@ -24,10 +24,13 @@ const char *gxi_cpu_isa_name(gxi_cpu_isa isa) {
  * system saves the registers. */
 static void detect_processor(gxi_cpu_machine *machine) {
     __builtin_cpu_init();
-    machine->usable[GXI_ISA_AVX512VNNI] =
+    machine->usable[GXI_ISA_AVX512] =
         __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-        __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("bmi2");
+        __builtin_cpu_supports("bmi2");
+    machine->usable[GXI_ISA_AVX512VNNI] =
+        machine->usable[GXI_ISA_AVX512] && __builtin_cpu_supports("avx512vnni");
+    machine->bf16 = __builtin_cpu_supports("avx512bf16");
     machine->spare_vector_pipes = __builtin_cpu_is("amd");
 
     unsigned brand[13] = {0};

@@ -20,6 +20,8 @@ typedef enum gxi_cpu_isa {
 
 typedef struct gxi_cpu_machine {
     bool usable[GXI_ISA_COUNT];
+    /* AVX-512 BF16. It has no cap of its own: any that allows VNNI allows it. */
+    bool bf16;
     /* Vector logic has pipes of its own, so it takes no time from the multiplies. */
     bool spare_vector_pipes;
     int64_t l2_bytes, last_cache_bytes, memory_bytes;

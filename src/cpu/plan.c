@@ -22,9 +22,12 @@ enum {
     BATCH_TASKS_PER_WORKER = 4,
 };
 
+/* The most multiplying for each byte of D that leaves streaming worth while. */
+#define STREAMED_CYCLES_PER_BYTE 0.375
+
 typedef struct search {
     const gx_context *context;
-    const gxi_cpu_kernel *kernel;
+    const gxi_cpu_kernel *kernel, *unpacker;
     const gxi_gemm_problem *problem;
     bool transposed;
     double workspace_limit;
@@ -49,14 +52,14 @@ static int64_t part_length(int64_t total, int64_t parts, int64_t most, int64_t u
 static void cut_k(const search *s, int64_t parts, gxi_cpu_plan *plan) {
     const gxi_gemm_problem *problem = s->problem;
     const gxi_cpu_kernel *kernel = s->kernel;
-    const int64_t strip_bytes =
-        gxi_min(problem->m, kernel->strip_rows) * gxi_min(problem->k, kernel->block_k);
+    const int64_t strip_bytes = kernel->packed_size * gxi_min(problem->m, kernel->strip_rows) *
+                                gxi_min(problem->k, kernel->block_k);
     const bool halved = kernel->strip_bytes > 0 && strip_bytes > kernel->strip_bytes;
     const int64_t most = halved ? kernel->block_k / 2 : kernel->block_k;
     const int64_t unit = problem->packed_b ? most : GXI_CACHE_LINE;
     plan->task_k = part_length(problem->k, parts, INT64_MAX / 2, unit);
     plan->k_tasks = gxi_max(gxi_ceil_div(problem->k, plan->task_k), 1);
-    plan->run_k = problem->operand[GXI_D].dtype == GX_I32 ? plan->task_k : GXI_EXACT_I32_TERMS;
+    plan->run_k = problem->operand[GXI_D].dtype == GX_I64 ? GXI_EXACT_I32_TERMS : plan->task_k;
     plan->block_k = part_length(gxi_min(plan->task_k, plan->run_k), 1, most, unit);
 }
 
@@ -78,16 +81,19 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
 
     plan->flip_a = kernel->opposite_signs && a->dtype == problem->operand[GXI_B].dtype;
     const bool flips_cheaply = machine->spare_vector_pipes || cols <= kernel->n_unit;
-    plan->pack_a = !kernel->a_in_place || a->col_stride != 1 || (plan->flip_a && !flips_cheaply);
+    plan->pack_a = !kernel->a_in_place || !(kernel->types.native & GXI_ONLY(a->dtype)) ||
+                   a->col_stride != 1 || (plan->flip_a && !flips_cheaply);
 
     /* Streaming saves reading each line of D before it is written. That pays when D would not stay
      * in the cache anyway, and k is too short to hide the reads. */
     const double size = (double)gxi_cpu_size_of(d->dtype);
     const double d_bytes = size * (double)problem->batch * (double)problem->m * (double)problem->n;
-    plan->streamed = kernel->epilogue->stream && kernel->pack_b && !gxi_cpu_uses_totals(plan) &&
-                     d->col_stride == 1 && !gxi_gemm_has(problem, GXI_C) &&
-                     d_bytes > 0.75 * (double)machine->last_cache_bytes &&
-                     (double)problem->k <= 48 * size && cols >= 256;
+    plan->streamed =
+        kernel->epilogue->stream && kernel->pack_b && !gxi_cpu_uses_totals(plan) &&
+        d->col_stride == 1 && !gxi_gemm_has(problem, GXI_C) &&
+        d_bytes > 0.75 * (double)machine->last_cache_bytes && size >= 4 &&
+        (double)problem->k * kernel->costs.product <= STREAMED_CYCLES_PER_BYTE * size &&
+        cols >= 256;
     plan->kernel_streams = plan->streamed && kernel->streams && gxi_cpu_has_no_epilogue(problem) &&
                            !gxi_gemm_has_b_zero(problem);
     plan->direct =
@@ -114,7 +120,9 @@ static void cut_output(const search *s, split parts, int64_t side, gxi_cpu_plan 
     plan->block_m = plan->pack_a ? gxi_min(plan->task_m, TRANSPOSED_BLOCK_M) : plan->task_m;
 
     const int64_t rows = gxi_min(plan->task_m, kernel->strip_rows);
-    const int64_t stage_n = plan->streamed ? kernel->panel_cols : kernel->stage_bytes / 4 / rows;
+    const int64_t stage_n = plan->streamed
+                                ? kernel->panel_cols
+                                : kernel->stage_bytes / gxi_cpu_size_of(problem->sum) / rows;
     plan->stage_n = part_length(gxi_round_up(plan->block_n, kernel->panel_cols), 1, stage_n,
                                 kernel->panel_cols);
 
@@ -135,15 +143,19 @@ static double lay_out_workspace(const search *s, gxi_cpu_plan *plan) {
         (gxi_ceil_div(plan->block_k * kernel->packed_size, GXI_CACHE_LINE) | 1) * GXI_CACHE_LINE;
     const int64_t rows = gxi_min(plan->task_m, kernel->strip_rows);
     const int64_t outputs = plan->task_m * plan->task_n;
-    const bool packs_b = kernel->pack_b && !problem->packed_b;
+    const bool packs_b = kernel->pack_b && (!problem->packed_b || plan->unpacker);
+    const int64_t size = gxi_cpu_size_of(problem->sum);
     const int64_t a_rows = plan->keep_a ? plan->task_m : plan->block_m;
     const int64_t bytes[GXI_CPU_BUFFER_COUNT] = {
         [GXI_CPU_PACKED_A] = plan->pack_a ? a_rows * plan->a_stride : 0,
         [GXI_CPU_PACKED_B] = packs_b ? gxi_cpu_panel_bytes(kernel, plan->block_k, plan->block_n)
                                      : kernel->scratch_bytes,
-        [GXI_CPU_STAGE] = rows * (plan->stage_n * 4 + GXI_CACHE_LINE),
-        [GXI_CPU_OUTBOX] = plan->streamed ? rows * (plan->stage_n * 8 + GXI_CACHE_LINE) : 0,
-        [GXI_CPU_SUMS] = needs_sums(plan) ? outputs * 4 : 0,
+        [GXI_CPU_UNPACKED_B] =
+            plan->unpacker ? plan->block_k * gxi_round_up(plan->block_n, kernel->panel_cols) : 0,
+        [GXI_CPU_STAGE] = rows * (plan->stage_n * size + GXI_CACHE_LINE),
+        [GXI_CPU_OUTBOX] =
+            plan->streamed ? rows * (plan->stage_n * gxi_max(size, 8) + GXI_CACHE_LINE) : 0,
+        [GXI_CPU_SUMS] = needs_sums(plan) ? outputs * size : 0,
         [GXI_CPU_TOTALS] = gxi_cpu_uses_totals(plan) && plan->k_tasks == 1 ? outputs * 8 : 0,
     };
     plan->worker_bytes = 0;
@@ -157,7 +169,7 @@ static double lay_out_workspace(const search *s, gxi_cpu_plan *plan) {
 }
 
 static void consider(const search *s, split parts) {
-    gxi_cpu_plan plan = {.kernel = s->kernel, .transposed = s->transposed};
+    gxi_cpu_plan plan = {.kernel = s->kernel, .unpacker = s->unpacker, .transposed = s->transposed};
     plan.workers = parts.workers;
     cut_k(s, parts.k, &plan);
     choose_paths(s, s->problem->n / parts.n, &plan);
@@ -177,17 +189,18 @@ static void consider(const search *s, split parts) {
     }
 }
 
-/* Every way to cut each matrix into `parts` parts. */
+/* Every way to cut each matrix into `parts` parts. Cutting k would reorder a float sum. */
 static void consider_cuts(const search *s, int workers, int64_t parts) {
-    for (int64_t k = 1; k <= parts; k++) {
+    const int64_t most_k = s->problem->sum == GX_I32 ? parts : 1;
+    for (int64_t k = 1; k <= most_k; k++) {
         for (int64_t m = 1; parts % k == 0 && m <= parts / k; m++)
             if (parts / k % m == 0)
                 consider(s, (split){workers, m, parts / k / m, k});
     }
 }
 
-static void consider_splits(const search *s) {
-    consider(s, (split){1, 1, 1, 1});
+/* Follows the search for one thread. */
+static void consider_threads(const search *s) {
     const double alone = s->best->seconds / GXI_CPU_SECONDS_PER_CYCLE;
     for (int workers = gxi_cpu_workers_for(s->context, alone); workers > 1; workers /= 2) {
         /* Batches cost nothing to split, so the matrices take only the rest. */
@@ -203,28 +216,55 @@ static bool can_read_b(const gxi_cpu_kernel *kernel, const gxi_gemm_problem *pro
     return kernel->pack_b || (kernel->costs.b[true] > 0 ? b->row_stride : b->col_stride) == 1;
 }
 
+/* Whether the kernel's blocks of B are whole panels of the packer's, within one of its blocks. */
+static bool can_unpack(const gxi_cpu_kernel *kernel, const gxi_cpu_kernel *packer) {
+    return kernel->types.sum != packer->types.sum && kernel->pack_b &&
+           kernel->panel_cols % packer->panel_cols == 0 && packer->block_k % kernel->block_k == 0;
+}
+
+/* The kernel and the orientation decide the order of a float sum, which must not depend on the
+ * number of threads. So both are chosen by their time on one. */
+static void search_ways(const search *ways, int count, gxi_gemm_schedule *best) {
+    for (int way = 0; way < count; way++)
+        consider(&ways[way], (split){1, 1, 1, 1});
+    const double alone = best->seconds;
+    const bool is_exact = ways->problem->sum == GX_I32;
+    const bool transposed = ((const gxi_cpu_plan *)best->state)->transposed;
+    for (int way = 0; way < count; way++)
+        if (is_exact || ways[way].transposed == transposed)
+            consider_threads(&ways[way]);
+    if (!is_exact)
+        best->seconds = alone;
+}
+
 const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_problem *problem,
                                      gxi_gemm_schedule *schedule) {
     const gxi_cpu_kernel *kernel = schedule->algorithm->kernel;
-    if (problem->packed_b && kernel != gxi_cpu_device_of(context)->packer)
+    if (!gxi_cpu_takes(&kernel->types, problem))
+        return kernel->types.refusal;
+    const gxi_cpu_kernel *packer =
+        gxi_cpu_device_of(context)->packer[problem->operand[GXI_B].dtype];
+    const gxi_cpu_kernel *unpacker = problem->packed_b && kernel != packer ? packer : NULL;
+    if (unpacker && !can_unpack(kernel, unpacker))
         return "B is packed for another kernel";
     if (problem->k == 0 && !kernel->pack_b)
         return "k is 0";
 
-    search s = {context, kernel, problem, false, (double)gxi_gemm_workspace_limit(problem),
-                schedule};
+    const double limit = (double)gxi_gemm_workspace_limit(problem);
+    search ways[2];
+    int count = 0;
+    if (can_read_b(kernel, problem))
+        ways[count++] = (search){context, kernel, unpacker, problem, false, limit, schedule};
+    gxi_gemm_problem transposed = *problem;
+    if (!problem->packed_b) {
+        gxi_gemm_transpose(&transposed);
+        if (can_read_b(kernel, &transposed))
+            ways[count++] = (search){context, kernel, NULL, &transposed, true, limit, schedule};
+    }
     schedule->run = gxi_cpu_run_tasks;
     schedule->seconds = INFINITY;
-    if (can_read_b(kernel, problem))
-        consider_splits(&s);
-    if (!problem->packed_b) {
-        gxi_gemm_problem transposed = *problem;
-        gxi_gemm_transpose(&transposed);
-        s.problem = &transposed;
-        s.transposed = true;
-        if (can_read_b(kernel, &transposed))
-            consider_splits(&s);
-    }
+    if (count > 0)
+        search_ways(ways, count, schedule);
     if (schedule->seconds < INFINITY)
         return NULL;
     return kernel->costs.b[true] > 0 ? "k is contiguous in neither A nor B"

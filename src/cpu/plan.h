@@ -7,17 +7,19 @@
 /* Each worker's share of the workspace. */
 typedef enum gxi_cpu_buffer {
     GXI_CPU_PACKED_A,
-    GXI_CPU_PACKED_B, /* or the scratch of a kernel that reads B in place */
-    GXI_CPU_STAGE,    /* a strip's sums on their way to the epilogue */
-    GXI_CPU_OUTBOX,   /* and its results on their way to streaming stores */
-    GXI_CPU_SUMS,     /* a task's sums between blocks of k */
-    GXI_CPU_TOTALS,   /* and in 64 bits, between runs of k */
+    GXI_CPU_PACKED_B,   /* or the scratch of a kernel that reads B in place */
+    GXI_CPU_UNPACKED_B, /* a packed i8 B on its way to a float kernel */
+    GXI_CPU_STAGE,      /* a strip's sums on their way to the epilogue */
+    GXI_CPU_OUTBOX,     /* and its results on their way to streaming stores */
+    GXI_CPU_SUMS,       /* a task's sums between blocks of k */
+    GXI_CPU_TOTALS,     /* and in 64 bits, between runs of k */
     GXI_CPU_BUFFER_COUNT
 } gxi_cpu_buffer;
 
 typedef struct gxi_cpu_plan {
     const gxi_cpu_kernel *kernel;
-    bool transposed; /* run as D^T = B^T A^T; all else here describes that problem */
+    const gxi_cpu_kernel *unpacker; /* set if B is in this other kernel's panels */
+    bool transposed;                /* run as D^T = B^T A^T; all else here describes that problem */
     bool flip_a, pack_a;
     bool keep_a;         /* packed A serves several blocks of B */
     bool direct;         /* the kernel writes D */
@@ -28,7 +30,7 @@ typedef struct gxi_cpu_plan {
     /* A task is a part of one product, or several whole ones. */
     int64_t task_batch, task_m, task_n, task_k;
     int64_t batch_tasks, m_tasks, n_tasks, k_tasks;
-    int64_t run_k; /* the most k to sum in 32 bits */
+    int64_t run_k; /* the most k to sum in the kernel's own sums */
 
     int64_t block_m, block_n, block_k; /* what is packed at a time */
     int64_t stage_n;                   /* the columns that the epilogue takes at a time */

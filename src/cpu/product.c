@@ -10,8 +10,8 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
     product->m = problem->m;
     product->n = problem->n;
     product->k = problem->k;
-    product->alpha = problem->alpha.integer;
-    product->beta = problem->beta.integer;
+    product->alpha = &problem->alpha;
+    product->beta = &problem->beta;
     product->first_k = product->first_col = 0;
     for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
         const gxi_matrix *matrix = &problem->operand[operand];
@@ -20,10 +20,11 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
         *view = (gxi_cpu_view){.data = data[GXI_D], .dtype = matrix->dtype};
         if (!gxi_gemm_has(problem, operand) || (problem->k == 0 && operand <= GXI_B))
             continue;
-        const int64_t size = gxi_cpu_size_of(matrix->dtype);
+        const bool is_packed = operand == GXI_B && problem->packed_b;
+        const int64_t size = is_packed ? 1 : gxi_cpu_size_of(matrix->dtype);
         view->data =
             (uint8_t *)data[operand] + size * gxi_gemm_batch_offset(problem, operand, index);
-        if (operand != GXI_B || !problem->packed_b) {
+        if (!is_packed) {
             view->row_stride = operand == GXI_B_ZERO ? 0 : size * matrix->row_stride;
             view->col_stride = operand == GXI_A_ZERO ? 0 : size * matrix->col_stride;
         }

@@ -7,6 +7,7 @@
 
 #define GXI_INLINE static inline __attribute__((always_inline))
 #define GXI_CACHE_LINE 64
+#define GXI_CPU_DTYPES (GX_C128 + 1)
 
 typedef struct gxi_cpu_view {
     uint8_t *data;
@@ -18,12 +19,12 @@ typedef struct gxi_cpu_product {
     int64_t m, n, k;
     /* A scalar zero point is a view with strides of 0. */
     gxi_cpu_view operand[GXI_OPERAND_COUNT];
-    int64_t alpha, beta;
+    const gxi_scalar *alpha, *beta;
     /* A packed B has no strides. Its view stays on the whole matrix, and these place the part. */
     int64_t first_k, first_col;
 } gxi_cpu_product;
 
-/* Matrix number `index` of the batch. It points into `problem` for scalar zero points. */
+/* Matrix number `index` of the batch. It points into `problem` for its scalars. */
 void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *problem,
                           void *const *data, int64_t index);
 
@@ -34,7 +35,11 @@ void gxi_cpu_product_narrow(gxi_cpu_product *product, int64_t row, int64_t m, in
 
 /* gx_dtype_size, without the call. */
 GXI_INLINE int64_t gxi_cpu_size_of(gx_dtype dtype) {
-    return dtype == GX_I64 ? 8 : dtype == GX_I32 ? 4 : 1;
+    static const uint8_t sizes[GXI_CPU_DTYPES] = {
+        [GX_NO_DTYPE] = 1, [GX_I8] = 1,   [GX_U8] = 1,   [GX_I32] = 4,  [GX_I64] = 8,
+        [GX_E4M3] = 1,     [GX_E5M2] = 1, [GX_F16] = 2,  [GX_BF16] = 2, [GX_F32] = 4,
+        [GX_F64] = 8,      [GX_C64] = 8,  [GX_C128] = 16};
+    return sizes[dtype];
 }
 
 GXI_INLINE uint8_t *gxi_cpu_at(const gxi_cpu_view *view, int64_t row, int64_t col) {
@@ -70,10 +75,10 @@ GXI_INLINE int32_t gxi_cpu_byte_value(uint8_t byte, gx_dtype dtype) {
     return (byte ^ sign) - sign;
 }
 
-/* Whether D is just the 32-bit sums in contiguous rows, so that a kernel can write it. */
+/* Whether D is just the sums in contiguous rows, so that a kernel can write it. */
 static inline bool gxi_cpu_has_no_epilogue(const gxi_gemm_problem *problem) {
     const gxi_matrix *d = &problem->operand[GXI_D];
-    return d->dtype == GX_I32 && d->col_stride == 1 && gxi_scalar_is(problem->alpha, 1) &&
+    return d->dtype == problem->sum && d->col_stride == 1 && gxi_scalar_is(problem->alpha, 1) &&
            !gxi_gemm_has(problem, GXI_C);
 }
 

@@ -1,7 +1,9 @@
-/* Hands a plan's tasks to threads, and joins the pieces of a k that was split: among threads, or
- * into runs whose sums fit in 32 bits. */
+/* Hands a plan's tasks to threads, and joins the pieces of an integer k that was split: among
+ * threads, or into runs whose sums fit in 32 bits. */
 #include "cpu/plan.h"
 #include "cpu/threads.h"
+
+static const gxi_scalar one = {.integer = 1, .real = 1};
 
 typedef struct job {
     const gxi_cpu_plan *plan;
@@ -25,7 +27,7 @@ static void sum_runs(const job *work, const gxi_cpu_product *product, const gxi_
     for (int64_t depth = 0; depth < product->k; depth += work->plan->run_k) {
         gxi_cpu_product run = *product;
         gxi_cpu_product_narrow(&run, 0, run.m, 0, run.n, depth, work->plan->run_k);
-        run.alpha = run.beta = 1;
+        run.alpha = run.beta = &one;
         run.operand[GXI_C] = run.operand[GXI_D] = *totals;
         if (depth == 0)
             run.operand[GXI_C].dtype = GX_NO_DTYPE;
@@ -95,7 +97,7 @@ static void join_task(const void *closure, int64_t index, int worker) {
         for (int64_t piece = 1; piece < work->plan->k_tasks; piece++) {
             const gxi_cpu_view whole = shared_totals(work, matrix, piece);
             const gxi_cpu_view more = gxi_cpu_view_from(&whole, row, 0);
-            work->plan->kernel->epilogue->finish(&totals, 1, &more, 1, &totals, product.m,
+            work->plan->kernel->epilogue->finish(&totals, &one, &more, &one, &totals, product.m,
                                                  product.n);
         }
         finish_totals(work, &product, &totals);

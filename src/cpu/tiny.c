@@ -50,7 +50,10 @@ static bool has_unit_stride(const gxi_matrix *matrix) {
 const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_problem *problem,
                                   gxi_gemm_schedule *schedule) {
     const gxi_cpu_tiny_kernel *kernel = schedule->algorithm->kernel;
-    const gxi_cpu_kernel *packer = gxi_cpu_device_of(context)->packer;
+    if (!gxi_cpu_takes(&kernel->types, problem))
+        return kernel->types.refusal;
+    const gxi_cpu_kernel *packer =
+        gxi_cpu_device_of(context)->packer[problem->operand[GXI_B].dtype];
     if (problem->packed_b && (packer != kernel->packer->kernel || problem->k > packer->block_k))
         return "B is packed for another kernel, or in several blocks of k";
     if (problem->k == 0 || problem->k > GXI_EXACT_I32_TERMS)

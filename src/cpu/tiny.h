@@ -6,6 +6,7 @@
 #include "cpu/kernel.h"
 
 typedef struct gxi_cpu_tiny_kernel {
+    gxi_cpu_types types;
     int64_t side;                     /* of the square pieces that it takes from A and B */
     const gxi_gemm_algorithm *packer; /* the row whose packed B it can read */
     /* Cycles for each tile of D, and for each step of `side` along k in one. */

@@ -13,6 +13,12 @@ void gxi_avx512vnni_pack_b(uint8_t *packed, const gxi_cpu_view *b, int64_t k, in
     pack_b(packed, b, k, cols);
 }
 
+void gxi_avx512vnni_unpack_panel(const gxi_cpu_view *to, const uint8_t *panel, int64_t panel_k,
+                                 int64_t first, int64_t k, int64_t cols) {
+    (void)panel_k;
+    unpack_panel(*to, panel, first, k, cols);
+}
+
 void gxi_avx512vnni_sum_rows(const gxi_cpu_strip *strip, uint32_t *row_sums) {
     sum_rows(strip, row_sums);
 }

@@ -6,23 +6,24 @@
 
 static void multiply_dot(const gxi_cpu_strip *strip) {
     if (strip->b.dtype == GX_I8)
-        multiply_by_dots(strip, true);
+        multiply_by_dots(strip, (reading){GX_I8, GX_I8});
     else
-        multiply_by_dots(strip, false);
+        multiply_by_dots(strip, (reading){GX_U8, GX_U8});
 }
 
 static void multiply_sweep(const gxi_cpu_strip *strip) {
     if (strip->b.dtype == GX_I8)
-        multiply_by_sweeps(strip, true);
+        multiply_by_sweeps(strip, (reading){GX_I8, GX_I8});
     else
-        multiply_by_sweeps(strip, false);
+        multiply_by_sweeps(strip, (reading){GX_U8, GX_U8});
 }
 
 static const gxi_cpu_kernel dot = {
+    .types = GXI_CPU_INT8_TYPES,
     .strip_rows = GXI_CPU_MAX_STRIP_ROWS,
     .panel_cols = VEC_WORDS,
-    .block_k = DOT_BLOCK_K,
-    .strip_bytes = 36 << 10, /* of the L1. Still shorter runs of B would arrive too slowly. */
+    .block_k = DOT_BLOCK_BYTES,
+    .strip_bytes = DOT_STRIP_BYTES,
     .n_unit = DOT_COLS,
     .k_unit = VEC_BYTES,
     .packed_size = 1,
@@ -42,11 +43,12 @@ static const gxi_cpu_kernel dot = {
 };
 
 static const gxi_cpu_kernel sweep = {
+    .types = GXI_CPU_INT8_TYPES,
     .strip_rows = GXI_CPU_MAX_STRIP_ROWS,
     .panel_cols = PANEL_COLS,
     .block_k = 4096,
     .n_unit = PANEL_COLS,
-    .k_unit = BAND_ROWS,
+    .k_unit = BAND_STEPS * QUAD,
     .packed_size = 1,
     .stage_bytes = SWEEP_BYTES,
     .scratch_bytes = SWEEP_BYTES,
@@ -65,7 +67,7 @@ const gxi_gemm_algorithm gxi_cpu_avx512vnni_dot = {
 };
 
 const gxi_gemm_algorithm gxi_cpu_avx512vnni_sweep = {
-    .info = {"cpu.avx512vnni.sweep", GXI_CPU_MAX_STRIP_ROWS, PANEL_COLS, BAND_ROWS},
+    .info = {"cpu.avx512vnni.sweep", GXI_CPU_MAX_STRIP_ROWS, PANEL_COLS, BAND_STEPS *QUAD},
     .schedule = gxi_cpu_schedule_blocked,
     .kernel = &sweep,
 };

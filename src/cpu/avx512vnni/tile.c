@@ -1,6 +1,7 @@
 /* cpu.avx512vnni.6x64: 24 vectors of sums, 4 of B and a broadcast of A fill the registers. */
 #include "cpu/avx512vnni/shared.h"
 
+#include "cpu/generic/quads.h"
 #include "cpu/generic/tile.h"
 
 #define EACH_HEIGHT(X, name, b_signed, flip_a)                                                     \
@@ -18,7 +19,7 @@
 
 #define DEFINE(name, rows, b_signed, flip_a)                                                       \
     static void name##_##rows(const gxi_cpu_strip *strip) {                                        \
-        multiply_panels(strip, rows, b_signed, flip_a);                                            \
+        multiply_panels(strip, rows, (b_signed) ? GX_I8 : GX_U8, flip_a);                          \
     }
 EACH_INSTANCE(DEFINE)
 
@@ -30,6 +31,7 @@ static void multiply(const gxi_cpu_strip *strip) {
 }
 
 static const gxi_cpu_kernel kernel = {
+    .types = GXI_CPU_INT8_TYPES,
     .strip_rows = MAX_TILE_ROWS,
     .panel_cols = PANEL_COLS,
     .block_k = 2048,
@@ -49,6 +51,7 @@ static const gxi_cpu_kernel kernel = {
               .b = {0.05, 0.06}},
     .pack_a = gxi_avx512vnni_pack_a,
     .pack_b = gxi_avx512vnni_pack_b,
+    .unpack_panel = gxi_avx512vnni_unpack_panel,
     .sum_rows = gxi_avx512vnni_sum_rows,
     .multiply = multiply,
     .epilogue = &gxi_avx512vnni_epilogue,

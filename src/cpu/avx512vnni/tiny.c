@@ -75,7 +75,8 @@ static void multiply(const gxi_gemm_problem *problem, void *const *data, int64_t
                                           problem->n, 1});
 }
 
-static const gxi_cpu_tiny_kernel kernel = {.side = SIDE,
+static const gxi_cpu_tiny_kernel kernel = {.types = GXI_CPU_INT8_TYPES,
+                                           .side = SIDE,
                                            .packer = &gxi_cpu_avx512vnni_6x64,
                                            .tile_cycles = 15,
                                            .step_cycles = 60,

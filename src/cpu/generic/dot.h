@@ -3,17 +3,20 @@
 #ifndef GXI_CPU_GENERIC_DOT_H
 #define GXI_CPU_GENERIC_DOT_H
 
-#include "cpu/generic/quads.h"
+#include "cpu/generic/convert.h"
 
-#define DOT_ROWS 6
+#define DOT_ROWS 6 /* real ones */
 #define DOT_COLS INT64_C(4)
-#define DOT_GROUPS (VEC_WORDS / DOT_COLS)
-#define DOT_BLOCK_K 4096
+#define DOT_PARTIALS (VEC_BYTES / 16)
+#define DOT_BLOCK_BYTES 4096
+#define DOT_STRIP_BYTES                                                                            \
+    (36 << 10) /* of the L1. Still shorter runs of B would arrive too slowly.                      \
+                */
 
 typedef struct dot_scratch {
-    /* For each row and each DOT_COLS columns, their sums within each 128-bit lane. */
-    vec partial[GXI_CPU_MAX_STRIP_ROWS + 1][DOT_GROUPS];
-    uint8_t ones[DOT_BLOCK_K];
+    /* For each row and each 128 bits of its sums, what each 128-bit lane adds to them. */
+    vec partial[GXI_CPU_MAX_STRIP_ROWS + 1][DOT_PARTIALS];
+    uint8_t ones[DOT_BLOCK_BYTES];
 } dot_scratch;
 
 typedef struct dot_tile {
@@ -24,65 +27,110 @@ typedef struct dot_tile {
      * memory busy throughout: this one starts `ahead` bytes on, and moves by `pace` each step. */
     int64_t ahead, pace;
     vec *partial;
+    bool conjugate_a, conjugate_b;
 } dot_tile;
 
+/* Real row `part` of a vector of A. Each part of a complex number must meet both of B's. */
+GXI_INLINE vec spread_part(vec a, int part, gx_dtype terms) {
+    if (!is_complex(terms))
+        return a;
+    const vec swapped = vec_swap_parts(a, terms);
+    return vec_select(imaginary_words(terms), part ? a : swapped, part ? swapped : a);
+}
+
 GXI_INLINE void dot_step(vec sums[DOT_ROWS][DOT_COLS], const dot_tile *tile, int64_t p,
-                         int64_t count, int rows, bool b_signed) {
+                         int64_t count, int rows, reading read) {
+    const int64_t size = gxi_cpu_size_of(read.source);
+    const int parts = parts_of(read.terms);
     vec b[DOT_COLS];
     UNROLLED for (int j = 0; j < DOT_COLS; j++) {
-        b[j] = load_line(tile->b[j] + p, 1, count);
-        prefetch(tile->b[j], tile->ahead + (int64_t)((uint64_t)p / VEC_BYTES) * tile->pace);
+        b[j] = load_terms(tile->b[j] + p * size, size, count, read);
+        prefetch(tile->b[j],
+                 tile->ahead + (int64_t)((uint64_t)p / terms_per_vector(read.terms)) * tile->pace);
     }
-    UNROLLED for (int i = 0; i < rows; i++) {
-        const vec a = vec_load(tile->a[i] + p);
+    UNROLLED for (int i = 0; i < rows * parts; i++) {
+        const vec a = spread_part(vec_load(tile->a[i / parts] + p * gxi_cpu_size_of(read.terms)),
+                                  i % parts, read.terms);
         UNROLLED for (int j = 0; j < DOT_COLS; j++) sums[i][j] =
-            vec_dot(sums[i][j], a, b[j], b_signed);
+            vec_multiply_add(sums[i][j], a, b[j], read.terms);
     }
 }
 
-GXI_INLINE void dot_rows(const dot_tile *tile, int rows, bool b_signed) {
+GXI_INLINE vec add_four(const vec v[4], gx_dtype terms) {
+    return add(add(v[0], v[1], terms), add(v[2], v[3], terms), terms);
+}
+
+/* Sums each column's vector within its 128-bit lanes, and puts the columns side by side. */
+GXI_INLINE void fold_columns(vec *partial, vec sums[DOT_COLS], gx_dtype terms) {
+    if (lane_bytes(terms) == 4) {
+        vec_transpose_words(sums);
+        partial[0] = add_four(sums, terms);
+    } else if (lane_bytes(terms) == 8) {
+        UNROLLED for (int j = 0; j < DOT_COLS; j += 2) {
+            vec_transpose_wide(sums + j);
+            partial[j / 2] = add(sums[j], sums[j + 1], terms);
+        }
+    } else {
+        UNROLLED for (int j = 0; j < DOT_COLS; j++) partial[j] = sums[j];
+    }
+}
+
+GXI_INLINE void dot_rows(const dot_tile *tile, int rows, reading read) {
+    const int64_t step = terms_per_vector(read.terms);
     vec sums[DOT_ROWS][DOT_COLS];
-    UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < DOT_COLS; j++) sums[i][j] =
-        vec_splat(0);
+    UNROLLED for (int i = 0; i < DOT_ROWS; i++) UNROLLED for (int j = 0; j < DOT_COLS; j++)
+        sums[i][j] = vec_splat(0);
     int64_t p = 0;
-    for (; p + VEC_BYTES <= tile->k; p += VEC_BYTES)
-        dot_step(sums, tile, p, VEC_BYTES, rows, b_signed);
+    for (; p + step <= tile->k; p += step)
+        dot_step(sums, tile, p, step, rows, read);
     if (p < tile->k)
-        dot_step(sums, tile, p, tile->k - p, rows, b_signed);
+        dot_step(sums, tile, p, tile->k - p, rows, read);
     UNROLLED for (int i = 0; i < rows; i++) {
-        vec_transpose_words(sums[i]);
-        tile->partial[i * DOT_GROUPS] = sums[i][0] + sums[i][1] + sums[i][2] + sums[i][3];
+        UNROLLED for (int j = 0; j < DOT_COLS; j++) if (is_complex(read.terms)) sums[i][j] =
+            join_parts(sums[2 * i][j], sums[2 * i + 1][j], tile->conjugate_a, tile->conjugate_b,
+                       read.terms);
+        fold_columns(tile->partial + i * DOT_PARTIALS, sums[i], read.terms);
     }
 }
 
-GXI_INLINE void dot_some_rows(const dot_tile *tile, int64_t rows, bool b_signed) {
-    UNROLLED for (int constant = 1; constant <= DOT_ROWS; constant++) if (rows == constant)
-        dot_rows(tile, constant, b_signed);
+GXI_INLINE void dot_some_rows(const dot_tile *tile, int64_t rows, reading read) {
+    UNROLLED for (int constant = 1; constant <= DOT_ROWS;
+                  constant++) if (constant * parts_of(read.terms) <= DOT_ROWS && rows == constant)
+        dot_rows(tile, constant, read);
 }
 
-GXI_INLINE vec sum_partials(const vec partial[DOT_GROUPS]) {
-    vec v[DOT_GROUPS] = {partial[0], partial[1], partial[2], partial[3]};
+GXI_INLINE vec sum_partials(const vec partial[DOT_PARTIALS], gx_dtype terms) {
+    vec v[DOT_PARTIALS] = {partial[0], partial[1], partial[2], partial[3]};
     vec_transpose_lanes(v);
-    return v[0] + v[1] + v[2] + v[3];
+    return add_four(v, terms);
 }
 
-GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, bool b_signed) {
+GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, reading read) {
+    const gx_dtype terms = read.terms;
     dot_scratch *scratch = strip->scratch;
     const uint8_t *a[GXI_CPU_MAX_STRIP_ROWS + 1];
     int64_t rows = 0;
     for (; rows < strip->rows; rows++)
         a[rows] = strip->a + rows * strip->a_stride;
-    if (strip->a_zero) {
+    if (is_integer(terms) && strip->a_zero) {
         /* A row of ones gives B's column sums. */
         for (int64_t p = 0; p < strip->k; p += VEC_BYTES)
             vec_store(scratch->ones + p, vec_splat(QUAD_OF_ONES));
         a[rows++] = scratch->ones;
     }
-    const int64_t passes = gxi_ceil_div(rows, DOT_ROWS), height = gxi_ceil_div(rows, passes);
+    /* Stale bits in the columns past the edge could raise floating-point exceptions. */
+    if (!is_integer(terms) && strip->cols < lanes_of(terms))
+        memset(scratch->partial, 0, rows * sizeof scratch->partial[0]);
+    const int64_t passes = gxi_ceil_div(rows, DOT_ROWS / parts_of(terms));
+    const int64_t height = gxi_ceil_div(rows, passes);
+    const int64_t lane_words = lane_bytes(terms) / WORD;
 
-    dot_tile tile = {.k = strip->k, .pace = VEC_BYTES / passes};
-    for (int64_t col = 0; col < strip->cols; col += VEC_WORDS) {
-        for (int64_t group = 0; group < DOT_GROUPS; group++) {
+    dot_tile tile = {.k = strip->k,
+                     .pace = terms_per_vector(terms) * gxi_cpu_size_of(read.source) / passes,
+                     .conjugate_a = strip->conjugate_a,
+                     .conjugate_b = strip->conjugate_b};
+    for (int64_t col = 0; col < strip->cols; col += lanes_of(terms)) {
+        for (int64_t group = 0; group < lanes_of(terms) / DOT_COLS; group++) {
             const int64_t first = col + group * DOT_COLS;
             if (first >= strip->cols)
                 break;
@@ -91,15 +139,16 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, bool b_signed) {
                 gxi_cpu_at(&strip->b, 0, gxi_min(first + j, strip->cols - 1));
             tile.ahead = DOT_COLS * strip->b.col_stride;
             for (int64_t row = 0; row < rows;
-                 row += height, tile.ahead += tile.k / VEC_BYTES * tile.pace) {
+                 row += height, tile.ahead += tile.k / terms_per_vector(terms) * tile.pace) {
                 tile.a = a + row;
-                tile.partial = &scratch->partial[row][group];
-                dot_some_rows(&tile, gxi_min(height, rows - row), b_signed);
+                tile.partial = &scratch->partial[row][group * lane_words];
+                dot_some_rows(&tile, gxi_min(height, rows - row), read);
             }
         }
-        const vec col_sums = sum_partials(scratch->partial[rows - 1]);
+        const vec col_sums = sum_partials(scratch->partial[rows - 1], terms);
         for (int64_t row = 0; row < strip->rows; row++)
-            store_sums(strip, row, col, sum_partials(scratch->partial[row]), col_sums);
+            store_sums(strip, row, col * lane_words, sum_partials(scratch->partial[row], terms),
+                       col_sums, terms);
     }
 }
 

@@ -1,4 +1,5 @@
-/* The epilogue, as plain loops that the compiler vectorises for the including file's target. */
+/* The integer epilogue, as plain loops that the compiler vectorises for the including file's
+ * target. */
 #ifndef GXI_CPU_GENERIC_EPILOGUE_H
 #define GXI_CPU_GENERIC_EPILOGUE_H
 
@@ -102,8 +103,11 @@ static inline void finish_scattered(gxi_cpu_view d, int64_t alpha, gxi_cpu_view 
                       false);
 }
 
-static inline void finish(const gxi_cpu_view *d, int64_t alpha, const gxi_cpu_view *sums,
-                          int64_t beta, const gxi_cpu_view *c, int64_t rows, int64_t cols) {
+static inline void finish(const gxi_cpu_view *d, const gxi_scalar *alpha_scalar,
+                          const gxi_cpu_view *sums, const gxi_scalar *beta_scalar,
+                          const gxi_cpu_view *c, int64_t rows, int64_t cols) {
+    const int64_t alpha = alpha_scalar->integer;
+    const int64_t beta = beta_scalar->integer;
     if (!has_contiguous_rows(d) || !has_contiguous_rows(c))
         finish_scattered(*d, alpha, *sums, beta, *c, rows, cols);
     else if (sums->dtype == GX_I32)

@@ -69,7 +69,7 @@ GXI_INLINE vec transpose_columns(uint8_t *to, int64_t step, gxi_cpu_view columns
         v[j] =
             j < lines ? load_line(gxi_cpu_at(&columns, j, 0), columns.col_stride, k) : vec_splat(0);
     }
-    vec_transpose(v);
+    vec_transpose(v, QUAD);
     vec sums[2] = {0};
     UNROLLED for (int q = 0; q < VEC_WORDS; q++) {
         if (q * QUAD >= k)
@@ -122,6 +122,18 @@ GXI_INLINE void pack_b(uint8_t *packed, const gxi_cpu_view *b, int64_t k, int64_
         pack_b_with(packed, *b, k, cols, false);
 }
 
+GXI_INLINE void unpack_panel(gxi_cpu_view to, const uint8_t *panel, int64_t first, int64_t k,
+                             int64_t cols) {
+    const int64_t width = gxi_round_up(cols, VEC_WORDS);
+    for (int64_t p = 0; p < k; p += QUAD) {
+        for (int64_t col = 0; col < cols; col += VEC_WORDS) {
+            const vec quads = vec_load(panel + (first + p) * width + col * QUAD);
+            UNROLLED for (int i = 0; i < QUAD; i++) if (p + i < k) vec_store_bytes(
+                gxi_cpu_at(&to, p + i, col), vec_narrow(quads >> 8 * i, 1), VEC_WORDS);
+        }
+    }
+}
+
 GXI_INLINE void copy_rows(uint8_t *packed, int64_t stride, gxi_cpu_view a, int64_t rows, int64_t k,
                           vec flip) {
     for (int64_t i = 0; i < rows; i++, packed += stride) {
@@ -150,7 +162,7 @@ GXI_INLINE void transpose_square(uint8_t *to, int64_t stride, gxi_cpu_view from,
     for (int64_t first = 0; first < rows; first += VEC_WORDS) {
         vec v[VEC_WORDS];
         UNROLLED for (int q = 0; q < VEC_WORDS; q++) v[q] = quads[q][first / VEC_WORDS] ^ flip;
-        vec_transpose(v);
+        vec_transpose(v, QUAD);
         UNROLLED for (int i = 0; i < VEC_WORDS; i++) if (first + i < rows)
             vec_store(to + (first + i) * stride, v[i]);
     }

@@ -1,82 +1,119 @@
-/* For a few rows of A and a B with n contiguous. It sweeps along a band of B's rows, zips each
- * piece into quads that stay in registers, and passes every row of A over them. The sums live in
+/* For a few rows of A and a B with n contiguous. It sweeps along a band of B's rows, turns each
+ * piece into steps that stay in registers, and passes every row of A over them. The sums live in
  * the L1, since walking down B to keep them in registers would touch a new page at every step. */
 #ifndef GXI_CPU_GENERIC_SWEEP_H
 #define GXI_CPU_GENERIC_SWEEP_H
 
+#include "cpu/generic/convert.h"
 #include "cpu/generic/quads.h"
 
-#define BAND_QUADS 4
-#define BAND_ROWS (BAND_QUADS * QUAD)
+#define BAND_STEPS INT64_C(4)
 #define SWEEP_BYTES INT64_C(24576) /* of sums: with a band of B, most of the L1 */
+#define SWEEP_AHEAD INT64_C(16)    /* rows of B */
 
-typedef vec band[BAND_QUADS][PANEL_VECTORS];
+typedef vec band[BAND_STEPS][PANEL_VECTORS];
 
-GXI_INLINE void add_row(vec *sums, bool first, const uint8_t *a, band b, bool b_signed) {
+/* A NULL `a` is a row of ones. */
+GXI_INLINE void add_row(vec *sums, const uint8_t *a, band b, gx_dtype terms) {
     vec row[PANEL_VECTORS];
-    UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) row[v] = first ? vec_splat(0) : sums[v];
-    UNROLLED for (int q = 0; q < BAND_QUADS; q++) {
-        const vec a_quad = a ? vec_load_splat(a + q * QUAD) : vec_splat(QUAD_OF_ONES);
+    UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) row[v] = sums[v];
+    UNROLLED for (int q = 0; q < BAND_STEPS; q++) {
+        const vec a_step =
+            a ? splat_step(a + q * lane_bytes(terms), terms) : vec_splat(QUAD_OF_ONES);
         UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) row[v] =
-            vec_dot(row[v], a_quad, b[q][v], b_signed);
+            vec_multiply_add(row[v], a_step, b[q][v], terms);
     }
     UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) sums[v] = row[v];
 }
 
-/* Adds `depth` x `cols` of B, from (p, col), to one panel's sums: each row's, then the columns'. */
-GXI_INLINE void add_piece(vec *sums, const gxi_cpu_strip *strip, int64_t p, int64_t depth,
-                          int64_t col, int64_t cols, bool b_signed) {
-    const gxi_cpu_view from = {strip->b.data + p * strip->b.row_stride + col, strip->b.row_stride,
-                               1, strip->b.dtype};
-    band b;
-    UNROLLED for (int q = 0; q < BAND_QUADS; q++) load_quads(b[q], &from, q * QUAD, depth, cols);
-    UNROLLED for (int i = 0; i < BAND_ROWS; i++)
-        prefetch(from.data, (i + BAND_ROWS) * from.row_stride);
-    const uint8_t *a = strip->a + p;
-    for (int64_t i = 0; i < strip->rows; i++, sums += PANEL_VECTORS, a += strip->a_stride) {
-        if (!a)
-            __builtin_unreachable();
-        add_row(sums, false, a, b, b_signed);
+/* Integers come out in the order of vec_zip_quads. */
+GXI_INLINE void load_band(band b, const gxi_cpu_view *from, int64_t depth, int64_t cols,
+                          reading read) {
+    const int64_t lanes = lanes_of(read.terms);
+    UNROLLED for (int q = 0; q < BAND_STEPS; q++) {
+        const int64_t p = q * terms_per_step(read.terms);
+        if (is_integer(read.terms)) {
+            load_quads(b[q], from, p, depth, cols);
+            continue;
+        }
+        UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) b[q][v] =
+            p < depth && v * lanes < cols
+                ? load_step(gxi_cpu_view_from(from, p, v * lanes), depth - p,
+                            gxi_min(lanes, cols - v * lanes), read)
+                : vec_splat(0);
     }
-    if (strip->a_zero)
-        add_row(sums, false, NULL, b, b_signed);
 }
 
-GXI_INLINE void store_panel(const gxi_cpu_strip *strip, int64_t col, const vec *sums) {
+/* Adds `depth` x `cols` of B, from (p, col), to one panel's sums: each row's, then the columns'. */
+GXI_INLINE void add_piece(vec *sums, const gxi_cpu_strip *strip, int64_t p, int64_t depth,
+                          int64_t col, int64_t cols, reading read) {
+    const gx_dtype terms = read.terms;
+    const int64_t size = gxi_cpu_size_of(read.source);
+    const gxi_cpu_view from = {strip->b.data + p * strip->b.row_stride + col * size,
+                               strip->b.row_stride, size, read.source};
+    band b;
+    load_band(b, &from, depth, cols, read);
+    const int64_t rows = BAND_STEPS * terms_per_step(terms);
+    const int64_t bytes = PANEL_VECTORS * lanes_of(terms) * size;
+    UNROLLED for (int i = 0; i < rows; i++)
+        UNROLLED for (int line = 0; line < bytes; line += GXI_CACHE_LINE)
+            prefetch(from.data, (i + SWEEP_AHEAD) * from.row_stride + line);
+    const uint8_t *a = strip->a + p * gxi_cpu_size_of(terms);
+    for (int64_t i = 0; i < strip->rows; i++, a += strip->a_stride) {
+        if (!a)
+            __builtin_unreachable();
+        UNROLLED for (int part = 0; part < parts_of(terms); part++, sums += PANEL_VECTORS)
+            add_row(sums, real_row(a, 0, part, terms), b, terms);
+    }
+    if (is_integer(terms) && strip->a_zero)
+        add_row(sums, NULL, b, terms);
+}
+
+GXI_INLINE void store_panel(const gxi_cpu_strip *strip, int64_t word, const vec *sums,
+                            gx_dtype terms) {
     vec col_sums[PANEL_VECTORS] = {0};
-    if (strip->a_zero) {
+    if (is_integer(terms) && strip->a_zero) {
         memcpy(col_sums, sums + strip->rows * PANEL_VECTORS, sizeof col_sums);
         vec_transpose_lanes(col_sums);
     }
-    for (int64_t i = 0; i < strip->rows; i++, sums += PANEL_VECTORS) {
-        vec dots[PANEL_VECTORS] = {sums[0], sums[1], sums[2], sums[3]};
-        vec_transpose_lanes(dots);
-        UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) if (col + v * VEC_WORDS < strip->cols)
-            store_sums(strip, i, col + v * VEC_WORDS, dots[v], col_sums[v]);
+    for (int64_t i = 0; i < strip->rows; i++, sums += parts_of(terms) * PANEL_VECTORS) {
+        vec dots[PANEL_VECTORS];
+        UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) dots[v] =
+            is_complex(terms) ? join_parts(sums[v], sums[PANEL_VECTORS + v], strip->conjugate_a,
+                                           strip->conjugate_b, terms)
+                              : sums[v];
+        if (is_integer(terms))
+            vec_transpose_lanes(dots);
+        UNROLLED for (int v = 0; v < PANEL_VECTORS;
+                      v++) if (word + v * VEC_WORDS < words_of(strip, terms))
+            store_sums(strip, i, word + v * VEC_WORDS, dots[v], col_sums[v], terms);
     }
 }
 
-GXI_INLINE void multiply_by_sweeps(const gxi_cpu_strip *given, bool b_signed) {
+GXI_INLINE void multiply_by_sweeps(const gxi_cpu_strip *given, reading read) {
     const gxi_cpu_strip strip = *given; /* a copy, which stores to the sums cannot alias */
-    const int64_t panel_vectors = (strip.rows + (strip.a_zero != NULL)) * PANEL_VECTORS;
-    const int64_t width = SWEEP_BYTES / (panel_vectors * VEC_BYTES) * PANEL_COLS;
+    const gx_dtype terms = read.terms;
+    const int64_t band_rows = BAND_STEPS * terms_per_step(terms);
+    const int64_t panel_cols = PANEL_VECTORS * lanes_of(terms);
+    const int64_t panel_vectors =
+        (strip.rows * parts_of(terms) + (strip.a_zero != NULL)) * PANEL_VECTORS;
+    const int64_t width = SWEEP_BYTES / (panel_vectors * VEC_BYTES) * panel_cols;
     for (int64_t first = 0; first < strip.cols; first += width) {
         const int64_t end = gxi_min(first + width, strip.cols);
-        memset(strip.scratch, 0, gxi_ceil_div(end - first, PANEL_COLS) * panel_vectors * VEC_BYTES);
-        for (int64_t p = 0; p < strip.k; p += BAND_ROWS) {
-            const int64_t depth = gxi_min(BAND_ROWS, strip.k - p);
+        memset(strip.scratch, 0, gxi_ceil_div(end - first, panel_cols) * panel_vectors * VEC_BYTES);
+        for (int64_t p = 0; p < strip.k; p += band_rows) {
+            const int64_t depth = gxi_min(band_rows, strip.k - p);
             vec *sums = strip.scratch;
-            for (int64_t col = first; col < end; col += PANEL_COLS, sums += panel_vectors) {
-                if (depth == BAND_ROWS && end - col >= PANEL_COLS)
-                    add_piece(sums, &strip, p, BAND_ROWS, col, PANEL_COLS, b_signed);
+            for (int64_t col = first; col < end; col += panel_cols, sums += panel_vectors) {
+                if (depth == band_rows && end - col >= panel_cols)
+                    add_piece(sums, &strip, p, band_rows, col, panel_cols, read);
                 else
-                    add_piece(sums, &strip, p, depth, col, gxi_min(PANEL_COLS, end - col),
-                              b_signed);
+                    add_piece(sums, &strip, p, depth, col, gxi_min(panel_cols, end - col), read);
             }
         }
         const vec *sums = strip.scratch;
-        for (int64_t col = first; col < end; col += PANEL_COLS, sums += panel_vectors)
-            store_panel(&strip, col, sums);
+        for (int64_t col = first; col < end; col += panel_cols, sums += panel_vectors)
+            store_panel(&strip, col * (lane_bytes(terms) / WORD), sums, terms);
     }
 }
 

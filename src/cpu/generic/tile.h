@@ -1,17 +1,20 @@
-/* The main kernel: a tile of sums in registers, a quad of A broadcast against vectors of packed B.
- */
+/* The main kernel: a tile of sums in registers, a step of A broadcast against vectors of packed
+ * B. Columns are counted in words. */
 #ifndef GXI_CPU_GENERIC_TILE_H
 #define GXI_CPU_GENERIC_TILE_H
 
-#include "cpu/generic/quads.h"
+#include "cpu/generic/terms.h"
+#ifdef VEC_STREAMS
 #include "cpu/generic/stream.h"
+#endif
 
 #define MAX_TILE_ROWS 6
 
 /* Constants of one instance. */
 typedef struct tile_form {
     int rows, vectors;
-    bool b_signed, flip_a;
+    gx_dtype terms;
+    bool flip_a;
 } tile_form;
 
 typedef vec tile_sums[MAX_TILE_ROWS][PANEL_VECTORS];
@@ -19,12 +22,12 @@ typedef vec tile_sums[MAX_TILE_ROWS][PANEL_VECTORS];
 GXI_INLINE void tile_start(tile_sums sums, const gxi_cpu_strip *strip, const uint8_t *col_sums,
                            tile_form form) {
     UNROLLED for (int v = 0; v < form.vectors; v++) {
-        const vec shared = strip->a_zero
+        const vec shared = is_integer(form.terms) && strip->a_zero
                                ? vec_load(col_sums + v * VEC_BYTES) * -(uint32_t)strip->a_zero[0]
                                : vec_splat(0);
-        UNROLLED for (int i = 0; i < form.rows; i++) sums[i][v] = shared;
+        UNROLLED for (int i = 0; i < form.rows * parts_of(form.terms); i++) sums[i][v] = shared;
     }
-    if (strip->a_zero_varies) {
+    if (is_integer(form.terms) && strip->a_zero_varies) {
         UNROLLED for (int i = 1; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
             sums[i][v] = vec_load(col_sums + v * VEC_BYTES) * -(uint32_t)strip->a_zero[i];
     }
@@ -32,25 +35,29 @@ GXI_INLINE void tile_start(tile_sums sums, const gxi_cpu_strip *strip, const uin
 
 GXI_INLINE void tile_step(tile_sums sums, const uint8_t *a, int64_t a_stride, const uint8_t *b,
                           tile_form form) {
-    vec b_quads[PANEL_VECTORS];
-    UNROLLED for (int v = 0; v < form.vectors; v++) b_quads[v] = vec_load(b + v * VEC_BYTES);
-    UNROLLED for (int i = 0; i < form.rows; i++) {
-        const vec a_quad = vec_load_splat(a + i * a_stride) ^ (form.flip_a ? QUAD_OF_TOP_BITS : 0);
+    vec b_step[PANEL_VECTORS];
+    UNROLLED for (int v = 0; v < form.vectors; v++) b_step[v] = vec_load(b + v * VEC_BYTES);
+    UNROLLED for (int i = 0; i < form.rows * parts_of(form.terms); i++) {
+        const vec a_step = splat_step(real_row(a, a_stride, i, form.terms), form.terms) ^
+                           (form.flip_a ? QUAD_OF_TOP_BITS : 0);
         UNROLLED for (int v = 0; v < form.vectors; v++) sums[i][v] =
-            vec_dot(sums[i][v], a_quad, b_quads[v], form.b_signed);
+            vec_multiply_add(sums[i][v], a_step, b_step[v], form.terms);
     }
 }
 
 GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, int64_t col,
                            tile_form form) {
     const int last = form.vectors - 1;
-    const int64_t last_count = gxi_min(VEC_WORDS, strip->cols - col - last * VEC_WORDS);
+    const int64_t last_count =
+        gxi_min(VEC_WORDS, words_of(strip, form.terms) - col - last * VEC_WORDS);
     if (strip->start) {
         const uint32_t *start = strip->start + col;
         UNROLLED for (int i = 0; i < form.rows; i++) {
             const uint32_t *from = start + i * strip->start_stride;
-            UNROLLED for (int v = 0; v < last; v++) sums[i][v] += vec_load(from + v * VEC_WORDS);
-            sums[i][last] += vec_load_words(from + last * VEC_WORDS, last_count);
+            UNROLLED for (int v = 0; v < last; v++) sums[i][v] =
+                add(sums[i][v], vec_load(from + v * VEC_WORDS), form.terms);
+            sums[i][last] =
+                add(sums[i][last], vec_load_words(from + last * VEC_WORDS, last_count), form.terms);
         }
     }
     uint32_t *first = strip->sums + col;
@@ -62,6 +69,7 @@ GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, int64_t c
     }
 }
 
+#ifdef VEC_STREAMS
 GXI_INLINE void tile_stream(tile_sums sums, const gxi_cpu_strip *strip, int64_t col,
                             tile_form form) {
     uint32_t *to = strip->sums + col;
@@ -74,14 +82,16 @@ GXI_INLINE void tile_stream(tile_sums sums, const gxi_cpu_strip *strip, int64_t 
         vec_store(gxi_cpu_at(&carry, i, 0), before);
     }
 }
+#endif
 
-/* Multiplies the strip by the panel at `col`. `ends` holds each row's last, partial quad. */
+/* Multiplies the strip by the panel at `col`. `ends` holds each row's last, partial step. */
 GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uint32_t *ends,
                               tile_form form) {
-    const uint64_t k = strip->k;
-    const int64_t depth = (int64_t)((k + QUAD - 1) / QUAD * QUAD);
+    const uint64_t lane = lane_bytes(form.terms);
+    const uint64_t a_bytes = strip->k * gxi_cpu_size_of(form.terms);
+    const int64_t steps = (int64_t)((a_bytes + lane - 1) / lane);
     const int64_t step = form.vectors * VEC_BYTES;
-    const uint8_t *b = strip->b.data + col * (depth + QUAD);
+    const uint8_t *b = strip->b.data + col * WORD * (steps + is_integer(form.terms));
     const uint8_t *a = strip->a;
     const int64_t a_stride = strip->a_stride;
     /* A short k ends before the hardware would have fetched the lines that it stores to. */
@@ -90,38 +100,48 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
             __builtin_prefetch(strip->sums + col + i * strip->sums_stride + v * VEC_WORDS, 1, 3);
     }
     tile_sums sums;
-    tile_start(sums, strip, b + depth * form.vectors * VEC_WORDS, form);
-    for (const uint8_t *end = a + k / QUAD * QUAD; a != end;) {
+    tile_start(sums, strip, b + steps * step, form);
+    for (const uint8_t *end = a + a_bytes / lane * lane; a != end;) {
         /* The next strip's rows are too short for the hardware to notice them in time. */
         UNROLLED for (int i = 0; i < form.rows; i++) prefetch(a, (form.rows + i) * a_stride);
         const uint8_t *line_end = a + gxi_min(end - a, GXI_CACHE_LINE);
-        for (; a != line_end; a += QUAD, b += step)
+        for (; a != line_end; a += lane, b += step)
             tile_step(sums, a, a_stride, b, form);
     }
-    if (k % QUAD != 0)
-        tile_step(sums, (const uint8_t *)ends, QUAD, b, form);
-    if (form.vectors == PANEL_VECTORS && strip->carry)
+    if (a_bytes % lane != 0)
+        tile_step(sums, (const uint8_t *)ends, WORD, b, form);
+    if (is_complex(form.terms)) {
+        UNROLLED for (int i = 0; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
+            sums[i][v] = join_parts(sums[2 * i][v], sums[2 * i + 1][v], strip->conjugate_a,
+                                    strip->conjugate_b, form.terms);
+    }
+#ifdef VEC_STREAMS
+    if (form.vectors == PANEL_VECTORS && strip->carry) {
         tile_stream(sums, strip, col, form);
-    else
-        tile_store(sums, strip, col, form);
+        return;
+    }
+#endif
+    tile_store(sums, strip, col, form);
 }
 
-GXI_INLINE void multiply_panels(const gxi_cpu_strip *strip, int rows, bool b_signed, bool flip_a) {
-    /* A whole quad might reach past the end of A. Whatever pads it meets zeros in B. */
+GXI_INLINE void multiply_panels(const gxi_cpu_strip *strip, int rows, gx_dtype terms, bool flip_a) {
+    /* A whole step might reach past the end of A. */
     uint32_t ends[MAX_TILE_ROWS] = {0};
-    const int64_t rest = strip->k & (QUAD - 1);
+    const int64_t a_bytes = strip->k * gxi_cpu_size_of(terms);
+    const int64_t rest = a_bytes & (WORD - 1);
     for (int i = 0; rest != 0 && i < rows; i++)
-        ends[i] = vec_load_bytes(strip->a + i * strip->a_stride + strip->k - rest, rest)[0];
+        ends[i] = vec_load_bytes(strip->a + i * strip->a_stride + a_bytes - rest, rest)[0];
 
+    const int64_t words = words_of(strip, terms);
     int64_t col = 0;
-    for (; strip->cols - col > 3 * VEC_WORDS; col += PANEL_COLS)
-        multiply_tile(strip, col, ends, (tile_form){rows, 4, b_signed, flip_a});
-    if (strip->cols - col > 2 * VEC_WORDS)
-        multiply_tile(strip, col, ends, (tile_form){rows, 3, b_signed, flip_a});
-    else if (strip->cols - col > VEC_WORDS)
-        multiply_tile(strip, col, ends, (tile_form){rows, 2, b_signed, flip_a});
-    else if (strip->cols > col)
-        multiply_tile(strip, col, ends, (tile_form){rows, 1, b_signed, flip_a});
+    for (; words - col > 3 * VEC_WORDS; col += PANEL_WORDS)
+        multiply_tile(strip, col, ends, (tile_form){rows, 4, terms, flip_a});
+    if (words - col > 2 * VEC_WORDS)
+        multiply_tile(strip, col, ends, (tile_form){rows, 3, terms, flip_a});
+    else if (words - col > VEC_WORDS)
+        multiply_tile(strip, col, ends, (tile_form){rows, 2, terms, flip_a});
+    else if (words > col)
+        multiply_tile(strip, col, ends, (tile_form){rows, 1, terms, flip_a});
 }
 
 #endif

@@ -190,8 +190,8 @@ GXI_INLINE vec load_zero_points(const gxi_cpu_view *zeros, int64_t stride, int64
         return vec_splat(0);
     if (stride == 0)
         return vec_splat(gxi_cpu_byte_value(*zeros->data, zeros->dtype));
-    const uint32_t sign = zeros->dtype == GX_I8 ? 0x80 : 0;
-    return (vec_widen_bytes(load_line(zeros->data + first * stride, stride, count)) ^ sign) - sign;
+    return vec_widen_bytes(load_line(zeros->data + first * stride, stride, count),
+                           zeros->dtype == GX_I8);
 }
 
 /* One tile of D, with zero points and the epilogue. */

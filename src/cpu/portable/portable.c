@@ -1,5 +1,5 @@
-/* The kernel for any CPU. Both operands are widened to 16 bits with k contiguous, because a dot
- * product of those is the loop that compilers turn into multiply-adds of pairs. */
+/* The int8 kernel for any CPU. Both operands are widened to 16 bits with k contiguous, because a
+ * dot product of those is the loop that compilers turn into multiply-adds of pairs. */
 #include "cpu/generic/epilogue.h"
 
 #include <string.h>
@@ -63,6 +63,16 @@ static void pack_b(uint8_t *packed, const gxi_cpu_view *b, int64_t k, int64_t co
     }
 }
 
+static void unpack_panel(const gxi_cpu_view *to, const uint8_t *panel, int64_t panel_k,
+                         int64_t first, int64_t k, int64_t cols) {
+    const int64_t depth = padded_k(panel_k);
+    for (int64_t p = 0; p < k; p++) {
+        uint8_t *restrict row = gxi_cpu_at(to, p, 0);
+        for (int64_t j = 0; j < cols; j++)
+            row[j] = (uint8_t)((const int16_t *)panel)[j * depth + first + p];
+    }
+}
+
 static const int16_t *row_of(const gxi_cpu_strip *strip, int64_t row) {
     return (const int16_t *)(strip->a + row * strip->a_stride);
 }
@@ -114,6 +124,7 @@ static void multiply(const gxi_cpu_strip *strip) {
 static const gxi_cpu_epilogue epilogue = {.subtract_b_zero = subtract_b_zero, .finish = finish};
 
 static const gxi_cpu_kernel kernel = {
+    .types = GXI_CPU_INT8_TYPES,
     .strip_rows = 8,
     .panel_cols = PANEL_COLS,
     .block_k = BLOCK_K,
@@ -124,6 +135,7 @@ static const gxi_cpu_kernel kernel = {
     .costs = {.product = 0.07, .sum = 4, .strip = 60, .a = {1, 0.15}, .b = {1.2, 0.3}},
     .pack_a = pack_a,
     .pack_b = pack_b,
+    .unpack_panel = unpack_panel,
     .sum_rows = sum_rows,
     .multiply = multiply,
     .epilogue = &epilogue,

@@ -1,31 +1,26 @@
-/* The vector operations that the bodies in generic/ are written in, for AVX-512 VNNI. A vector is
- * VEC_WORDS 32-bit words, with C's operators. A word holds a sum, or a quad: four steps of k. */
-#ifndef GXI_CPU_AVX512VNNI_VEC_H
-#define GXI_CPU_AVX512VNNI_VEC_H
-
-#include "cpu/product.h"
-
-#include <immintrin.h>
-#include <string.h>
+/* The vector operations that the bodies in generic/ are written in, for AVX-512. Only a dot product
+ * of quads needs VNNI, and only one of pairs needs BF16. */
+#ifndef GXI_CPU_AVX512_VEC_H
+#define GXI_CPU_AVX512_VEC_H
 
 #define VEC_BYTES INT64_C(64)
-#define VEC_WORDS INT64_C(16)
-#define UNROLLED _Pragma("GCC unroll 32")
+#define VEC_CONVERTS_TO_F16
+#define VEC_STREAMS
 
-typedef uint32_t vec __attribute__((vector_size(VEC_BYTES)));
+#include "cpu/generic/vec_types.h"
+
+#include <immintrin.h>
 
 GXI_INLINE vec vec_splat(uint32_t word) {
     return (vec)_mm512_set1_epi32((int)word);
 }
 
-GXI_INLINE vec vec_load(const void *from) {
-    return (vec)_mm512_loadu_si512(from);
+GXI_INLINE vec vec_splat_wide(uint64_t two_words) {
+    return (vec)_mm512_set1_epi64((long long)two_words);
 }
 
-GXI_INLINE vec vec_load_splat(const void *from) {
-    uint32_t word;
-    memcpy(&word, from, sizeof word);
-    return vec_splat(word);
+GXI_INLINE vec vec_load(const void *from) {
+    return (vec)_mm512_loadu_si512(from);
 }
 
 GXI_INLINE void vec_store(void *to, vec v) {
@@ -35,6 +30,24 @@ GXI_INLINE void vec_store(void *to, vec v) {
 /* Partial loads and stores touch only the first `count` items, and loads zero the rest. */
 GXI_INLINE vec vec_load_bytes(const void *from, int64_t count) {
     return (vec)_mm512_maskz_loadu_epi8(_bzhi_u64(~0ULL, count), from);
+}
+
+/* For a `count` that fills a vector, a half or a quarter of one. The rest is unspecified. */
+GXI_INLINE vec vec_load_part(const void *from, int64_t count) {
+    return count == 16   ? (vec)_mm512_castsi128_si512(_mm_loadu_si128(from))
+           : count == 32 ? (vec)_mm512_castsi256_si512(_mm256_loadu_si256(from))
+                         : vec_load(from);
+}
+
+GXI_INLINE void vec_store_bytes(void *to, vec v, int64_t count) {
+    if (__builtin_constant_p(count) && count == 16)
+        _mm_storeu_si128(to, _mm512_castsi512_si128((__m512i)v));
+    else if (__builtin_constant_p(count) && count == 32)
+        _mm256_storeu_si256(to, _mm512_castsi512_si256((__m512i)v));
+    else if (__builtin_constant_p(count) && count == VEC_BYTES)
+        vec_store(to, v);
+    else
+        _mm512_mask_storeu_epi8(to, _bzhi_u64(~0ULL, count), (__m512i)v);
 }
 
 GXI_INLINE vec vec_load_words(const void *from, int64_t count) {
@@ -68,9 +81,62 @@ GXI_INLINE vec vec_dot(vec sums, vec a, vec b, bool b_signed) {
     return sums;
 }
 
-/* The first VEC_WORDS bytes, each zero-extended to a word. */
-GXI_INLINE vec vec_widen_bytes(vec v) {
-    return (vec)_mm512_cvtepu8_epi32(_mm512_castsi512_si128((__m512i)v));
+/* sums + a * b, for a B of dtype `terms`. Complex numbers count as their parts. */
+GXI_INLINE vec vec_multiply_add(vec sums, vec a, vec b, gx_dtype terms) {
+    if (terms == GX_I8 || terms == GX_U8)
+        return vec_dot(sums, a, b, terms == GX_I8);
+    if (terms == GX_BF16)
+        __asm__("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    else if (has_f64_parts(terms))
+        __asm__("vfmadd231pd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    else
+        __asm__("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+}
+
+/* Exchanges the real and imaginary parts. */
+GXI_INLINE vec vec_swap_parts(vec v, gx_dtype terms) {
+    return (vec)(has_f64_parts(terms) ? _mm512_shuffle_epi32((__m512i)v, _MM_PERM_BADC)
+                                      : _mm512_shuffle_epi32((__m512i)v, _MM_PERM_CDAB));
+}
+
+/* Widening takes the first items of a vector, and narrowing leaves its results there. */
+GXI_INLINE vec vec_widen_bytes(vec v, bool is_signed) {
+    const __m128i bytes = _mm512_castsi512_si128((__m512i)v);
+    return (vec)(is_signed ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
+}
+
+GXI_INLINE vec vec_widen_halves(vec v) {
+    return (vec)_mm512_cvtepu16_epi32(_mm512_castsi512_si256((__m512i)v));
+}
+
+/* It extends the sign. */
+GXI_INLINE vec_u16 vec_bytes_to_halves(vec v) {
+    return (vec_u16)_mm512_cvtepi8_epi16(_mm512_castsi512_si256((__m512i)v));
+}
+
+/* Keeps the low `size` bytes of each word: 1 or 2. */
+GXI_INLINE vec vec_narrow(vec v, int64_t size) {
+    return (vec)(size == 1 ? _mm512_castsi128_si512(_mm512_cvtepi32_epi8((__m512i)v))
+                           : _mm512_castsi256_si512(_mm512_cvtepi32_epi16((__m512i)v)));
+}
+
+GXI_INLINE vec vec_from_f16(vec v) {
+    return (vec)_mm512_cvtph_ps(_mm512_castsi512_si256((__m512i)v));
+}
+
+GXI_INLINE vec vec_to_f16(vec v) {
+    return (vec)_mm512_castsi256_si512(
+        _mm512_maskz_cvtps_ph(0xffff, (__m512)v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC));
+}
+
+/* Half i of the result is half `picks[i]` of `first` followed by `second`. */
+GXI_INLINE vec vec_pick_halves(vec first, vec second, vec_u16 picks) {
+    return (vec)_mm512_permutex2var_epi16((__m512i)first, (__m512i)picks, (__m512i)second);
+}
+
+GXI_INLINE vec vec_word_indices(void) {
+    return (vec){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 }
 
 GXI_INLINE uint32_t vec_sum(vec v) {
@@ -87,6 +153,13 @@ GXI_INLINE void vec_transpose_words(vec v[4]) {
     v[1] = (vec)_mm512_unpackhi_epi64(low01, low23);
     v[2] = (vec)_mm512_unpacklo_epi64(high01, high23);
     v[3] = (vec)_mm512_unpackhi_epi64(high01, high23);
+}
+
+/* Transposes the 2 x 2 double words in each 128-bit lane of two vectors. */
+GXI_INLINE void vec_transpose_wide(vec v[2]) {
+    const __m512i low = _mm512_unpacklo_epi64((__m512i)v[0], (__m512i)v[1]);
+    v[1] = (vec)_mm512_unpackhi_epi64((__m512i)v[0], (__m512i)v[1]);
+    v[0] = (vec)low;
 }
 
 /* Transposes the 4 x 4 lanes of four vectors. */
@@ -114,13 +187,19 @@ GXI_INLINE void vec_zip_quads(vec v[4]) {
     v[3] = (vec)_mm512_unpackhi_epi16(high01, high23);
 }
 
-/* Transposes VEC_WORDS x VEC_WORDS words. */
-GXI_INLINE void vec_transpose(vec v[VEC_WORDS]) {
-    UNROLLED for (int i = 0; i < VEC_WORDS; i += 4) vec_transpose_words(v + i);
+/* Transposes a square of items of 4, 8 or 16 bytes, with a vector for each row. */
+GXI_INLINE void vec_transpose(vec *v, int64_t size) {
+    const int64_t per_lane = 16 / size;
     UNROLLED for (int i = 0; i < 4; i++) {
-        vec lanes[4] = {v[i], v[i + 4], v[i + 8], v[i + 12]};
+        if (size == 4)
+            vec_transpose_words(v + 4 * i);
+        else if (size == 8)
+            vec_transpose_wide(v + 2 * i);
+    }
+    UNROLLED for (int i = 0; i < per_lane; i++) {
+        vec lanes[4] = {v[i], v[i + per_lane], v[i + 2 * per_lane], v[i + 3 * per_lane]};
         vec_transpose_lanes(lanes);
-        UNROLLED for (int j = 0; j < 4; j++) v[i + 4 * j] = lanes[j];
+        UNROLLED for (int j = 0; j < 4; j++) v[i + per_lane * j] = lanes[j];
     }
 }
 

@@ -1,0 +1,115 @@
+/* Loads that turn an operand's dtype into a kernel's terms, which is always exact, and stores that
+ * round f32 to a narrower float. Neither depends on the caller's floating-point modes. */
+#ifndef GXI_CPU_GENERIC_CONVERT_H
+#define GXI_CPU_GENERIC_CONVERT_H
+
+#include "cpu/generic/terms.h"
+
+/* Constants: what is in memory, and what it becomes. */
+typedef struct reading {
+    gx_dtype source, terms;
+} reading;
+
+/* The first VEC_WORDS elements as f32. */
+GXI_INLINE vec widen(vec raw, gx_dtype source) {
+    switch (source) {
+    case GX_I8:
+        return (vec) __builtin_convertvector((vec_i32)vec_widen_bytes(raw, true), vec_f32);
+    case GX_E4M3: {
+        /* As an f16 it is 256 times too small. Only the code of NaN carries into bit 14. */
+        const vec_u16 half = vec_bytes_to_halves(raw) << 7 & 0xbf80;
+        return (vec)((vec_f32)vec_from_f16((vec)(half | ((half + 0x80) & 0x4000))) * 256.0F);
+    }
+    case GX_E5M2:
+        return vec_from_f16((vec)(vec_bytes_to_halves(raw) << 8));
+    case GX_F16:
+        return vec_from_f16(raw);
+    case GX_BF16:
+        return vec_widen_halves(raw) << 16;
+    default:
+        return raw;
+    }
+}
+
+GXI_INLINE vec load_f32(const uint8_t *from, int64_t stride, int64_t count, gx_dtype source) {
+    return widen(load_items(from, stride, gxi_cpu_size_of(source), count, VEC_WORDS), source);
+}
+
+/* A vector of terms from `count` elements that are `stride` bytes apart, then zeros. */
+GXI_INLINE vec load_terms(const uint8_t *from, int64_t stride, int64_t count, reading read) {
+    if (read.source == read.terms)
+        return load_items(from, stride, gxi_cpu_size_of(read.terms), count,
+                          terms_per_vector(read.terms));
+    const vec first = load_f32(from, stride, gxi_min(count, VEC_WORDS), read.source);
+    if (read.terms == GX_F32)
+        return first;
+    const vec second = count > VEC_WORDS ? load_f32(from + VEC_WORDS * stride, stride,
+                                                    count - VEC_WORDS, read.source)
+                                         : vec_splat(0);
+    const vec high_halves = vec_word_indices() * 0x40004 + 0x30001;
+    return vec_pick_halves(first, second, (vec_u16)high_halves);
+}
+
+/* One step of k for each of `count` columns, then zeros. `rows` of `from` are left, at least 1. */
+GXI_INLINE vec load_step(gxi_cpu_view from, int64_t rows, int64_t count, reading read) {
+    if (read.terms != GX_BF16)
+        return load_terms(from.data, from.col_stride, count, read);
+    vec pair[2];
+    UNROLLED for (int i = 0; i < 2; i++) pair[i] =
+        i < rows ? load_items(gxi_cpu_at(&from, i, 0), from.col_stride,
+                              gxi_cpu_size_of(read.source), count, VEC_WORDS)
+                 : vec_splat(0);
+    if (read.source != GX_BF16)
+        return widen(pair[0], read.source) >> 16 | (widen(pair[1], read.source) & 0xffff0000);
+    const vec zipped = vec_word_indices() * 0x10001 + (uint32_t)(2 * VEC_WORDS << 16);
+    return vec_pick_halves(pair[0], pair[1], (vec_u16)zipped);
+}
+
+/* Drops the low `bits` of each word, rounding to nearest and ties to even. */
+GXI_INLINE vec round_off(vec value, vec bits) {
+    return (value + (vec_splat(1) << (bits - 1)) - 1 + (value >> bits & 1)) >> bits;
+}
+
+GXI_INLINE vec at_most(vec value, uint32_t limit) {
+    return vec_select((vec_i32)value > (int32_t)limit, vec_splat(limit), value);
+}
+
+/* Rounds f32 to a float of `size` bytes with fewer exponent bits. Whatever is too large gets the
+ * code `highest`. */
+GXI_INLINE vec round_to_format(vec v, int size, int fraction_bits, uint32_t highest) {
+    const int sign_bit = 8 * size - 1;
+    const int32_t least_normal = 129 - (1 << (sign_bit - fraction_bits - 1)); /* f32's exponent */
+    const vec magnitude = v & 0x7fffffff;
+    const vec_i32 shortfall = least_normal - (vec_i32)(magnitude >> 23);
+    const vec_i32 subnormal = shortfall > 0;
+    const vec unrounded = vec_select(subnormal, (magnitude & 0x7fffff) | 0x800000,
+                                     magnitude - ((uint32_t)(least_normal - 1) << 23));
+    const vec bits = at_most((vec)(shortfall & subnormal) + (uint32_t)(23 - fraction_bits), 31);
+    const vec code = vec_select((vec_i32)magnitude > 0x7f800000, vec_splat((1U << sign_bit) - 1),
+                                at_most(round_off(unrounded, bits), highest));
+    return vec_narrow(code | v >> 31 << sign_bit, size);
+}
+
+/* f32 as `dtype`, in the first bytes. fp8 saturates. Sums of any other dtype are left alone. */
+GXI_INLINE vec narrow(vec v, gx_dtype dtype) {
+    switch (dtype) {
+    case GX_E4M3:
+        return round_to_format(v, 1, 3, 0x7e);
+    case GX_E5M2:
+        return round_to_format(v, 1, 2, 0x7b);
+    case GX_F16:
+#ifdef VEC_CONVERTS_TO_F16
+        return vec_to_f16(v);
+#else
+        return round_to_format(v, 2, 10, 0x7c00);
+#endif
+    case GX_BF16:
+        return vec_narrow(vec_select((vec_i32)(v & 0x7fffffff) > 0x7f800000, v >> 16 | 0x40,
+                                     round_off(v, vec_splat(16))),
+                          2);
+    default:
+        return v;
+    }
+}
+
+#endif

@@ -1,0 +1,157 @@
+/* Packing for float kernels. A becomes rows of terms with k contiguous. B becomes panels: for each
+ * step of k, that step of every column. Both are padded with zeros, as anything else might be NaN
+ * or meet an Inf. */
+#ifndef GXI_CPU_GENERIC_FLOAT_PACK_H
+#define GXI_CPU_GENERIC_FLOAT_PACK_H
+
+#include "cpu/generic/convert.h"
+
+/* The rows of B to take from one panel before moving to the next. */
+#define PACK_ROWS INT64_C(8)
+
+/* A matrix to be read a row at a time. */
+typedef struct lines {
+    gxi_cpu_view view;
+    int64_t rows, cols;
+} lines;
+
+/* Constants of one loop. Vectors are loaded along k, or `across` it with a step in each lane. */
+typedef struct pack_form {
+    reading read;
+    bool across;
+} pack_form;
+
+GXI_INLINE int64_t rows_per_load(pack_form form) {
+    return form.across ? terms_per_step(form.read.terms) : 1;
+}
+
+GXI_INLINE int64_t cols_per_load(pack_form form) {
+    return form.across ? lanes_of(form.read.terms) : terms_per_vector(form.read.terms);
+}
+
+GXI_INLINE vec load_vector(lines from, int64_t row, int64_t col, pack_form form) {
+    const gxi_cpu_view first = gxi_cpu_view_from(&from.view, row, col);
+    const int64_t count = gxi_min(cols_per_load(form), from.cols - col);
+    return form.across ? load_step(first, from.rows - row, count, form.read)
+                       : load_terms(first.data, first.col_stride, count, form.read);
+}
+
+/* The part of `from` at (row, col), of at most `rows` x `cols`. */
+GXI_INLINE lines part_of(lines from, int64_t row, int64_t rows, int64_t col, int64_t cols) {
+    return (lines){gxi_cpu_view_from(&from.view, row, col), gxi_min(rows, from.rows - row),
+                   gxi_min(cols, from.cols - col)};
+}
+
+GXI_INLINE bool is_whole(lines part, int64_t rows, int64_t cols, pack_form form) {
+    return part.rows == rows && part.cols == cols &&
+           part.view.col_stride == gxi_cpu_size_of(form.read.source);
+}
+
+/* Says so in constants. */
+GXI_INLINE lines as_whole(lines part, int64_t rows, int64_t cols, pack_form form) {
+    part.view.col_stride = gxi_cpu_size_of(form.read.source);
+    return (lines){part.view, rows, cols};
+}
+
+/* Stores each row's vectors side by side, and the rows `stride` bytes apart. */
+GXI_INLINE void copy_lines(uint8_t *to, int64_t stride, lines from, int64_t ahead, pack_form form) {
+    const int64_t width = PANEL_VECTORS * cols_per_load(form);
+    const int64_t height = rows_per_load(form);
+    const int64_t bytes = width * gxi_cpu_size_of(form.read.source);
+    for (int64_t row = 0; row < from.rows; row += height, to += stride) {
+        uint8_t *next = to;
+        for (int64_t col = 0; col < from.cols; col += width, next += PANEL_VECTORS * VEC_BYTES) {
+            const lines part = part_of(from, row, height, col, width);
+            if (!is_whole(part, height, width, form)) {
+                for (int64_t v = 0; v * cols_per_load(form) < part.cols; v++)
+                    vec_store(next + v * VEC_BYTES,
+                              load_vector(part, 0, v * cols_per_load(form), form));
+                continue;
+            }
+            UNROLLED for (int i = 0; i < height; i++)
+                UNROLLED for (int line = 0; line < bytes; line += GXI_CACHE_LINE)
+                    prefetch(part.view.data, (ahead + i) * part.view.row_stride + line);
+            UNROLLED for (int v = 0; v < PANEL_VECTORS; v++)
+                vec_store(next + v * VEC_BYTES, load_vector(as_whole(part, height, width, form), 0,
+                                                            v * cols_per_load(form), form));
+        }
+    }
+}
+
+/* Transposes up to a square of lanes, into vectors that are `stride` bytes apart. */
+GXI_INLINE void transpose_square(uint8_t *to, int64_t stride, lines part, pack_form form) {
+    const gx_dtype terms = form.read.terms;
+    const int64_t height = lanes_of(terms) * rows_per_load(form);
+    const int64_t width = cols_per_load(form);
+    vec v[VEC_WORDS];
+    if (is_whole(part, height, width, form)) {
+        UNROLLED for (int i = 0; i < height; i++)
+            prefetch(part.view.data, (height + i) * part.view.row_stride);
+        UNROLLED for (int i = 0; i < lanes_of(terms); i++) v[i] =
+            load_vector(as_whole(part, height, width, form), i * rows_per_load(form), 0, form);
+        vec_transpose(v, lane_bytes(terms));
+        UNROLLED for (int i = 0; i < lanes_of(terms); i++) vec_store(to + i * stride, v[i]);
+        return;
+    }
+    vec loaded[VEC_WORDS];
+    UNROLLED for (int i = 0; i < lanes_of(terms); i++) loaded[i] = vec_splat(0);
+    _Pragma("GCC unroll 1") for (int64_t i = 0; i * rows_per_load(form) < part.rows; i++)
+        loaded[i] = load_vector(part, i * rows_per_load(form), 0, form);
+    UNROLLED for (int i = 0; i < lanes_of(terms); i++) v[i] = loaded[i];
+    vec_transpose(v, lane_bytes(terms));
+    UNROLLED for (int i = 0; i < lanes_of(terms);
+                  i++) if (i * (width / lanes_of(terms)) < part.cols)
+        vec_store(to + i * stride, v[i]);
+}
+
+/* Stores each column's lanes side by side, and the columns `stride` bytes apart. */
+GXI_INLINE void transpose_lines(uint8_t *to, int64_t stride, lines from, pack_form form) {
+    const int64_t lanes = lanes_of(form.read.terms);
+    const int64_t height = lanes * rows_per_load(form);
+    const int64_t width = cols_per_load(form);
+    for (int64_t row = 0; row < from.rows; row += height, to += VEC_BYTES)
+        for (int64_t col = 0; col < from.cols; col += width)
+            transpose_square(to + col / width * lanes * stride, stride,
+                             part_of(from, row, height, col, width), form);
+}
+
+GXI_INLINE bool reads_by_rows(const gxi_cpu_view *view, int64_t rows, int64_t cols, reading read) {
+    const int64_t size = gxi_cpu_size_of(read.source);
+    return gxi_cpu_by_rows(view->row_stride / size, view->col_stride / size, rows, cols);
+}
+
+GXI_INLINE void pack_rows(uint8_t *packed, int64_t stride, const gxi_cpu_view *a, int64_t rows,
+                          int64_t k, reading read) {
+    if (reads_by_rows(a, rows, k, read))
+        copy_lines(packed, stride, (lines){*a, rows, k}, 2, (pack_form){read, false});
+    else
+        transpose_lines(packed, stride, (lines){gxi_cpu_view_transposed(a), k, rows},
+                        (pack_form){read, true});
+}
+
+GXI_INLINE void pack_panels(uint8_t *packed, const gxi_cpu_view *b, int64_t k, int64_t cols,
+                            reading read) {
+    const int64_t lanes = lanes_of(read.terms);
+    const int64_t width = PANEL_VECTORS * lanes;
+    const int64_t per_step = terms_per_step(read.terms);
+    const int64_t column_bytes = gxi_ceil_div(k, per_step) * lane_bytes(read.terms);
+    const lines rows = {*b, k, cols};
+    const lines columns = {gxi_cpu_view_transposed(b), cols, k};
+    const bool by_rows = reads_by_rows(b, k, cols, read);
+    /* Rows are walked across all panels, so that B is read in long runs. */
+    const int64_t depth = by_rows ? PACK_ROWS : k;
+    for (int64_t p = 0; p < k; p += depth) {
+        for (int64_t col = 0; col < cols; col += width) {
+            const int64_t stride = gxi_ceil_div(gxi_min(width, cols - col), lanes) * VEC_BYTES;
+            uint8_t *to = packed + col * column_bytes + p / per_step * stride;
+            if (by_rows)
+                copy_lines(to, stride, part_of(rows, p, depth, col, width), 2 * PACK_ROWS,
+                           (pack_form){read, true});
+            else
+                transpose_lines(to, stride, part_of(columns, col, width, 0, k),
+                                (pack_form){read, false});
+        }
+    }
+}
+
+#endif

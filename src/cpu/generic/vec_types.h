@@ -1,0 +1,29 @@
+/* What every vec.h starts from, once it has defined VEC_BYTES. A vector is VEC_WORDS 32-bit words,
+ * with C's operators, and is cast to the other types where its bits mean something else. */
+#ifndef GXI_CPU_GENERIC_VEC_TYPES_H
+#define GXI_CPU_GENERIC_VEC_TYPES_H
+
+#include "cpu/product.h"
+
+#include <string.h>
+
+#define WORD INT64_C(4)
+#define VEC_WORDS (VEC_BYTES / WORD)
+#define UNROLLED _Pragma("GCC unroll 32")
+
+typedef uint32_t vec __attribute__((vector_size(VEC_BYTES)));
+typedef int32_t vec_i32 __attribute__((vector_size(VEC_BYTES)));
+typedef uint16_t vec_u16 __attribute__((vector_size(VEC_BYTES)));
+typedef float vec_f32 __attribute__((vector_size(VEC_BYTES)));
+typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
+
+GXI_INLINE bool has_f64_parts(gx_dtype dtype) {
+    return dtype == GX_F64 || dtype == GX_C128;
+}
+
+/* `mask` is the result of a comparison. */
+GXI_INLINE vec vec_select(vec_i32 mask, vec if_set, vec if_clear) {
+    return ((vec)mask & if_set) | (~(vec)mask & if_clear);
+}
+
+#endif
