@@ -130,8 +130,9 @@ GX_API gx_status gx_synchronize(gx_context *context, gx_stream stream);
 typedef struct gx_packed gx_packed;
 
 typedef enum gx_math {
-    GX_MATH_DEFAULT = 0, /* f32 may run on tensor cores, where that is at least as accurate */
-    GX_MATH_FMA          /* f32 is summed by plain FMA */
+    GX_MATH_DEFAULT =
+        0,      /* f32 and c64 may run on tensor cores, where that is at least as accurate */
+    GX_MATH_FMA /* they are summed by plain FMA */
 } gx_math;
 
 /* D = alpha (A - a_zero_point)(B - b_zero_point) + beta C. Dimensions before the last two are

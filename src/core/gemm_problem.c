@@ -63,7 +63,8 @@ size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem) {
                                    gxi_gemm_distinct_matrices(problem, GXI_B) * problem->n *
                                        gxi_dtype(problem->operand[GXI_B].dtype)->size;
     const int64_t factors = bytes_per_term * problem->k;
-    const int64_t thirds = problem->operand[GXI_A].dtype == GX_F32 ? factors / 2 : 0;
+    const int64_t thirds =
+        problem->operand[GXI_A].dtype == GX_F32 || problem->sum == GX_C64 ? factors / 2 : 0;
     /* A plan adds the slack that lets it align the caller's workspace. */
     return (size_t)(factors + thirds + ((int64_t)64 << 20) - GXI_WORKSPACE_ALIGNMENT);
 }

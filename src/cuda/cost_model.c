@@ -10,9 +10,9 @@
 #include <math.h>
 
 /* Too rare to have been fitted: a load of single bytes, against one of sixteen; and a byte that is
- * summed for zero points or cut into thirds, against one at the memory's peak rate. */
+ * summed for zero points, against one at the memory's peak rate. */
 #define GATHER_PENALTY 8
-#define PASSED_BYTE 1.5
+#define SUMMED_BYTE 1.5
 
 #define SECTOR 32
 #define CACHE_LINE 128
@@ -134,7 +134,7 @@ static double preparation_ns(const gxi_cuda_product *product, const gxi_cuda_wgm
                                gxi_ceil_div(factor->lines.count, GXI_REPACK_TILE) *
                                gxi_ceil_div(factor->lines.length, GXI_REPACK_TILE);
         ns += work->copies[i] * (bytes * w->copied_byte + (double)blocks * w->copy_block) +
-              work->sums[i] * bytes * PASSED_BYTE;
+              work->sums[i] * bytes * SUMMED_BYTE;
     }
     return ns;
 }
@@ -146,14 +146,19 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
     const traffic loads = traffic_of(product, &t, &w->wgmma, work->factors);
     const double m = product->tile->tile_m, n = product->tile->tile_n;
     const bool bytes = product->a.lines.element_bytes == 1;
+    const bool promotes = bytes && product->problem.sum != GX_I32;
     const bool a_in_registers = bytes && !work->factors[GXI_A].k_major;
     const bool b_transposed = bytes && !work->factors[GXI_B].k_major;
-    const double step = slowest(m * n * w->wgmma_area,
+    const double step = slowest(m * n * w->wgmma_area *
+                                    (promotes ? w->wgmma_fp8
+                                     : bytes  ? 1
+                                              : w->wgmma_half),
                                 m * (w->wgmma_a_row + a_in_registers * w->wgmma_a_in_registers) +
                                     n * (w->wgmma_b_row + b_transposed * w->wgmma_b_transposed));
     const double loop = slowest(t.steps * step, loads.tile_ns * w->wgmma_lone_processor);
     const double lone_step =
-        slowest(slowest(w->wgmma_step + a_in_registers * w->wgmma_step_a_in_registers,
+        slowest(slowest(w->wgmma_step + promotes * n * w->wgmma_step_promoted +
+                            a_in_registers * w->wgmma_step_a_in_registers,
                         b_transposed * (w->wgmma_step_transposed + n * w->wgmma_step_b_transposed)),
                 (w->wgmma_load + (m + n) * w->wgmma_load_row) / (row->stages - 1));
 
@@ -166,7 +171,9 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
                                   ? w->lone_slice_by_tma + w->lone_slice_buffer / row->buffers
                               : row_major ? w->lone_slice_by_rows
                                           : w->lone_slice_by_columns;
-    const double store = slices * warps * slice, lone_store = slices * lone_slice;
+    const bool narrow = gxi_dtype(product->problem.operand[GXI_D].dtype)->size < 4;
+    const double store = slices * warps * slice * (narrow ? w->narrow_slice : 1),
+                 lone_store = slices * lone_slice;
     const double throughput =
         t.per_processor * (slowest(loop, store) + store * w->store_not_hidden);
     const double latency = t.rounds * (t.steps * lone_step + lone_store + w->wgmma_tile);
@@ -176,23 +183,40 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
                    launch_ns(product, &t, &w->wgmma, loads, run, slowest(throughput, latency)));
 }
 
-/* A warp's work to bring in `elements` of a factor for each thread, and to load `fragments`. */
-static double factor_work(const gxi_cuda_weights *w, const gxi_cuda_factor *factor, double elements,
-                          double fragments) {
-    const double shifted = factor->lines.aligned ? 0 : factor->lines.step == 1 ? 1 : GATHER_PENALTY;
-    return ceil(elements * factor->lines.element_bytes / 16) *
-               (w->mma_chunk + shifted * w->mma_shifted_chunk) +
-           shifted * w->mma_shifted_step +
-           fragments * (w->mma_fragment + !factor->k_major * w->mma_transposed_fragment);
+/* A warp's work to bring in `elements` of a factor for each thread. */
+static double loading_work(const gxi_cuda_weights *w, const gxi_cuda_factor *factor,
+                           double elements) {
+    const gxi_kernel_lines *lines = &factor->lines;
+    const double chunks = ceil(elements * lines->element_bytes / 16);
+    if (lines->element_bytes >= 4)
+        return chunks * (w->mma_chunk + !lines->aligned * w->mma_chunk_in_parts);
+    const double shifted = lines->aligned ? 0 : lines->step == 1 ? 1 : GATHER_PENALTY;
+    return chunks * (w->mma_chunk + shifted * w->mma_shifted_chunk) + shifted * w->mma_shifted_step;
 }
 
-/* To multiply 32 bytes of k, against int8 or f16. These are counts of instructions, not fits. */
+/* To multiply 32 bytes of k, against int8 or f16. */
 static double relative_work(const gxi_cuda_product *product) {
-    static const double wide[] = {[GX_F32] = 14, [GX_F64] = 7, [GX_C64] = 28, [GX_C128] = 14};
+    const gxi_cuda_weights *w = product->device->weights;
     const gx_dtype sum = product->problem.sum;
-    const int narrowest =
-        (int)gxi_min(product->a.lines.element_bytes, product->b.lines.element_bytes);
-    return narrowest >= 4 ? wide[sum] : narrowest == 1 && sum != GX_I32 ? 4 : 1;
+    const int64_t narrowest =
+        gxi_min(product->a.lines.element_bytes, product->b.lines.element_bytes);
+    if (narrowest < 4)
+        return narrowest == 1 && sum != GX_I32 ? w->mma_widened : 1;
+    const double real = sum == GX_F32 || sum == GX_C64 ? w->mma_f32 : w->mma_f64;
+    return gxi_dtype(sum)->kind == GXI_COMPLEX ? 2 * real : real;
+}
+
+/* A warp's work to load `fragments` of 32 bytes of k, or as many terms as that is of the other
+ * factor. */
+static double fragment_work(const gxi_cuda_product *product, const gxi_cuda_factor *factor,
+                            double fragments) {
+    const gxi_cuda_weights *w = product->device->weights;
+    const int size = factor->lines.element_bytes;
+    if (size >= 4)
+        return fragments * w->mma_patch * relative_work(product) * 4 / size;
+    const bool widens = size == 1 && product->problem.sum != GX_I32;
+    return fragments * (w->mma_fragment + widens * w->mma_widening +
+                        (size == 1 && !factor->k_major) * w->mma_transposed_fragment);
 }
 
 double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_work *work) {
@@ -205,13 +229,17 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
     const double warps = row->warps_m * row->warps_n * row->warps_k, threads = 32 * warps;
     const double blocks_m = m / row->warps_m / 16, blocks_n = n / row->warps_n / 16;
     const double slices = k / row->warps_k / 32;
-    const double step =
-        w->mma_step + blocks_m * blocks_n * slices * w->mma_block * relative_work(product) +
-        factor_work(w, &product->a, m * product->tile_terms / threads, blocks_m * slices) +
-        factor_work(w, &product->b, n * product->tile_terms / threads, blocks_n * slices);
+    const double step = w->mma_step +
+                        blocks_m * blocks_n * slices * w->mma_block * relative_work(product) +
+                        loading_work(w, &product->a, m * product->tile_terms / threads) +
+                        loading_work(w, &product->b, n * product->tile_terms / threads) +
+                        fragment_work(product, &product->a, blocks_m * slices) +
+                        fragment_work(product, &product->b, blocks_n * slices);
+    const double sum_words = (double)gxi_dtype(product->problem.sum)->size / 4;
     const bool aligned = product->a.lines.aligned && product->b.lines.aligned;
-    const double ends = (w->mma_setup + !aligned * w->mma_shifted_setup) / work->matrices_per_team +
-                        m * n / threads * (w->mma_element + row->warps_k * w->mma_partial_sum);
+    const double ends =
+        (w->mma_setup + !aligned * w->mma_shifted_setup) / work->matrices_per_team +
+        m * n / threads * (w->mma_element + row->warps_k * w->mma_partial_sum * sqrt(sum_words));
 
     const double throughput = t.per_processor * slowest(warps * (t.steps * step + ends),
                                                         loads.tile_ns * w->mma_lone_processor);
@@ -225,13 +253,15 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
 double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes) {
     const int64_t moved =
         gxi_cuda_factor_bytes(&product->a) + gxi_cuda_factor_bytes(&product->b) + bytes;
-    return 1e-9 * (3 * product->device->weights->pass +
-                   (double)moved * PASSED_BYTE / product->device->bytes_per_ns);
+    const gxi_cuda_weights *w = product->device->weights;
+    const double byte = product->problem.sum == GX_C64 ? w->complex_cut_byte : w->cut_byte;
+    return 1e-9 * (w->thirds + (double)moved * byte / product->device->bytes_per_ns);
 }
 
 double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product) {
     const gxi_cuda_weights *w = product->device->weights;
     const double splits = (double)product->splits;
     return 1e-9 * (w->split_sum + splits * w->split_sum_split +
-                   output_elements(&product->problem) * (splits + 1) * w->split_sum_element);
+                   output_elements(&product->problem) * (splits + 1) * w->split_sum_element *
+                       (double)gxi_dtype(product->problem.sum)->size / 4);
 }

@@ -24,6 +24,8 @@
 #define GXI_CUDA_KERNEL_WEIGHTS(X)                                                                 \
     /* wgmma's throughput, for a step of a tile. */                                                \
     X(wgmma_area)                                                                                  \
+    X(wgmma_half) /* this and the next: against int8 */                                            \
+    X(wgmma_fp8)                                                                                   \
     X(wgmma_a_row)                                                                                 \
     X(wgmma_b_row)                                                                                 \
     X(wgmma_a_in_registers)                                                                        \
@@ -31,6 +33,7 @@
     X(wgmma_lone_processor) /* its time for loads with the L2 to itself, as a share */             \
     /* Its latency, for a step. */                                                                 \
     X(wgmma_step)                                                                                  \
+    X(wgmma_step_promoted)                                                                         \
     X(wgmma_step_a_in_registers)                                                                   \
     X(wgmma_step_transposed)                                                                       \
     X(wgmma_step_b_transposed)                                                                     \
@@ -41,6 +44,7 @@
     X(slice_by_tma_columns)                                                                        \
     X(slice_by_rows)                                                                               \
     X(slice_by_columns)                                                                            \
+    X(narrow_slice) /* against one of four-byte elements */                                        \
     X(lone_slice_by_tma)                                                                           \
     X(lone_slice_buffer)                                                                           \
     X(lone_slice_by_rows)                                                                          \
@@ -54,14 +58,23 @@
     X(pass)                                                                                        \
     X(copied_byte) /* in bytes at the memory's peak rate */                                        \
     X(copy_block)                                                                                  \
+    X(thirds)                                                                                      \
+    X(cut_byte) /* this and the next: as for a copied byte */                                      \
+    X(complex_cut_byte)                                                                            \
     /* A warp's work under mma.sync, for a step. */                                                \
     X(mma_step)                                                                                    \
     X(mma_chunk)                                                                                   \
+    X(mma_chunk_in_parts)                                                                          \
     X(mma_shifted_chunk)                                                                           \
     X(mma_shifted_step)                                                                            \
     X(mma_fragment)                                                                                \
+    X(mma_widening)                                                                                \
+    X(mma_patch)                                                                                   \
     X(mma_transposed_fragment)                                                                     \
     X(mma_block)                                                                                   \
+    X(mma_widened) /* this and the next two: against int8 */                                       \
+    X(mma_f32)                                                                                     \
+    X(mma_f64)                                                                                     \
     /* And for a tile. */                                                                          \
     X(mma_setup)                                                                                   \
     X(mma_shifted_setup)                                                                           \

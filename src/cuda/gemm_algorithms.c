@@ -19,8 +19,10 @@
 #define WGMMA(m, n, suffix, ...)                                                                   \
     ROW("cuda.wgmma." #m "x" #n suffix, m, n, 128, &gxi_cuda_wgmma_family, NARROW, __VA_ARGS__)
 
-#define THIRDS(m, n, ...)                                                                          \
-    ROW("cuda.thirds." #m "x" #n, m, n, 256, &gxi_cuda_thirds_family, F32, __VA_ARGS__)
+/* A step takes 64 terms. The tile counts real rows and columns, of which a complex one makes two. */
+#define THIRDS(factors, bytes, type, m, n, ...)                                                    \
+    ROW("cuda.thirds." type "." #m "x" #n, m, n, 64 * (bytes), &gxi_cuda_thirds_family, factors,   \
+        .blocks_per_processor = 1, __VA_ARGS__)
 
 #define WARPS(product, factors, m, n, k, along_m, along_n, along_k, ...)                           \
     ROW("cuda." product "." #m "x" #n "x" #k, m, n, k, &gxi_cuda_mma_family, factors,              \
@@ -59,9 +61,11 @@ static const gxi_gemm_algorithm algorithms[] = {
     MMA(16, 16, 128, 1, 1, 4, .teams = 1, .stages = 4, .blocks_per_processor = 8),
     MMA(32, 32, 32, 1, 1, 1, .teams = 4, .stages = 2, .blocks_per_processor = 4),
     MMA(16, 16, 32, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 4),
-    THIRDS(128, 192, .stages = 5, .cluster = 2, .buffers = 1, .blocks_per_processor = 1),
-    THIRDS(128, 128, .stages = 6, .cluster = 2, .buffers = 2, .blocks_per_processor = 1),
-    THIRDS(128, 64, .stages = 8, .cluster = 1, .buffers = 2, .blocks_per_processor = 1),
+    THIRDS(F32, 4, "f32", 128, 192, .stages = 5, .cluster = 2, .buffers = 1),
+    THIRDS(F32, 4, "f32", 128, 128, .stages = 6, .cluster = 2, .buffers = 2),
+    THIRDS(F32, 4, "f32", 128, 64, .stages = 8, .cluster = 1, .buffers = 2),
+    THIRDS(C64, 8, "c64", 128, 192, .stages = 5, .cluster = 2, .buffers = 1),
+    THIRDS(C64, 8, "c64", 128, 128, .stages = 6, .cluster = 2, .buffers = 1),
     FMA(F32, 128, 128, 64, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
     FMA(F32 | C64, 128, 64, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 2),
     FMA(F32 | C64, 64, 64, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),

@@ -1,7 +1,7 @@
-/* f32 on Hopper's tensor cores. A pass cuts each value into three bf16, and the wgmma kernel adds
- * the six products of those that matter. If that pass meets a value that is huge, tiny or not
- * finite, the wgmma kernel leaves at once, and the FMA kernel that is queued after it does the
- * work. */
+/* f32 and c64 on Hopper's tensor cores. A pass cuts each value into three bf16, and the wgmma
+ * kernel adds the six products of those that matter. If that pass meets a value that is huge, tiny
+ * or not finite, the wgmma kernel leaves at once, and the FMA kernel that is queued after it does
+ * the work. */
 #include "core/arithmetic.h"
 #include "core/status.h"
 #include "cuda/cost_model.h"
@@ -16,11 +16,21 @@ enum { CUT = 2, PLAIN };
 
 static const gx_algorithm_info plain_tile = {NULL, 64, 64, 128};
 static const gxi_cuda_row plain_row = {
-    &gxi_cuda_mma_family, GXI_ONLY(GX_F32), .stages = 3,  .blocks_per_processor = 3,
-    .warps_m = 2,         .warps_n = 2,     .warps_k = 1, .teams = 1};
+    &gxi_cuda_mma_family, .stages = 3, .blocks_per_processor = 3, .warps_m = 2, .warps_n = 2,
+    .warps_k = 1,         .teams = 1};
 
 static const gxi_cuda_factor *factor_of(const gxi_cuda_product *product, gxi_operand operand) {
     return operand == GXI_A ? &product->a : &product->b;
+}
+
+/* kernels/complex_writer.cuh wants A's parts in runs of 8, and B's in pairs. */
+static int64_t part_run(gxi_operand operand) {
+    return operand == GXI_A ? 8 : 1;
+}
+
+static int64_t real_rows(const gxi_cuda_product *product, gxi_operand operand) {
+    const int64_t rows = operand == GXI_A ? product->problem.m : product->problem.n;
+    return product->problem.sum == GX_C64 ? 2 * gxi_round_up(rows, part_run(operand)) : rows;
 }
 
 static int64_t padded_k(const gxi_cuda_product *product) {
@@ -30,8 +40,7 @@ static int64_t padded_k(const gxi_cuda_product *product) {
 /* All but the addresses. `items` is 0 if there are too many to count. */
 static gxi_kernel_thirds describe_cut(const gxi_cuda_product *product, gxi_operand operand) {
     const gxi_cuda_factor *factor = factor_of(product, operand);
-    const int64_t rows = operand == GXI_A ? product->problem.m : product->problem.n,
-                  k = padded_k(product);
+    const int64_t rows = real_rows(product, operand), k = padded_k(product);
     const int64_t count = factor->k_major ? rows : k,
                   length = factor->k_major ? k : gxi_round_up(rows, WIDTH);
     const int64_t lines = factor->k_major ? rows : 3 * k;
@@ -45,6 +54,8 @@ static gxi_kernel_thirds describe_cut(const gxi_cuda_product *product, gxi_opera
         .pitch = pitch,
         .matrix_stride = countable ? lines * pitch : 0,
         .k_major = factor->k_major,
+        .part_run = (unsigned)part_run(operand),
+        .imaginary_sign = product->problem.operand[operand].conjugated ? -1 : 1,
         .count = (unsigned)count,
         .length = (unsigned)length,
         .items = countable ? (unsigned)(factor->distinct.count * count * length / WIDTH) : 0};
@@ -60,6 +71,8 @@ static int64_t cut_bytes(const gxi_kernel_thirds *job) {
 static gxi_cuda_product of_thirds(const gxi_cuda_product *product,
                                   const gxi_kernel_thirds jobs[2]) {
     gxi_cuda_product thirds = *product;
+    thirds.problem.m = real_rows(product, GXI_A);
+    thirds.problem.n = real_rows(product, GXI_B);
     thirds.problem.k = 3 * padded_k(product);
     thirds.terms = PRODUCTS * padded_k(product);
     thirds.split_k *= PRODUCTS;
@@ -85,7 +98,7 @@ static gxi_cuda_product by_fma(const gxi_cuda_product *product) {
     gxi_cuda_product plain = *product;
     plain.tile = &plain_tile;
     plain.row = &plain_row;
-    plain.tile_terms = plain_tile.tile_k / (int)sizeof(float);
+    plain.tile_terms = plain_tile.tile_k / product->a.lines.element_bytes;
     plain.a.lines.aligned = false;
     return plain;
 }
@@ -119,6 +132,7 @@ static void list_kernels(const gxi_cuda_product *product,
         if (sources[i].name)
             gxi_kernel_option(&sources[i], "-DRUNS_IF_FLAGGED=0");
     sources[CUT] = gxi_cuda_source(product->device, "thirds", GXI_THIRDS_THREADS);
+    gxi_kernel_option(&sources[CUT], "-DCOMPLEX=%d", product->problem.sum == GX_C64);
     sources[PLAIN] = plain_sources[GXI_CUDA_MMA_ANY_ALIGNMENT];
     gxi_kernel_option(&sources[PLAIN], "-DRUNS_IF_FLAGGED=1");
 }

@@ -166,6 +166,8 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_maj
         tile->tile_m, tile->tile_n, stages, row->cluster, row->blocks_per_processor, a_k_major,
         transposers, tma_stores, row->buffers,
         held_slices(product, bytes && !a_k_major, tma_stores));
+    gxi_kernel_option(&source, "-DWRITER=%s_writer.cuh",
+                      product->problem.sum == GX_C64 ? "complex" : "slice");
     gxi_kernel_option(&source, "-DB_K_MAJOR=%d -DELEMENT_BYTES=%d -DFLOAT_SUMS=%d -DTHIRDS=%d",
                       b_k_major, element_bytes(product), product->problem.sum != GX_I32,
                       row->family == &gxi_cuda_thirds_family);

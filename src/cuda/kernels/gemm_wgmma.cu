@@ -5,11 +5,14 @@
 // with a line for each k goes through registers, and such a B is turned in shared memory by warps
 // of its own. The blocks of a cluster take tiles one below the other and share their B.
 //
-// Defines: TILE_M, TILE_N; STAGES; CLUSTER; MIN_BLOCKS; A_K_MAJOR, B_K_MAJOR; TRANSPOSERS; THIRDS,
-// if the factors come from thirds.cu; and those of wgmma.cuh, the slice writer and the epilogue.
+// Defines: WRITER, one of *_writer.cuh; TILE_M, TILE_N; STAGES; CLUSTER; MIN_BLOCKS; A_K_MAJOR,
+// B_K_MAJOR; TRANSPOSERS; THIRDS, if the factors come from thirds.cu; and those of wgmma.cuh, the
+// writer and the epilogue.
 #include "gate.cuh"
-#include "slice_writer.cuh"
+#include "tma.cuh"
 #include "zero_points.cuh"
+
+#include QUOTE(WRITER)
 
 constexpr int STEP_BYTES = 128, TILE_K = STEP_BYTES / ELEMENT_BYTES;
 // Tensor cores truncate as they add, and keep only about 14 bits of fp8's sums. So where that
@@ -178,13 +181,14 @@ DEVICE void transpose(const gxi_kernel_gemm &g, int warp, int lane) {
 }
 #endif
 
+#if HAS_A_ZERO || HAS_B_ZERO
 // The terms for a warp's part of a tile, loaded while the product runs. A lane keeps those of its
 // own two rows, and of one column in each slice.
 struct WarpZeroPoints {
     ZeroTerms rows[2], cols[SLICES];
 
     DEVICE void load(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, const Tile &tile,
-                     const SliceWriter &writer, int lane) {
+                     const Writer &writer, int lane) {
         View<const int> a_sums, b_sums;
         a_sums.move_to(g, tma.a_sums, tile.batch, tile.split, 0);
         b_sums.move_to(g, tma.b_sums, tile.batch, tile.split, 0);
@@ -200,8 +204,7 @@ struct WarpZeroPoints {
         }
     }
 
-    DEVICE void remove(SUM_TYPE (&sums)[SUMS_PER_THREAD], const SliceWriter &writer,
-                       int terms) const {
+    DEVICE void remove(Sum (&sums)[SUMS_PER_THREAD], const Writer &writer, int terms) const {
 #pragma unroll
         for (int i = 0; i < SUMS_PER_THREAD / 2; i++) {
             const int slice = i / 8, x = writer.x_of(i / 2 % 4, i % 2);
@@ -209,12 +212,18 @@ struct WarpZeroPoints {
                                    HAS_A_ZERO ? __shfl_sync(ALL_LANES, cols[slice].sum, x) : 0};
 #pragma unroll
             for (int r = 0; r < 2; r++) {
-                SUM_TYPE &sum = sums[i / 2 * 4 + 2 * r + i % 2];
+                Sum &sum = sums[i / 2 * 4 + 2 * r + i % 2];
                 sum = remove_zero_points(sum, rows[r], col, terms);
             }
         }
     }
 };
+#else
+struct WarpZeroPoints {
+    template <class... Any> DEVICE void load(const Any &...) {}
+    template <class... Any> DEVICE void remove(const Any &...) {}
+};
+#endif
 
 // Every block of the cluster writes into this block's stage, so each must hear that it is free.
 DEVICE void release(u32 empty, int lane) {
@@ -226,8 +235,7 @@ DEVICE void release(u32 empty, int lane) {
 
 // Starts parts [FIRST, FIRST + COUNT) of the four in a stage, and waits for all earlier ones.
 template <int FIRST, int COUNT>
-DEVICE void multiply(SUM_TYPE (&sums)[SUMS_PER_THREAD], const Ring &ring, bool add, int warp,
-                     int lane) {
+DEVICE void multiply(Sum (&sums)[SUMS_PER_THREAD], const Ring &ring, bool add, int warp, int lane) {
     Fragment a[COUNT];
 #pragma unroll
     for (int i = 0; i < COUNT && A_IN_REGISTERS; i++)
@@ -249,12 +257,12 @@ DEVICE void multiply(SUM_TYPE (&sums)[SUMS_PER_THREAD], const Ring &ring, bool a
 }
 
 DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int warp, int lane) {
-    SliceWriter writer = {g, tma, shared + BUFFERS_AT + warp * WARP_BUFFER_BYTES, lane};
+    Writer writer = {g, tma, shared + BUFFERS_AT + warp * WARP_BUFFER_BYTES, lane};
     Ring ring;
     WarpZeroPoints zero_points;
-    SUM_TYPE sums[SUMS_PER_THREAD], round_sums[SUMS_PER_THREAD];
+    Sum sums[SUMS_PER_THREAD], round_sums[SUMS_PER_THREAD];
     u32 previous = 0;
-    const auto take_step = [&](SUM_TYPE(&into)[SUMS_PER_THREAD], bool adds) {
+    const auto take_step = [&](Sum(&into)[SUMS_PER_THREAD], bool adds) {
         barrier_wait(ring.full(), ring.parity);
         if (TRANSPOSERS > 0)
             barrier_wait(ring.transposed(), ring.parity);
@@ -267,7 +275,7 @@ DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int war
             multiply<2, 2>(into, ring, true, warp, lane);
         ring.advance();
     };
-    const auto finish_steps = [&](SUM_TYPE(&into)[SUMS_PER_THREAD]) {
+    const auto finish_steps = [&](Sum(&into)[SUMS_PER_THREAD]) {
         wgmma_finish(into);
         release(previous, lane);
     };

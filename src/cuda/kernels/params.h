@@ -86,8 +86,8 @@ typedef struct gxi_kernel_repack {
 #define GXI_THIRDS_THREADS 512
 #define GXI_THIRDS_RUN 64
 
-/* The cutting of an f32 factor, padded with zeros to `count` lines of `length` elements, into dense
- * matrices of bf16. */
+/* The cutting of an f32 or c64 factor, padded with zeros to `count` lines of `length` elements,
+ * into dense matrices of bf16. */
 typedef struct gxi_kernel_thirds {
     gxi_kernel_lines from;
     gxi_kernel_batch batch;
@@ -95,6 +95,10 @@ typedef struct gxi_kernel_thirds {
     unsigned char *gate;
     long long pitch, matrix_stride; /* in elements */
     int k_major;
+    /* For c64: this many real parts of rows, then their imaginary parts times the sign, and so on.
+     */
+    unsigned part_run;
+    float imaginary_sign;
     unsigned count, length, items;
 } gxi_kernel_thirds;
 

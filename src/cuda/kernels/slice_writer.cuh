@@ -19,7 +19,7 @@ constexpr int AT_ONCE = SLICES - HELD_SLICES;
 constexpr int PITCH = D_ROW_MAJOR ? 40 : 20;
 constexpr int WARP_BUFFER_BYTES = TMA_STORES ? BUFFERS * SLICE_BYTES : SLICE_BYTES * 5 / 4;
 
-struct SliceWriter {
+struct Writer {
     const gxi_kernel_gemm &g;
     const gxi_kernel_tma &tma;
     u8 *const buffers;
@@ -27,7 +27,7 @@ struct SliceWriter {
     Output output = {g};              // with no rows until the first tile
     u32 row = 0, col = 0, matrix = 0; // where the same corner is in D's tensor map
     u32 next_buffer = 0;
-    SUM_TYPE held[HELD_SLICES ? HELD_SLICES : 1][SLICE_SUMS];
+    Sum held[HELD_SLICES ? HELD_SLICES : 1][SLICE_SUMS];
     // For TMA stores, C is loaded well ahead of its slice, into registers that are then free.
     Value from_c[AT_ONCE ? AT_ONCE : 1][SLICE_SUMS];
 
@@ -56,7 +56,7 @@ struct SliceWriter {
         }
     }
 
-    DEVICE void stage_for_tma(u8 *slice, const SUM_TYPE *sums, const Value *addends) const {
+    DEVICE void stage_for_tma(u8 *slice, const Sum *sums, const Value *addends) const {
         D_TYPE values[SLICE_SUMS];
 #pragma unroll
         for (int i = 0; i < SLICE_SUMS; i++)
@@ -89,7 +89,7 @@ struct SliceWriter {
         }
     }
 
-    DEVICE void send_by_tma(int index, const SUM_TYPE *sums) {
+    DEVICE void send_by_tma(int index, const Sum *sums) {
         if (32 * index >= output.cols)
             return;
         u8 *const slice = buffers + next_buffer * SLICE_BYTES;
@@ -106,14 +106,14 @@ struct SliceWriter {
 
     // Each row is staged after its lead, so that whole sectors leave. What is then left over at its
     // end moves to the front, to leave with the next slice or, after the last, by itself.
-    DEVICE void send_rows(int index, const SUM_TYPE *sums) const {
+    DEVICE void send_rows(int index, const Sum *sums) const {
         if (32 * (index - 1) >= output.cols)
             return;
-        SUM_TYPE *const staged = (SUM_TYPE *)buffers;
+        Sum *const staged = (Sum *)buffers;
         __syncwarp();
 #pragma unroll
         for (int r = 0; r < 2; r++) {
-            SUM_TYPE *const first = &staged[y_of(r) * PITCH + output.lead_of(y_of(r)) + x_of(0, 0)];
+            Sum *const first = &staged[y_of(r) * PITCH + output.lead_of(y_of(r)) + x_of(0, 0)];
 #pragma unroll
             for (int i = 0; i < 8; i++)
                 first[i / 2 * 8 + i % 2] = sums[i / 2 * 4 + 2 * r + i % 2];
@@ -125,11 +125,11 @@ struct SliceWriter {
 #pragma unroll
             for (int i = 0; i < 4; i++) {
                 const int y = lane / 8 + 4 * i, x = lane % 8 * 4;
-                const auto quad = *(const Vector<SUM_TYPE, 4> *)&staged[y * PITCH + x];
+                const auto quad = *(const Vector<Sum, 4> *)&staged[y * PITCH + x];
                 quads[i] = output.compute<4, 0, 1>(y, 32 * window + x - output.lead_of(y),
                                                    [&](int e) { return quad.at[e]; });
             }
-            auto *const front = (Vector<SUM_TYPE, 4> *)&staged[lane / 2 * PITCH + lane % 2 * 4];
+            auto *const front = (Vector<Sum, 4> *)&staged[lane / 2 * PITCH + lane % 2 * 4];
             const auto left_over = front[32 / 4];
             __syncwarp();
             *front = left_over;
@@ -139,10 +139,10 @@ struct SliceWriter {
         }
     }
 
-    DEVICE void send_columns(int index, const SUM_TYPE *sums) const {
+    DEVICE void send_columns(int index, const Sum *sums) const {
         if (32 * index >= output.cols)
             return;
-        SUM_TYPE *const staged = (SUM_TYPE *)buffers;
+        Sum *const staged = (Sum *)buffers;
         __syncwarp();
 #pragma unroll
         for (int i = 0; i < SLICE_SUMS; i++)
@@ -152,7 +152,7 @@ struct SliceWriter {
                                         [&](int y, int x) { return staged[x * PITCH + y]; });
     }
 
-    DEVICE void send(int index, const SUM_TYPE *sums) {
+    DEVICE void send(int index, const Sum *sums) {
         if (output.rows == 0)
             return;
         if (TMA_STORES)
@@ -181,7 +181,7 @@ struct SliceWriter {
             load_c(index);
     }
 
-    DEVICE void take(const SUM_TYPE (&sums)[SUMS_PER_THREAD]) {
+    DEVICE void take(const Sum (&sums)[SUMS_PER_THREAD]) {
 #pragma unroll
         for (int index = 0; index < AT_ONCE; index++)
             send(index, &sums[index * SLICE_SUMS]);

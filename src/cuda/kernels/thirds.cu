@@ -1,5 +1,7 @@
 // Writes each f32 of both factors as three bf16 that add up to it, largest first. The three take
-// turns along k, in runs of GXI_THIRDS_RUN terms.
+// turns along k, in runs of GXI_THIRDS_RUN terms. A row of c64 becomes two rows.
+//
+// Defines: COMPLEX.
 #include "numbers.cuh"
 
 constexpr int WIDTH = 8, RUN = GXI_THIRDS_RUN;
@@ -9,14 +11,31 @@ DEVICE bool is_ordinary(f32 value) {
     return value == 0 || (fabsf(value) >= 0x1p-51f && fabsf(value) <= 0x1p48f);
 }
 
-DEVICE Vector<f32, WIDTH> load(const gxi_kernel_lines &from, const u8 *line, s64 first, int count) {
-    const f32 *const source = (const f32 *)line + first * from.step;
-    if (from.aligned && count == WIDTH)
-        return *(const Vector<f32, WIDTH> *)source;
+// Element `at` of a line of the real matrix that is cut.
+DEVICE f32 load_one(const gxi_kernel_thirds &job, const u8 *matrix, u32 line, u32 at) {
+    const gxi_kernel_lines &from = job.from;
+    u32 &row = job.k_major ? line : at;
+    const bool imaginary = COMPLEX && row & job.part_run;
+    if (COMPLEX)
+        row = row >> 1 & -job.part_run | row & job.part_run - 1;
+    const s64 byte = (s64)at * from.element_bytes;
+    if (line >= from.count || byte >= from.length)
+        return 0;
+    const f32 *const parts = (const f32 *)(matrix + line * from.line_stride + byte * from.step);
+    return imaginary ? job.imaginary_sign * parts[1] : parts[0];
+}
+
+DEVICE Vector<f32, WIDTH> load(const gxi_kernel_thirds &job, const u8 *matrix, u32 line,
+                               u32 first) {
+    const gxi_kernel_lines &from = job.from;
+    if (!COMPLEX && from.aligned && line < from.count &&
+        (s64)(first + WIDTH) * sizeof(f32) <= from.length)
+        return *(const Vector<f32, WIDTH> *)(matrix + line * from.line_stride +
+                                             first * sizeof(f32));
     Vector<f32, WIDTH> values;
 #pragma unroll
     for (int i = 0; i < WIDTH; i++)
-        values.at[i] = i < count ? source[i * from.step] : 0;
+        values.at[i] = load_one(job, matrix, line, first + i);
     return values;
 }
 
@@ -29,11 +48,8 @@ DEVICE bool cut(const gxi_kernel_thirds &job) {
         u32 matrix = item;
         const u32 first = take_digit(matrix, job.length / WIDTH) * WIDTH,
                   line = take_digit(matrix, job.count);
-        Vector<f32, WIDTH> rest = load(
-            from,
-            from.data + batch_offset(job.batch, from.batch_stride, matrix) +
-                line * from.line_stride,
-            first, line < from.count ? clamp_to(from.length / (s64)sizeof(f32) - first, WIDTH) : 0);
+        Vector<f32, WIDTH> rest =
+            load(job, from.data + batch_offset(job.batch, from.batch_stride, matrix), line, first);
 #pragma unroll
         for (int i = 0; i < WIDTH; i++)
             ordinary &= is_ordinary(rest.at[i]);
@@ -58,7 +74,7 @@ DEVICE bool cut(const gxi_kernel_thirds &job) {
 }
 
 // There is a block for each of the gate's flags, so none needs clearing.
-extern "C" __global__ void __launch_bounds__(GXI_THIRDS_THREADS, 4)
+extern "C" __global__ void __launch_bounds__(GXI_THIRDS_THREADS, 2)
     thirds(const __grid_constant__ gxi_kernel_thirds first,
            const __grid_constant__ gxi_kernel_thirds second) {
     wait_for_earlier_kernels();

@@ -54,6 +54,11 @@
 // clang-format on
 
 constexpr int SUMS_PER_THREAD = TILE_N / 2;
+#if FLOAT_SUMS
+typedef f32 Sum;
+#else
+typedef s32 Sum;
+#endif
 
 // wgmma cannot transpose bytes, so such an A with a line for each k goes through registers.
 constexpr bool A_IN_REGISTERS = ELEMENT_BYTES == 1 && !A_K_MAJOR;
@@ -71,12 +76,12 @@ template <bool K_MAJOR> DEVICE u64 tile_descriptor(u32 address) {
 template <bool K_MAJOR> constexpr int DESCRIPTOR_STEP = (K_MAJOR ? 32 : 16 * 128) >> 4;
 
 // sum = a b, plus sum if `add`.
-DEVICE void wgmma(SUM_TYPE (&sum)[SUMS_PER_THREAD], u64 a, u64 b, int add) {
+DEVICE void wgmma(Sum (&sum)[SUMS_PER_THREAD], u64 a, u64 b, int add) {
     Fragment f = {};
     WGMMA("%4");
 }
 
-DEVICE void wgmma(SUM_TYPE (&sum)[SUMS_PER_THREAD], Fragment f, u64 b, int add) {
+DEVICE void wgmma(Sum (&sum)[SUMS_PER_THREAD], Fragment f, u64 b, int add) {
     u64 a = 0;
     WGMMA("{%0, %1, %2, %3}");
 }
@@ -94,7 +99,7 @@ template <int PENDING> DEVICE void wgmma_wait() {
 }
 
 // Keeps the compiler from moving reads of the sums above the wait that completes them.
-DEVICE void wgmma_finish(SUM_TYPE (&sum)[SUMS_PER_THREAD]) {
+DEVICE void wgmma_finish(Sum (&sum)[SUMS_PER_THREAD]) {
     wgmma_wait<0>();
 #pragma unroll
     for (int i = 0; i < SUMS_PER_THREAD; i++)
