@@ -73,9 +73,9 @@ static void add_group(case_list *list, gx_device device, const case_choice *choi
 case_list list_cases(gx_device device, const case_choice *choice) {
     /* cuBLAS has no unsigned types and no packed B. */
     const bool on_cpu = device == GX_CPU;
-    const gemm_types types[] = {choice->types.name ? choice->types : gemm_types_parse("i8"),
+    const gemm_types types[] = {choice->types.name[0] ? choice->types : gemm_types_parse("i8"),
                                 gemm_types_parse("u8i8")};
-    const int type_count = on_cpu && !choice->types.name ? COUNT(types) : 1;
+    const int type_count = on_cpu && !choice->types.name[0] ? COUNT(types) : 1;
     const size_t most_per_group =
         (size_t)max64(choice->random_count, (int64_t)MAX_SHAPES * GEMM_LAYOUT_COUNT);
     case_list list = {

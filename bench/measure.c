@@ -129,7 +129,7 @@ static bool gives_right_answer(const bench_device *device, const entrant *entry)
     workload_spoil(entry->work);
     entry->who->run(entry->calls.state, &entry->work->sets[0], device->stream);
     device->platform->wait(device->stream);
-    return workload_verify(entry->work);
+    return workload_verify(entry->work).right;
 }
 
 /* Not through `enter`: nothing here needs a recording, which would hold the call's scratch. */

@@ -2,6 +2,8 @@
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
 add_library(gemmex_common STATIC ${common_sources})
 target_include_directories(gemmex_common PUBLIC .)
+# An element is written as its dtype, in storage that may have been declared as bytes.
+target_compile_options(gemmex_common PRIVATE -fno-strict-aliasing)
 target_link_libraries(gemmex_common PUBLIC gemmex m)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.c formats/*.c)

@@ -12,9 +12,10 @@ static const char usage[] =
     "usage: test_algorithms [options]\n"
     "  --target TEXT     only targets whose label contains TEXT: cpu, cuda, sm_80, 1-thread ...\n"
     "  --algorithm TEXT  only algorithms whose name contains TEXT; 'default' is one too\n"
+    "  --type TEXT       only integers, floats, or a list such as f32,bf16,f16i8,e4m3:f32\n"
     "  --seed N          draw other cases (default 1)\n"
     "  --reduced         fewer and smaller cases, for sanitizers\n"
-    "  --kinds N         kinds of problem for each algorithm; the first 4 are plain i32\n"
+    "  --kinds N         kinds of integer and of float problem for each; the first 4 are plain\n"
     "  --cases N         cases for each kind\n"
     "  --jobs N          host threads (default: 1 for the CPU, one for each core for a GPU)\n"
     "  --timeout S       call a case hung after S seconds (default 20, or 120 if reduced)\n"
@@ -62,22 +63,19 @@ static void parse_case(char *text) {
         fatal(EXIT_BAD_INPUT, "--case: '%s' is not of the form KIND:N", text);
     *colon = '\0';
     options.replay = true;
-    options.replay_kind = parse_count("--case", text, 0);
+    options.replay_floats = text[0] == 'f';
+    options.replay_kind = parse_count("--case", text + options.replay_floats, 0);
     options.replay_case = parse_count("--case", colon + 1, 0);
 }
 
 static void parse_options(int argc, char **argv) {
-    static const struct option known[] = {{"target", required_argument, NULL, 't'},
-                                          {"algorithm", required_argument, NULL, 'a'},
-                                          {"seed", required_argument, NULL, 's'},
-                                          {"reduced", no_argument, NULL, 'r'},
-                                          {"kinds", required_argument, NULL, 'k'},
-                                          {"cases", required_argument, NULL, 'n'},
-                                          {"jobs", required_argument, NULL, 'j'},
-                                          {"timeout", required_argument, NULL, 'w'},
-                                          {"case", required_argument, NULL, 'c'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"target", required_argument, NULL, 't'},  {"algorithm", required_argument, NULL, 'a'},
+        {"type", required_argument, NULL, 'y'},    {"seed", required_argument, NULL, 's'},
+        {"reduced", no_argument, NULL, 'r'},       {"kinds", required_argument, NULL, 'k'},
+        {"cases", required_argument, NULL, 'n'},   {"jobs", required_argument, NULL, 'j'},
+        {"timeout", required_argument, NULL, 'w'}, {"case", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (option) {
         case 't':
@@ -85,6 +83,9 @@ static void parse_options(int argc, char **argv) {
             break;
         case 'a':
             options.algorithm = optarg;
+            break;
+        case 'y':
+            options.types = optarg;
             break;
         case 's':
             options.seed = (uint64_t)parse_integer("--seed", optarg, 0, INT64_MAX);
@@ -123,7 +124,7 @@ int main(int argc, char **argv) {
                                        cmocka_unit_test(gpu_algorithms_match_the_reference)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     if (algorithms_swept == 0)
-        fatal(EXIT_FAILURE, "no target '%s' has an algorithm '%s'", target_filter,
+        fatal(EXIT_FAILURE, "no target '%s' has an algorithm '%s' for those types", target_filter,
               options.algorithm);
     return failures;
 }

@@ -1,4 +1,5 @@
 /* Faults that users met in other libraries, each on every device and algorithm. */
+#include "common/gemm_types.h"
 #include "common/util.h"
 #include "support/targets.h"
 #include "support/testing.h"
@@ -10,7 +11,8 @@
 enum { TIMEOUT_SECONDS = 300 };
 
 /* Without lists, the inputs are random and the reference gives the answer. Every operand ends at a
- * guard page unless it has an offset. */
+ * guard page unless it has an offset. Where the kind names no dtype, it is i8, or for C and D the
+ * usual one. */
 typedef struct known_fault {
     const char *name;
     gemm_shape shape;
@@ -19,13 +21,16 @@ typedef struct known_fault {
     int64_t leading_stride;
     int offset;         /* of every operand from a 16-byte boundary, in elements */
     int32_t zero_point; /* where the kind has scalar ones */
-    int64_t beta;
+    bool zero_alpha;
+    int beta;
     value_list a, b, right;
 } known_fault;
 
 /* clang-format off */
 #define LIST(...)                                                                                  \
-    {(const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)}
+    {(const double[]){__VA_ARGS__}, sizeof((const double[]){__VA_ARGS__}) / sizeof(double)}
+
+#define ALL(dtype) .dtypes = {[OP_A] = (dtype), [OP_B] = (dtype)}
 
 #define HIPBLAS_498_OPERANDS /* from ROCm/hipBLAS issue 498 */                                     \
     .a = LIST(-3, 7, 5, -6, 4, -5, 8, 7),                                                          \
@@ -56,16 +61,16 @@ static const known_fault faults[] = {
                    -4559, 8536, -30517, -15114, 19151, 11991, 21898, -8663, 35697, 13015, -8384,
                    7091, 14828, 8521, 8491, 1995, 37989, 9169)},
     /* From pytorch/pytorch issue 44939. */
-    {"a pair of products does not saturate", {1, 1, 1, 2}, {.a_unsigned = true},
+    {"a pair of products does not saturate", {1, 1, 1, 2}, {.dtypes[OP_A] = GX_U8},
      .a = LIST(211, 171), .b = LIST(71, 107), .right = LIST(33278)},
 
     {"all 127", {1, 32, 32, 32}, .a = LIST(127), .b = LIST(127), .right = LIST(516128)},
     {"all -128", {1, 32, 32, 32}, .a = LIST(-128), .b = LIST(-128), .right = LIST(524288)},
-    {"255 by -128", {1, 32, 32, 32}, {.a_unsigned = true},
+    {"255 by -128", {1, 32, 32, 32}, {.dtypes[OP_A] = GX_U8},
      .a = LIST(255), .b = LIST(-128), .right = LIST(-1044480)},
     {"a sum does not pass through f32", {1, 16, 16, 1041},
      .a = LIST(127), .b = LIST(127), .right = LIST(16790289)},
-    {"a sum outgrows i32, into i64", {1, 3, 16, 500000}, {.d_wide = true},
+    {"a sum outgrows i32, into i64", {1, 3, 16, 500000}, {.dtypes[OP_D] = GX_I64},
      .a = LIST(-128), .b = LIST(-128), .right = LIST(8192000000)},
     {"a sum outgrows i32, and wraps", {1, 3, 16, 500000},
      .a = LIST(-128), .b = LIST(-128), .right = LIST(-397934592)},
@@ -80,14 +85,36 @@ static const known_fault faults[] = {
     /* The CPU streams these, if its last cache is no larger than 32 MiB. */
     {"misaligned rows that outgrow the cache", .shape = {1, 2101, 3203, 19}, .leading_stride = 3205,
      .offset = 1},
-    {"i64 rows that outgrow the cache", {1, 1051, 3203, 19}, {.d_wide = true, .b_zero = ZERO_TENSOR},
+    {"i64 rows that outgrow the cache", {1, 1051, 3203, 19}, {.dtypes[OP_D] = GX_I64, .b_zero = ZERO_TENSOR},
      .leading_stride = 3205, .offset = 1},
     {"65536 matrices", .shape = {65536, 16, 16, 8}},
-    {"views of larger buffers", {1, 512, 512, 512}, {.c = C_I32}, .beta = 1, .leading_stride = 1024},
+    {"views of larger buffers", {1, 512, 512, 512}, {.c = C_APART}, .beta = 1, .leading_stride = 1024},
     {"every operand one element off", {2, 32, 48, 64},
-     {.c = C_I32, .a_zero = ZERO_TENSOR, .b_zero = ZERO_TENSOR}, .beta = 1, .offset = 1},
+     {.c = C_APART, .a_zero = ZERO_TENSOR, .b_zero = ZERO_TENSOR}, .beta = 1, .offset = 1},
     {"operands that end at a guard page", {2, 13, 67, 131},
-     {.c = C_I32, .a_zero = ZERO_TENSOR, .b_zero = ZERO_TENSOR}, .beta = 1},
+     {.c = C_APART, .a_zero = ZERO_TENSOR, .b_zero = ZERO_TENSOR}, .beta = 1},
+
+    /* Through TF32 it would be 2524.6. */
+    {"f32 is not silently TF32", {1, 1024, 1024, 256}, {ALL(GX_F32)},
+     .a = LIST(3.14), .b = LIST(3.14), .right = LIST(2524.0576)},
+    /* In f16, 2048 + 1 is 2048. */
+    {"f16 is not summed in f16", {1, 32, 32, 4100}, {ALL(GX_F16)},
+     .a = LIST(1), .b = LIST(1), .right = LIST(4100)},
+    {"fp8 is not summed in 14 bits", {1, 16, 16, 65536},
+     {.dtypes = {[OP_A] = GX_E4M3, [OP_B] = GX_E4M3, [OP_D] = GX_F32}},
+     .a = LIST(1), .b = LIST(1), .right = LIST(65536)},
+    {"fp8 with 13653 columns", {1, 16, 13653, 256}, .kind = {ALL(GX_E4M3)}},
+    {"an empty f32 sum clears D", {10, 1, 43200, 0}, {ALL(GX_F32)}, .right = LIST(0)},
+    {"a beta of 0 ignores NaN in an f32 C", {1, 131, 263, 32}, {ALL(GX_F32), .c = C_IS_D}, .beta = 0},
+    {"a beta of 0 ignores NaN in an f16 C", {1, 131, 263, 32}, {ALL(GX_F16), .c = C_APART}, .beta = 0},
+    {"an alpha of 0 ignores NaN in A and B", {1, 131, 263, 32}, {ALL(GX_F64), .c = C_APART},
+     .zero_alpha = true, .beta = 2},
+    {"65536 f16 matrices", {65536, 16, 16, 8}, .kind = {ALL(GX_F16)}},
+    {"f32 views of larger buffers", {1, 512, 512, 512}, {ALL(GX_F32), .c = C_APART}, .beta = 1,
+     .leading_stride = 1024},
+    {"every bf16 operand one element off", {2, 32, 48, 64}, {ALL(GX_BF16), .c = C_APART}, .beta = 1,
+     .offset = 1},
+    {"c64 operands that end at a guard page", {2, 13, 67, 131}, {ALL(GX_C64), .c = C_APART}, .beta = 1},
 };
 /* clang-format on */
 
@@ -106,27 +133,37 @@ static placed_tensor place(const known_fault *fault, gx_dtype dtype, int64_t row
     return placed;
 }
 
+static gx_dtype dtype_or(gx_dtype named, gx_dtype otherwise) {
+    return named == GX_NO_DTYPE ? otherwise : named;
+}
+
+static factor factor_for(gx_dtype a, int value) {
+    return is_integer(a) ? (factor){.integer = value} : (factor){.value.real = value};
+}
+
 static gemm_case case_of(const known_fault *fault, const char *algorithm) {
     const gemm_kind *kind = &fault->kind;
     const int64_t m = fault->shape.m, n = fault->shape.n, k = fault->shape.k;
-    const gx_dtype a = kind->a_unsigned ? GX_U8 : GX_I8;
+    const gx_dtype a = dtype_or(kind->dtypes[OP_A], GX_I8), b = dtype_or(kind->dtypes[OP_B], GX_I8);
+    const gx_dtype d = dtype_or(kind->dtypes[OP_D], usual_output_dtype(a));
     gemm_case test = {.algorithm = algorithm,
                       .kind = *kind,
                       .shape = fault->shape,
                       .operands = {[OP_A] = place(fault, a, m, k),
-                                   [OP_B] = place(fault, GX_I8, k, n),
-                                   [OP_D] = place(fault, kind->d_wide ? GX_I64 : GX_I32, m, n)},
-                      .alpha = 1,
-                      .beta = fault->beta,
+                                   [OP_B] = place(fault, b, k, n),
+                                   [OP_D] = place(fault, d, m, n)},
+                      .alpha = factor_for(a, !fault->zero_alpha),
+                      .beta = factor_for(a, fault->beta),
                       .a_zero = fault->zero_point,
                       .b_zero = fault->zero_point,
                       .literals = {[OP_A] = fault->a, [OP_B] = fault->b, [OP_D] = fault->right}};
-    if (kind->c == C_I32)
-        test.operands[OP_C] = place(fault, GX_I32, m, n);
+    test.kind.dtypes[OP_A] = a;
+    if (kind->c == C_APART)
+        test.operands[OP_C] = place(fault, d, m, n);
     if (kind->a_zero == ZERO_TENSOR)
         test.operands[OP_A_ZERO] = place(fault, a, m, 1);
     if (kind->b_zero == ZERO_TENSOR)
-        test.operands[OP_B_ZERO] = place(fault, GX_I8, 1, n);
+        test.operands[OP_B_ZERO] = place(fault, b, 1, n);
     return test;
 }
 

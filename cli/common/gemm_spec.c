@@ -1,20 +1,12 @@
 #include "common/gemm_spec.h"
 
+#include "common/number.h"
 #include "common/util.h"
 
 #include <strings.h>
 
 const gemm_layout gemm_layouts[GEMM_LAYOUT_COUNT] = {
     {"NN", false, false}, {"NT", false, true}, {"TN", true, false}, {"TT", true, true}};
-
-gemm_types gemm_types_parse(const char *text) {
-    static const gemm_types known[] = {
-        {"i8", GX_I8, GX_I8}, {"u8", GX_U8, GX_U8}, {"u8i8", GX_U8, GX_I8}, {"i8u8", GX_I8, GX_U8}};
-    for (int i = 0; i < COUNT(known); i++)
-        if (strcasecmp(text, known[i].name) == 0)
-            return known[i];
-    fatal(EXIT_BAD_INPUT, "--type: '%s' is not i8, u8, u8i8 or i8u8", text);
-}
 
 gemm_layout gemm_layout_parse(const char *text) {
     for (int i = 0; i < GEMM_LAYOUT_COUNT; i++)
@@ -37,15 +29,18 @@ gx_gemm_desc gemm_spec_describe(const gemm_spec *spec, const gx_gemm_buffers *bu
     const int64_t batch = spec->batch, m = spec->m, n = spec->n, k = spec->k;
     tensors->a = matrices(buffers->a, spec->types.a, spec->layout.a_transposed, batch, m, k);
     tensors->b = matrices(buffers->b, spec->types.b, spec->layout.b_transposed, batch, k, n);
-    tensors->d = matrices(buffers->d, GX_I32, false, batch, m, n);
+    tensors->d = matrices(buffers->d, spec->types.d, false, batch, m, n);
     return (gx_gemm_desc){.a = &tensors->a, .b = &tensors->b, .d = &tensors->d};
 }
 
 double gemm_spec_operations(const gemm_spec *spec) {
-    return 2.0 * (double)spec->batch * (double)spec->m * (double)spec->n * (double)spec->k;
+    return (is_complex(spec->types.a) ? 8 : 2) * (double)spec->batch * (double)spec->m *
+           (double)spec->n * (double)spec->k;
 }
 
 double gemm_spec_bytes(const gemm_spec *spec) {
     const double m = (double)spec->m, n = (double)spec->n, k = (double)spec->k;
-    return (double)spec->batch * (m * k + k * n + m * n * sizeof(int32_t));
+    return (double)spec->batch * (m * k * (double)gx_dtype_size(spec->types.a) +
+                                  k * n * (double)gx_dtype_size(spec->types.b) +
+                                  m * n * (double)gx_dtype_size(spec->types.d));
 }

@@ -1,14 +1,8 @@
-/* A dense GEMM into i32, as `gemmex profile` and the benchmark name it. */
+/* A dense GEMM, as `gemmex profile` and the benchmark name it. */
 #ifndef COMMON_GEMM_SPEC_H
 #define COMMON_GEMM_SPEC_H
 
-#include <gemmex/gemmex.h>
-#include <stdbool.h>
-
-typedef struct gemm_types {
-    const char *name; /* "i8" or "u8" for both operands, else A's then B's, as in "u8i8" */
-    gx_dtype a, b;
-} gemm_types;
+#include "common/gemm_types.h"
 
 typedef struct gemm_layout {
     const char *name; /* NN, NT, TN or TT: whether row-major A and B are stored transposed */
@@ -25,8 +19,7 @@ typedef struct gemm_spec {
     int a_offset, b_offset, d_offset; /* in elements, from a 256-byte boundary */
 } gemm_spec;
 
-/* Both exit with the valid names if `text` is not one. */
-gemm_types gemm_types_parse(const char *text);
+/* Exits with the valid names if `text` is not one. */
 gemm_layout gemm_layout_parse(const char *text);
 
 typedef struct gemm_tensors {
@@ -37,7 +30,7 @@ typedef struct gemm_tensors {
 gx_gemm_desc gemm_spec_describe(const gemm_spec *spec, const gx_gemm_buffers *buffers,
                                 gemm_tensors *tensors);
 
-/* Multiplications plus additions. */
+/* Real multiplications plus additions. */
 double gemm_spec_operations(const gemm_spec *spec);
 
 /* The size of A, B and D together. */

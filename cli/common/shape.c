@@ -19,3 +19,12 @@ int64_t element_count(const gx_tensor *tensor) {
         elements *= tensor->shape[axis];
     return elements;
 }
+
+void *element_at(const gx_tensor *view, int64_t index) {
+    int64_t offset = 0;
+    for (int axis = view->rank - 1; axis >= 0; axis--) {
+        offset += index % view->shape[axis] * view->strides[axis];
+        index /= view->shape[axis];
+    }
+    return (char *)view->data + offset * (int64_t)gx_dtype_size(view->dtype);
+}

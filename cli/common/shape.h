@@ -17,6 +17,9 @@ static inline tuple_text shape_text_of(const gx_tensor *tensor) {
 /* Of a tensor that gx_tensor_resolve accepts. */
 int64_t element_count(const gx_tensor *tensor);
 
+/* The element with this index in row-major order, of a view from gx_tensor_resolve. */
+void *element_at(const gx_tensor *view, int64_t index);
+
 /* The size of a packed copy. */
 static inline size_t dense_bytes(const gx_tensor *tensor) {
     return (size_t)element_count(tensor) * gx_dtype_size(tensor->dtype);

@@ -6,13 +6,20 @@
 
 #define WORKLOAD_MAX_SETS 512
 
+/* Random elements of one dtype: on the device, and a copy on the host. */
+typedef struct input_store {
+    size_t bytes;
+    unsigned char *device, *host;
+} input_store;
+
 /* Memory that is allocated and filled once, then shared by every workload that fits. */
 typedef struct workload_pool {
     gx_context *context;
-    bool untimed; /* one set of buffers is then enough on any device */
-    size_t input_bytes, output_bytes;
-    unsigned char *inputs, *outputs;          /* on the device */
-    unsigned char *host_inputs, *host_output; /* a copy of the inputs, and room for one D */
+    bool untimed;                     /* one set of buffers is then enough on any device */
+    size_t input_bytes, output_bytes; /* the most that any one workload takes */
+    input_store inputs[DTYPE_COUNT];
+    unsigned char *outputs, *host_output; /* on the device, and room for one D on the host */
+    bool patterned;                       /* workload_fill has replaced random inputs */
 } workload_pool;
 
 /* Starting from a pool with only its first two fields set, reserve for each spec, then allocate. */
@@ -40,7 +47,20 @@ gx_status workload_plan(const workload *work, const char *algorithm, gx_plan **p
 /* Overwrites the first set's D, so that an earlier result cannot pass for the next one. */
 void workload_spoil(const workload *work);
 
-/* Whether the first set's D is right. If not, gx_last_error names a wrong element. */
-bool workload_verify(const workload *work);
+/* Replaces A and B, in every set, with `pattern` of each element's index in memory. */
+typedef double (*input_pattern)(int64_t index, bool is_b);
+void workload_fill(const workload *work, workload_pool *pool, input_pattern pattern);
+
+/* The first set's D, on the host. It lasts until the next call on this pool. */
+const void *workload_fetch(const workload *work);
+
+typedef struct workload_verdict {
+    bool right;
+    double error;  /* in norm, for floats on random data; else 0 */
+    char why[256]; /* unless it is right */
+} workload_verdict;
+
+/* Checks the first set's D with gx_gemm_verify, and floats with measure_accuracy too. */
+workload_verdict workload_verify(const workload *work);
 
 #endif

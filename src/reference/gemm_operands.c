@@ -1,5 +1,6 @@
 #include "reference/gemm_operands.h"
 
+#include "core/dtype.h"
 #include "core/status.h"
 #include "core/tensor.h"
 #include "ops/gemm_validate.h"
@@ -14,7 +15,7 @@ static gx_status broadcast(gxi_operand operand, const gx_tensor *tensor, int ran
     if (!tensor->data)
         return GXI_INVALID("%s: data is NULL; it must point to host memory",
                            gxi_operand_name(operand));
-    if ((uintptr_t)tensor->data % gx_dtype_size(tensor->dtype) != 0)
+    if ((uintptr_t)tensor->data % (uintptr_t)gxi_dtype(tensor->dtype)->alignment != 0)
         return GXI_INVALID("%s: address %p is not aligned to its %s elements",
                            gxi_operand_name(operand), tensor->data, gx_dtype_name(tensor->dtype));
 
@@ -40,15 +41,20 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm) {
     const gx_tensor *d = desc->d;
     *gemm = (gxi_ref_gemm){.m = checked.m,
                            .n = checked.n,
-                           .alpha = (uint64_t)checked.alpha.integer,
-                           .beta = (uint64_t)checked.beta.integer};
+                           .alpha = checked.alpha,
+                           .beta = checked.beta,
+                           .a_dtype = checked.operand[GXI_A].dtype,
+                           .b_dtype = checked.operand[GXI_B].dtype,
+                           .sum = checked.sum,
+                           .conjugate_a = checked.operand[GXI_A].conjugated,
+                           .conjugate_b = checked.operand[GXI_B].conjugated};
     if (gxi_tensor_elements(d) == 0)
         return GX_OK;
     gemm->batch = checked.batch;
-    gemm->k = gemm->alpha == 0 ? 0 : checked.k;
+    gemm->k = gxi_scalar_is(gemm->alpha, 0) ? 0 : checked.k;
 
     const gx_tensor *used[GXI_OPERAND_COUNT] = {[GXI_D] = d};
-    if (gemm->beta != 0)
+    if (!gxi_scalar_is(gemm->beta, 0))
         used[GXI_C] = desc->c;
     if (gemm->k > 0) {
         used[GXI_A] = desc->a;

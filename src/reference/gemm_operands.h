@@ -7,7 +7,9 @@
 
 typedef struct gxi_ref_gemm {
     int64_t batch, m, n, k; /* k is 0 when alpha is */
-    uint64_t alpha, beta;   /* beta is 0 when there is no C */
+    gxi_scalar alpha, beta; /* beta is 0 when there is no C */
+    gx_dtype a_dtype, b_dtype, sum;
+    bool conjugate_a, conjugate_b;
     /* Each has D's rank, and stride 0 where it broadcasts. One that is absent or not to be read is
      * a broadcast zero. */
     gx_tensor operand[GXI_OPERAND_COUNT];
@@ -25,6 +27,11 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm);
 /* The matrix of `operand` that belongs to D's matrix number `batch`. */
 gxi_ref_matrix gxi_ref_gemm_matrix(const gxi_ref_gemm *gemm, gxi_operand operand, int64_t batch);
 
+static inline gxi_ref_matrix gxi_ref_transposed(gxi_ref_matrix matrix) {
+    return (gxi_ref_matrix){matrix.data, matrix.dtype, matrix.col_stride, matrix.row_stride};
+}
+
+/* An element of an integer matrix. */
 static inline int64_t gxi_ref_load(const gxi_ref_matrix *matrix, int64_t row, int64_t col) {
     const int64_t at = row * matrix->row_stride + col * matrix->col_stride;
     switch (matrix->dtype) {

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/status.h"
+#include "reference/float_reference.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,10 +18,6 @@ static uint64_t dot(const int16_t *a, const int16_t *b, int64_t k) {
         sum += (uint64_t)(int64_t)run;
     }
     return sum;
-}
-
-static gxi_ref_matrix transposed(gxi_ref_matrix matrix) {
-    return (gxi_ref_matrix){matrix.data, matrix.dtype, matrix.col_stride, matrix.row_stride};
 }
 
 /* Copies out `count` rows of k terms, each less its row's zero point. */
@@ -43,8 +40,9 @@ gx_status gxi_ref_gemm_rows(const gxi_ref_gemm *gemm, int64_t batch, int64_t fir
                         "the reference has no memory for a copy of a %" PRId64 " x %" PRId64 " B",
                         k, n);
     int16_t *a_row = b_columns + n * k;
-    centre_rows(transposed(gxi_ref_gemm_matrix(gemm, GXI_B, batch)),
-                transposed(gxi_ref_gemm_matrix(gemm, GXI_B_ZERO, batch)), 0, n, k, b_columns);
+    centre_rows(gxi_ref_transposed(gxi_ref_gemm_matrix(gemm, GXI_B, batch)),
+                gxi_ref_transposed(gxi_ref_gemm_matrix(gemm, GXI_B_ZERO, batch)), 0, n, k,
+                b_columns);
 
     const gxi_ref_matrix a = gxi_ref_gemm_matrix(gemm, GXI_A, batch);
     const gxi_ref_matrix a_zero = gxi_ref_gemm_matrix(gemm, GXI_A_ZERO, batch);
@@ -54,8 +52,9 @@ gx_status gxi_ref_gemm_rows(const gxi_ref_gemm *gemm, int64_t batch, int64_t fir
     for (int64_t row = first_row; row < end_row && status == GX_OK; row++) {
         centre_rows(a, a_zero, row, 1, k, a_row);
         for (int64_t col = 0; col < n && status == GX_OK; col++) {
-            const uint64_t value = gemm->alpha * dot(a_row, b_columns + col * k, k) +
-                                   gemm->beta * (uint64_t)gxi_ref_load(&c, row, col);
+            const uint64_t value =
+                (uint64_t)gemm->alpha.integer * dot(a_row, b_columns + col * k, k) +
+                (uint64_t)gemm->beta.integer * (uint64_t)gxi_ref_load(&c, row, col);
             status = visit(&d, batch, row, col, gxi_ref_wrap(value, d.dtype));
         }
     }
@@ -77,6 +76,8 @@ static gx_status store(const gxi_ref_matrix *d, int64_t batch, int64_t row, int6
 gx_status gx_gemm_reference(const gx_gemm_desc *desc) {
     gxi_ref_gemm gemm;
     GXI_TRY(gxi_ref_gemm_open(desc, &gemm));
+    if (gemm.sum != GX_I32)
+        return gxi_ref_compute_floats(&gemm);
     for (int64_t batch = 0; batch < gemm.batch; batch++)
         GXI_TRY(gxi_ref_gemm_rows(&gemm, batch, 0, gemm.m, store));
     return GX_OK;

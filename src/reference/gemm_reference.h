@@ -1,3 +1,4 @@
+/* The integer GEMM. */
 #ifndef GXI_REFERENCE_GEMM_REFERENCE_H
 #define GXI_REFERENCE_GEMM_REFERENCE_H
 

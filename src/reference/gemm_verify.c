@@ -1,7 +1,9 @@
-/* Freivalds' check. For a vector r, D r must equal alpha A (B r) + beta C r modulo D's width, which
- * takes O(mk + kn + mn) to test. A row that fails is then recomputed, to name the element. */
+/* For integers, Freivalds' check. For a vector r, D r must equal alpha A (B r) + beta C r modulo
+ * D's width, which takes O(mk + kn + mn) to test. A row that fails is then recomputed, to name the
+ * element. */
 #include "core/arithmetic.h"
 #include "core/status.h"
+#include "reference/float_reference.h"
 #include "reference/gemm_reference.h"
 
 #include <inttypes.h>
@@ -73,13 +75,13 @@ static int64_t wrong_row_in_block(const gxi_ref_gemm *gemm, int64_t batch, int64
                   gxi_ref_gemm_matrix(gemm, GXI_A_ZERO, batch), first, rows, gemm->k, projected_b,
                   product);
     project_block(gxi_ref_gemm_matrix(gemm, GXI_C, batch), no_zero_points, first, rows,
-                  gemm->beta == 0 ? 0 : gemm->n, multipliers, added);
+                  gemm->beta.integer == 0 ? 0 : gemm->n, multipliers, added);
     project_block(d, no_zero_points, first, rows, gemm->n, multipliers, found);
 
     for (int64_t row = 0; row < rows; row++) {
         for (int lane = 0; lane < PROJECTIONS; lane++) {
-            const uint64_t right =
-                gemm->alpha * product[row].lane[lane] + gemm->beta * added[row].lane[lane];
+            const uint64_t right = (uint64_t)gemm->alpha.integer * product[row].lane[lane] +
+                                   (uint64_t)gemm->beta.integer * added[row].lane[lane];
             if (gxi_ref_wrap(right - found[row].lane[lane], d.dtype) != 0)
                 return batch * gemm->m + first + row;
         }
@@ -149,6 +151,8 @@ gx_status gx_gemm_verify(const gx_gemm_desc *desc) {
         return GX_OK;
     if (gemm.operand[GXI_C].data == gemm.operand[GXI_D].data)
         return GXI_INVALID("C is D, so its values are lost; verify against a copy of C");
+    if (gemm.sum != GX_I32)
+        return gxi_ref_verify_floats(&gemm);
 
     if (gemm.batch * gemm.m * gemm.n <= MOST_DIRECT_PRODUCTS / gxi_max(gemm.k, 1)) {
         for (int64_t batch = 0; batch < gemm.batch; batch++)

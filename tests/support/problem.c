@@ -44,14 +44,17 @@ gx_status problem_run_plan(const problem *self, gx_stream stream) {
 }
 
 bool problem_is_solved(const problem *self, gx_status status, gx_stream stream) {
-    const bool solved = status == GX_OK && gx_synchronize(self->on->context, stream) == GX_OK &&
-                        workload_verify(&self->work);
-    if (solved)
+    workload_verdict verdict = {0};
+    if (status == GX_OK && gx_synchronize(self->on->context, stream) == GX_OK)
+        verdict = workload_verify(&self->work);
+    else
+        snprintf(verdict.why, sizeof verdict.why, "%s", gx_last_error());
+    if (verdict.right)
         workload_spoil(&self->work);
     else
-        fprintf(stderr, "FAILED %s on %s: %s\n", gx_plan_algorithm(self->plan), self->on->label,
-                gx_last_error());
-    return solved;
+        fprintf(stderr, "FAILED %s on %s, %s: %s\n", gx_plan_algorithm(self->plan), self->on->label,
+                self->work.spec.types.name, verdict.why);
+    return verdict.right;
 }
 
 bool solves_spec(const target *on, const char *algorithm, const void *spec) {

@@ -3,9 +3,10 @@
 #ifndef SWEEP_DRAW_H
 #define SWEEP_DRAW_H
 
+#include "common/gemm_types.h"
 #include "sweep/gemm_case.h"
 
-/* The first kinds of an algorithm cover each layout, sign pair and feature. Later ones mix them at
+/* The first kinds of an algorithm cover each layout and feature. Later ones mix them at
  * random. */
 #define COVERING_KINDS 12
 
@@ -23,7 +24,10 @@ typedef enum stride_style {
 } stride_style;
 
 /* `random` is the algorithm's source, the same for all of its kinds. */
-gemm_kind draw_kind(random_source random, int index);
+gemm_kind draw_kind(random_source random, const gemm_type_list *types, int index);
+
+/* How many kinds it takes to give each family of these types one. */
+int count_families(const gemm_type_list *list);
 
 /* `turn` picks the family of shapes: counting up visits them all. */
 gemm_shape draw_shape(random_source *random, const shape_scale *scale, int turn);

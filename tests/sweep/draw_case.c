@@ -3,49 +3,6 @@
 
 #define MOST_BATCH_AXES (GX_MAX_RANK - 2)
 
-static gemm_kind mixed_kind(random_source *random) {
-    gemm_kind kind = {.degenerate = true};
-    kind.d_wide = random_percent(random, 30);
-    kind.column_major[OP_C] = random_percent(random, 40);
-    kind.column_major[OP_D] = random_percent(random, 25);
-    kind.packed_b = random_percent(random, 20);
-    if (random_percent(random, 40))
-        kind.c = (c_form)random_between(random, C_I32, C_IS_D);
-    if (random_percent(random, 40)) {
-        kind.a_zero = (zero_form)random_between(random, ZERO_NONE, ZERO_TENSOR);
-        kind.b_zero = (zero_form)random_between(random, ZERO_NONE, ZERO_TENSOR);
-    }
-    return kind;
-}
-
-gemm_kind draw_kind(random_source random, int index) {
-    /* The four kinds before these are plain: a row-major i32 D and nothing else. */
-    static const gemm_kind covering[COVERING_KINDS] = {
-        [4] = {.column_major[OP_D] = true, .degenerate = true},
-        {.c = C_I32},
-        {.c = C_IS_D, .a_zero = ZERO_SCALAR, .b_zero = ZERO_SCALAR},
-        {.d_wide = true},
-        {.d_wide = true,
-         .c = C_I32,
-         .column_major[OP_C] = true,
-         .a_zero = ZERO_TENSOR,
-         .b_zero = ZERO_TENSOR},
-        {.packed_b = true, .b_zero = ZERO_TENSOR},
-        {.column_major[OP_D] = true, .c = C_I64, .a_zero = ZERO_TENSOR, .b_zero = ZERO_SCALAR},
-        {.packed_b = true, .d_wide = true, .c = C_IS_D, .a_zero = ZERO_SCALAR, .degenerate = true}};
-    random_source own = random_fork(random, (uint64_t)index);
-    gemm_kind kind = index < COVERING_KINDS ? covering[index] : mixed_kind(&own);
-
-    /* Each run of four kinds has every layout and every sign pair, and 16 have every pairing. */
-    const int64_t layout = index + random_between(&random, 0, 3);
-    const int64_t signs = index + index / 4 + random_between(&random, 0, 3);
-    kind.column_major[OP_A] = layout & 2;
-    kind.column_major[OP_B] = layout & 1;
-    kind.a_unsigned = signs & 2;
-    kind.b_unsigned = signs & 1;
-    return kind;
-}
-
 /* D's rank and shape, with the batch split over several axes. It may come out a little smaller. */
 static gx_tensor draw_output_shape(random_source *random, gemm_shape *shape) {
     int axes = (int)random_log_between(random, 1, MOST_BATCH_AXES);
@@ -85,30 +42,22 @@ static int64_t sometimes_one(random_source *random, int64_t length) {
     return random_percent(random, 12) ? 1 : length;
 }
 
-/* The dtype and shape of each operand that the kind has. */
+/* The shape of each operand that the kind has. */
 static void draw_tensors(random_source *random, gemm_case *test, gx_tensor *tensors) {
     const gemm_kind *kind = &test->kind;
     const gx_tensor d = draw_output_shape(random, &test->shape);
     const int64_t m = test->shape.m, n = test->shape.n, k = test->shape.k;
     tensors[OP_D] = d;
-    tensors[OP_D].dtype = kind->d_wide ? GX_I64 : GX_I32;
     tensors[OP_A] = draw_input_shape(random, d, m, k);
-    tensors[OP_A].dtype = kind->a_unsigned ? GX_U8 : GX_I8;
     tensors[OP_B] = draw_input_shape(random, d, k, n);
-    tensors[OP_B].dtype = kind->b_unsigned ? GX_U8 : GX_I8;
-    if (kind->c == C_I32 || kind->c == C_I64) {
+    if (kind->c == C_APART) {
         const int64_t rows = sometimes_one(random, m), cols = sometimes_one(random, n);
         tensors[OP_C] = draw_input_shape(random, d, rows, cols);
-        tensors[OP_C].dtype = kind->c == C_I64 ? GX_I64 : GX_I32;
     }
-    if (kind->a_zero == ZERO_TENSOR) {
+    if (kind->a_zero == ZERO_TENSOR)
         tensors[OP_A_ZERO] = draw_input_shape(random, d, sometimes_one(random, m), 1);
-        tensors[OP_A_ZERO].dtype = tensors[OP_A].dtype;
-    }
-    if (kind->b_zero == ZERO_TENSOR) {
+    if (kind->b_zero == ZERO_TENSOR)
         tensors[OP_B_ZERO] = draw_input_shape(random, d, 1, sometimes_one(random, n));
-        tensors[OP_B_ZERO].dtype = tensors[OP_B].dtype;
-    }
 }
 
 /* Most cases are aligned throughout, because the fastest paths take no others. */
@@ -118,15 +67,16 @@ static void draw_operands(random_source *random, gemm_case *test) {
     const bool mixed = random_percent(random, 30);
     const stride_style common = random_percent(random, 75) ? STRIDES_ALIGNED : STRIDES_AUTOMATIC;
     for (operand op = 0; op < OPERAND_COUNT; op++) {
-        if (tensors[op].dtype == GX_NO_DTYPE)
+        if (tensors[op].rank == 0)
             continue;
+        tensors[op].dtype = test->kind.dtypes[op];
         const stride_style style = mixed && random_percent(random, 65) ? STRIDES_AWKWARD : common;
         test->operands[op] =
             draw_placement(random, tensors[op], test->kind.column_major[op], style, op == OP_D);
     }
 }
 
-static int64_t draw_factor(random_source *random, bool may_be_zero) {
+static int64_t draw_integer_factor(random_source *random, bool may_be_zero) {
     if (random_percent(random, 65))
         return 1;
     if (may_be_zero && random_percent(random, 20))
@@ -135,6 +85,28 @@ static int64_t draw_factor(random_source *random, bool may_be_zero) {
         return (int64_t)random_bits(random);
     return random_percent(random, 50) ? random_between(random, -9, -1)
                                       : random_between(random, 2, 9);
+}
+
+static double draw_factor_part(random_source *random, value_form values) {
+    const double size = values == VALUES_SMALL_INTEGERS
+                            ? (double)random_between(random, 1, 3)
+                            : (double)random_between(random, 1, 300) / 100;
+    return random_percent(random, 50) ? size : -size;
+}
+
+static number draw_float_factor(random_source *random, const gemm_case *test) {
+    if (test->kind.degenerate && random_percent(random, 12))
+        return (number){0};
+    if (random_percent(random, 55))
+        return (number){1, 0};
+    number value = {draw_factor_part(random, test->values), 0};
+    if (is_complex(test->kind.dtypes[OP_A]) && random_percent(random, 70)) {
+        value.imaginary = draw_factor_part(random, test->values);
+        /* A test of the real part alone would take these for 0 or 1. */
+        if (random_percent(random, 40))
+            value.real = (double)random_between(random, 0, 1);
+    }
+    return value;
 }
 
 /* Never 0, which is the same as having none. */
@@ -159,21 +131,39 @@ static void apply_degeneracy(random_source *random, const gemm_kind *kind, gemm_
         shape->k = 0;
 }
 
+static void draw_integer_values(random_source *random, gemm_case *test) {
+    const gemm_kind *kind = &test->kind;
+    test->alpha.integer = draw_integer_factor(random, kind->degenerate);
+    test->beta.integer = draw_integer_factor(random, kind->degenerate);
+    test->a_zero = draw_zero_point(random, kind->dtypes[OP_A] == GX_U8);
+    test->b_zero = draw_zero_point(random, kind->dtypes[OP_B] == GX_U8);
+    /* Only constant extremes make a long sum outgrow an int32. */
+    if (random_percent(random, test->shape.k > INT16_MAX ? 50 : 5))
+        test->values = VALUES_ONE_EXTREME;
+    else if (random_percent(random, 15))
+        test->values = VALUES_EXTREME;
+}
+
+static void draw_float_values(random_source *random, gemm_case *test) {
+    static const value_form unusual[] = {VALUES_SPECIAL,     VALUES_SPECIAL,
+                                         VALUES_WIDE,        VALUES_SUBNORMAL_A,
+                                         VALUES_SUBNORMAL_B, VALUES_UNDERFLOWING};
+    /* Only exact results show one term lost from a long sum. */
+    if (random_percent(random, test->shape.k > 1000 ? 55 : 30))
+        test->values = VALUES_SMALL_INTEGERS;
+    else if (random_percent(random, 50))
+        test->values = unusual[random_between(random, 0, COUNT(unusual) - 1)];
+    test->alpha.value = draw_float_factor(random, test);
+    test->beta.value = draw_float_factor(random, test);
+}
+
 gemm_case draw_case(random_source random, const gemm_kind *kind, const shape_scale *scale,
                     int turn) {
     gemm_case test = {.kind = *kind, .shape = draw_shape(&random, scale, turn)};
     apply_degeneracy(&random, kind, &test.shape);
     draw_operands(&random, &test);
-    test.alpha = draw_factor(&random, kind->degenerate);
-    test.beta = draw_factor(&random, kind->degenerate);
-    test.a_zero = draw_zero_point(&random, kind->a_unsigned);
-    test.b_zero = draw_zero_point(&random, kind->b_unsigned);
+    (gemm_case_is_integer(&test) ? draw_integer_values : draw_float_values)(&random, &test);
     test.call = (call_form)random_between(&random, 0, CALL_FORM_COUNT - 1);
-    /* Only constant extremes make a long sum outgrow an int32. */
-    if (random_percent(&random, test.shape.k > INT16_MAX ? 50 : 5))
-        test.values = VALUES_ONE_EXTREME;
-    else if (random_percent(&random, 15))
-        test.values = VALUES_EXTREME;
     test.random = random;
     return test;
 }

@@ -56,12 +56,13 @@ placed_tensor draw_placement(random_source *random, gx_tensor tensor, bool colum
     const size_t element = gx_dtype_size(tensor.dtype);
     /* Margins catch stray writes on any device; without them the guard pages catch reads too. */
     const size_t margin = output && random_percent(random, 70) ? OUTPUT_MARGIN : 0;
+    const size_t alignment = is_complex(tensor.dtype) ? element / 2 : element;
     size_t lead = margin;
     if (style == STRIDES_AWKWARD && random_percent(random, 60))
-        lead += element * (size_t)random_between(random, 1, 15);
+        lead += alignment * (size_t)random_between(random, 1, 15);
     placed.offset += lead;
     placed.bytes += lead + margin;
     if (random_percent(random, 70))
-        placed.end_alignment = style == STRIDES_ALIGNED ? VECTOR_BYTES : element;
+        placed.end_alignment = style == STRIDES_ALIGNED ? VECTOR_BYTES : alignment;
     return placed;
 }

@@ -2,14 +2,14 @@
 #ifndef SWEEP_GEMM_CASE_H
 #define SWEEP_GEMM_CASE_H
 
-#include "common/random.h"
+#include "common/number.h"
+#include "support/elements.h"
 
-#include <gemmex/gemmex.h>
 #include <stdio.h>
 
 typedef enum operand { OP_A, OP_B, OP_C, OP_D, OP_A_ZERO, OP_B_ZERO, OPERAND_COUNT } operand;
 
-typedef enum c_form { C_NONE, C_I32, C_I64, C_IS_D } c_form;
+typedef enum c_form { C_NONE, C_APART, C_IS_D } c_form;
 typedef enum zero_form { ZERO_NONE, ZERO_SCALAR, ZERO_TENSOR } zero_form;
 
 /* The choices that a GPU kernel is compiled for. The sweep draws few kinds and many cases of each,
@@ -17,7 +17,8 @@ typedef enum zero_form { ZERO_NONE, ZERO_SCALAR, ZERO_TENSOR } zero_form;
 typedef struct gemm_kind {
     c_form c;
     zero_form a_zero, b_zero;
-    bool a_unsigned, b_unsigned, d_wide;
+    gx_dtype dtypes[OPERAND_COUNT];
+    bool conjugate_a, conjugate_b;
     bool column_major[OPERAND_COUNT];
     bool packed_b;
     bool degenerate; /* allows cases that normalise to another kind: n = 1, k = 0, alpha = 0 ... */
@@ -42,11 +43,33 @@ typedef enum call_form {
     CALL_FORM_COUNT
 } call_form;
 
-typedef enum value_form { VALUES_RANDOM, VALUES_EXTREME, VALUES_ONE_EXTREME } value_form;
+typedef enum value_form {
+    VALUES_RANDOM,
+    /* For integers. */
+    VALUES_EXTREME,
+    VALUES_ONE_EXTREME,
+    /* For floats. */
+    VALUES_SMALL_INTEGERS, /* alpha and beta too, so that nothing but D is rounded */
+    VALUES_WIDE,
+    VALUES_SPECIAL,     /* a few infinities and NaNs */
+    VALUES_SUBNORMAL_A, /* and a large B */
+    VALUES_SUBNORMAL_B,
+    VALUES_UNDERFLOWING /* normal factors whose products are subnormal in their dtype */
+} value_form;
+
+/* Alpha or beta. A product reads the member of its own kind, and the other is 0. */
+typedef struct factor {
+    int64_t integer;
+    number value;
+} factor;
+
+static inline bool factor_is(factor given, int value) {
+    return (double)given.integer + given.value.real == value && given.value.imaginary == 0;
+}
 
 /* Literal elements, in the order of memory. The list repeats to fill its tensor. */
 typedef struct value_list {
-    const int64_t *values;
+    const double *values;
     size_t count;
 } value_list;
 
@@ -55,7 +78,7 @@ typedef struct gemm_case {
     gemm_kind kind;
     gemm_shape shape;
     placed_tensor operands[OPERAND_COUNT];
-    int64_t alpha, beta;
+    factor alpha, beta;
     int32_t a_zero, b_zero; /* where the kind has scalar ones */
     call_form call;
     value_form values;
@@ -72,6 +95,13 @@ typedef struct gemm_binding {
 
 /* A tensor in a block exactly as large as its extent, right after the first guard page. */
 placed_tensor place_tightly(gx_tensor tensor);
+
+/* The tensor under GX_STRIDED, in a copy of its block. */
+gx_tensor view_in_block(const placed_tensor *placed, const unsigned char *memory);
+
+static inline bool gemm_case_is_integer(const gemm_case *test) {
+    return is_integer(test->kind.dtypes[OP_A]);
+}
 
 void gemm_case_bind(const gemm_case *test, void *const data[OPERAND_COUNT], gemm_binding *binding);
 

@@ -4,9 +4,10 @@
 #include "support/block.h"
 #include "support/problem.h"
 #include "sweep/difference.h"
+#include "sweep/fill.h"
+#include "sweep/judge.h"
 #include "sweep/watchdog.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,7 @@ typedef struct trial {
     block blocks[OPERAND_COUNT], workspace;
     size_t workspace_offset, workspace_bytes;
     void *device_data[OPERAND_COUNT];
-    unsigned char *right; /* what D's block should come to hold */
+    unsigned char *found; /* D's block after the run; its host mirror keeps what it held before */
     gx_packed *packed;
     gx_plan *plan;
     case_result result;
@@ -66,27 +67,6 @@ static bool worth_running(trial *run) {
                     gx_gemm_workspace_size(run->context, &binding.desc, &bytes));
 }
 
-static void fill(trial *run, operand op) {
-    const block *memory = &run->blocks[op];
-    const gx_dtype dtype = run->test->operands[op].tensor.dtype;
-    const value_list literal = run->test->literals[op];
-    if (literal.values && gx_dtype_size(dtype) == 1) {
-        for (size_t i = 0; i < memory->bytes; i++)
-            memory->host[i] = (unsigned char)literal.values[i % literal.count];
-        return;
-    }
-    random_fill(&run->random, memory->host, memory->bytes);
-    if (run->test->values == VALUES_RANDOM || gx_dtype_size(dtype) != 1)
-        return;
-    const unsigned char extremes[] = {dtype == GX_U8 ? 0xff : 0x80, dtype == GX_U8 ? 0x00 : 0x7f};
-    if (run->test->values == VALUES_ONE_EXTREME)
-        memset(memory->host, extremes[random_percent(&run->random, 25)], memory->bytes);
-    else
-        for (size_t i = 0; i < memory->bytes; i++)
-            memory->host[i] = extremes[memory->host[i] & 1];
-}
-
-/* D's block starts as noise, gaps and margins included. */
 static bool create_operands(trial *run) {
     for (operand op = 0; op < OPERAND_COUNT; op++) {
         const placed_tensor *placed = &run->test->operands[op];
@@ -94,7 +74,7 @@ static bool create_operands(trial *run) {
             continue;
         run->blocks[op] = block_create(run->context, placed->bytes, placed->end_alignment);
         run->device_data[op] = run->blocks[op].device + placed->offset;
-        fill(run, op);
+        fill_operand(run->test, op, &run->random, run->blocks[op].host);
         if (!succeeded(run, "upload", block_upload(&run->blocks[op])))
             return false;
     }
@@ -181,42 +161,42 @@ static bool run_on_device(trial *run, bool (*step)(trial *), const char *descrip
     return done;
 }
 
-static bool compute_reference(trial *run) {
+static bool download_d(trial *run, unsigned char **copy) {
     const block *d = &run->blocks[OP_D];
-    run->right = memcpy(allocate_or_exit(d->bytes), d->host, d->bytes);
-    void *data[OPERAND_COUNT] = {0};
-    for (operand op = 0; op < OPERAND_COUNT; op++)
-        if (run->blocks[op].host)
-            data[op] =
-                (op == OP_D ? run->right : run->blocks[op].host) + run->test->operands[op].offset;
-    gemm_binding binding;
-    gemm_case_bind(run->test, data, &binding);
-    return succeeded(run, "gx_gemm_reference", gx_gemm_reference(&binding.desc));
-}
-
-static bool check_reference(trial *run) {
-    const value_list literal = run->test->literals[OP_D];
-    const gx_dtype dtype = run->test->operands[OP_D].tensor.dtype;
-    const size_t size = gx_dtype_size(dtype);
-    for (size_t i = 0; literal.values && i < run->blocks[OP_D].bytes / size; i++) {
-        const int64_t value = load_output(run->right + i * size, dtype);
-        if (value != literal.values[i % literal.count])
-            return fail(run, "the reference gives element %zu as %" PRId64 ", not %" PRId64, i,
-                        value, literal.values[i % literal.count]);
-    }
-    return true;
+    *copy = allocate_or_exit(d->bytes);
+    return succeeded(run, "download", gx_copy_to_host(run->context, *copy, d->device, d->bytes));
 }
 
 static bool check_output(trial *run) {
-    const block *d = &run->blocks[OP_D];
-    if (!succeeded(run, "download", block_download(d)))
+    if (!download_d(run, &run->found))
         return false;
-    if (memcmp(d->host, run->right, d->bytes) == 0)
-        return true;
-    char difference[768];
-    describe_difference(&run->test->operands[OP_D], d->host, run->right, difference,
-                        sizeof difference);
-    return fail(run, "%s: %s", gx_plan_algorithm(run->plan), difference);
+    unsigned char *blocks[OPERAND_COUNT];
+    for (operand op = 0; op < OPERAND_COUNT; op++)
+        blocks[op] = run->blocks[op].host;
+    char faults[900] = "";
+    FILE *out = fmemopen(faults, sizeof faults - 1, "w");
+    const bool right = judge_output(run->test, blocks, run->found, out);
+    fclose(out);
+    return right || fail(run, "%s: %s", gx_plan_algorithm(run->plan), faults);
+}
+
+/* A bound leaves room for a sum whose order changes from run to run. */
+static bool check_second_run(trial *run, const char *description, unsigned timeout_seconds) {
+    unsigned char *again = NULL;
+    bool same = succeeded(run, "upload", block_upload(&run->blocks[OP_D])) &&
+                run_on_device(run, launch, description, timeout_seconds) && download_d(run, &again);
+    if (same) {
+        char faults[900] = "";
+        FILE *out = fmemopen(faults, sizeof faults - 1, "w");
+        same = report_wrong_elements(&run->test->operands[OP_D], again, run->found, differs_in_bits,
+                                     out) == 0;
+        fclose(out);
+        if (!same)
+            fail(run, "%s gave other bits on a second run: %s", gx_plan_algorithm(run->plan),
+                 faults);
+    }
+    free(again);
+    return same;
 }
 
 static bool check_workspace_margins(trial *run) {
@@ -240,8 +220,9 @@ case_result run_case(gx_context *context, const gemm_case *test, const char *des
     if (worth_running(&run) && create_operands(&run) &&
         (!test->kind.packed_b || run_on_device(&run, pack, description, timeout_seconds)) &&
         plan(&run) && create_workspace(&run) &&
-        run_on_device(&run, launch, description, timeout_seconds) && compute_reference(&run) &&
-        check_reference(&run) && check_output(&run) && check_workspace_margins(&run))
+        run_on_device(&run, launch, description, timeout_seconds) && check_output(&run) &&
+        check_workspace_margins(&run) &&
+        (gemm_case_is_integer(test) || check_second_run(&run, description, timeout_seconds)))
         run.result.verdict = PASSED;
 
     gx_plan_destroy(run.plan);
@@ -249,6 +230,6 @@ case_result run_case(gx_context *context, const gemm_case *test, const char *des
     block_destroy(&run.workspace);
     for (operand op = 0; op < OPERAND_COUNT; op++)
         block_destroy(&run.blocks[op]);
-    free(run.right);
+    free(run.found);
     return run.result;
 }

@@ -10,8 +10,8 @@ typedef struct case_result {
     char why[1024]; /* unless it passed */
 } case_result;
 
-/* Runs a case and compares every byte of D's block with the reference's. `description` is printed
- * if the case crashes, hangs or leaves the device unusable, each of which ends the process. */
+/* Runs a case and judges every byte of D's block. `description` is printed if the case crashes,
+ * hangs or leaves the device unusable, each of which ends the process. */
 case_result run_case(gx_context *context, const gemm_case *test, const char *description,
                      unsigned timeout_seconds);
 

@@ -9,11 +9,13 @@
 typedef struct sweep_options {
     uint64_t seed;
     const char *algorithm; /* only names that contain this */
+    const char *types;     /* as given to --type, or NULL for all */
     int kinds, cases;      /* for each algorithm, and for each kind; 0 lets the device decide */
     int jobs;              /* host threads; 0 lets the device decide */
     unsigned timeout_seconds;
     bool reduced; /* fewer and smaller cases, for slow checkers */
     bool replay;  /* only the case below, of the algorithm with exactly that name */
+    bool replay_floats;
     int replay_kind, replay_case;
 } sweep_options;
 
