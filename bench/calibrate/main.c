@@ -10,11 +10,12 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: gemmex_calibrate time COUNT SEED > FILE  time every way to run COUNT drawn problems,\n"
-    "                                                or the benchmark's list if COUNT is 0\n"
-    "       gemmex_calibrate fit FILE...             print a new src/cuda/cost_weights.c\n"
-    "       gemmex_calibrate check FILE...           compare the model's choices with the "
-    "fastest\n";
+    "usage: gemmex_calibrate time TYPES COUNT SEED > FILE\n"
+    "         times every way to run COUNT drawn problems, or the benchmark's list if COUNT is 0\n"
+    "       gemmex_calibrate fit FILE...\n"
+    "         prints a new src/cuda/cost_weights.c\n"
+    "       gemmex_calibrate check FILE...\n"
+    "         compares the model's choices with the fastest\n";
 
 #define MAX_PROBLEMS 4096
 #define NOTABLE_LOSS 1.1
@@ -54,8 +55,8 @@ static void check(const timed_problem *problems, int count) {
         if (loss < NOTABLE_LOSS)
             continue;
         const gemm_spec *spec = &timed->spec;
-        printf("%.2fx %" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 " %s", loss, spec->batch,
-               spec->m, spec->n, spec->k, spec->layout.name);
+        printf("%.2fx %s %" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 " %s", loss,
+               spec->types.name, spec->batch, spec->m, spec->n, spec->k, spec->layout.name);
         print_way("chosen", &timed->ways[chosen]);
         print_way("fastest", &timed->ways[fastest]);
         printf("\n");
@@ -80,9 +81,10 @@ static void fit(const timed_problem *problems, int count) {
 }
 
 int main(int argc, char **argv) {
-    if (argc == 4 && strcmp(argv[1], "time") == 0) {
-        time_problems((int)parse_integer("COUNT", argv[2], 0, SHRT_MAX),
-                      (uint64_t)parse_integer("SEED", argv[3], 0, INT64_MAX), stdout);
+    if (argc == 5 && strcmp(argv[1], "time") == 0) {
+        const gemm_type_list types = gemm_type_list_parse(argv[2]);
+        time_problems(&types, (int)parse_integer("COUNT", argv[3], 0, SHRT_MAX),
+                      (uint64_t)parse_integer("SEED", argv[4], 0, INT64_MAX), stdout);
         return EXIT_SUCCESS;
     }
     const bool fits = argc > 2 && strcmp(argv[1], "fit") == 0;

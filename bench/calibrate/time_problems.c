@@ -37,14 +37,15 @@ static void make_round(gemm_spec *spec, random_source *random) {
 }
 
 /* The benchmark's draws are nearly all small and misaligned, so only a third stay as they are. */
-static case_list draw_problems(int count, uint64_t seed) {
+static case_list draw_problems(const gemm_type_list *types, int count, uint64_t seed) {
     const case_list list = list_cases(GX_CUDA, &(case_choice){.random_count = count, .seed = seed});
     random_source random = random_fork((random_source){seed}, 1);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < list.count; i++) {
         gemm_spec *spec = &list.cases[i].spec;
-        if (i % 3 == 1)
+        spec->types = types->types[i / 3 % types->count];
+        if (count > 0 && i % 3 == 1)
             *spec = pad_spec(*spec);
-        if (i % 3 == 2)
+        if (count > 0 && i % 3 == 2)
             make_round(spec, &random);
     }
     return list;
@@ -109,9 +110,9 @@ static void time_ways(const workload_pool *pool, void *workspace, timed_problem 
     }
 }
 
-void time_problems(int count, uint64_t seed, FILE *output) {
+void time_problems(const gemm_type_list *types, int count, uint64_t seed, FILE *output) {
     workload_pool pool = {.context = device_open((gx_context_desc){.device = GX_CUDA})};
-    const case_list list = draw_problems(count, seed);
+    const case_list list = draw_problems(types, count, seed);
     timed_problem *timed = allocate_or_exit((size_t)list.count * sizeof *timed);
     for (int i = 0; i < list.count; i++) {
         timed[i] = (timed_problem){.spec = list.cases[i].spec,
@@ -120,7 +121,7 @@ void time_problems(int count, uint64_t seed, FILE *output) {
     }
     workload_pool_allocate(&pool);
     void *workspace;
-    require_ok(gx_malloc(pool.context, pool.input_bytes + ((size_t)65 << 20), &workspace));
+    require_ok(gx_malloc(pool.context, pool.input_bytes * 3 / 2 + ((size_t)65 << 20), &workspace));
 
 #pragma omp parallel for schedule(dynamic)
     for (int i = 0; i < list.count; i++)

@@ -1,5 +1,5 @@
-/* A problem is a line of its GPU, shape, layout, offsets and number of ways; then a line for each
- * way. */
+/* A problem is a line of its GPU, types, shape, layout, offsets and number of ways; then a line for
+ * each way. */
 #include "timings.h"
 
 #include "common/util.h"
@@ -14,10 +14,10 @@ void write_timings(FILE *file, const timed_problem *timed) {
     const gxi_cuda_device *device = &timed->device;
     const gemm_spec *spec = &timed->spec;
     fprintf(file,
-            "%d %d %d %.0f  %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s %d %d %d  %d\n",
-            device->sm, device->processors, device->shared_bytes, device->bytes_per_ns, spec->batch,
-            spec->m, spec->n, spec->k, spec->layout.name, spec->a_offset, spec->b_offset,
-            spec->d_offset, timed->count);
+            "%d %d %d %.0f  %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s %d %d %d  %d\n",
+            device->sm, device->processors, device->shared_bytes, device->bytes_per_ns,
+            spec->types.name, spec->batch, spec->m, spec->n, spec->k, spec->layout.name,
+            spec->a_offset, spec->b_offset, spec->d_offset, timed->count);
     for (const timed_way *way = timed->ways; way < timed->ways + timed->count; way++)
         fprintf(file, "  %s %d %" PRId64 " %.0f\n", way->algorithm->info.name, way->way.transposed,
                 way->way.splits, 1e9 * way->seconds);
@@ -45,10 +45,10 @@ static gx_context context_of(gxi_cuda_device *device) {
 }
 
 static gxi_gemm_problem problem_of(const gemm_spec *spec) {
-    static _Alignas(16) int32_t place[256];
-    const gx_gemm_buffers buffers = {.a = (char *)place + spec->a_offset,
-                                     .b = (char *)place + spec->b_offset,
-                                     .d = place + spec->d_offset};
+    static _Alignas(16) char place[16 * (UINT8_MAX + 1)];
+    const gx_gemm_buffers buffers = {.a = place + spec->a_offset * gx_dtype_size(spec->types.a),
+                                     .b = place + spec->b_offset * gx_dtype_size(spec->types.b),
+                                     .d = place + spec->d_offset * gx_dtype_size(spec->types.d)};
     gemm_tensors tensors;
     const gx_gemm_desc desc = gemm_spec_describe(spec, &buffers, &tensors);
     gxi_gemm_problem problem = {0};
@@ -67,10 +67,10 @@ bool read_timings(FILE *file, timed_problem *timed) {
     device->bytes_per_ns = read_number(file, "bandwidth", INT32_MAX);
 
     gemm_spec *spec = &timed->spec;
+    spec->types = gemm_types_parse(read_word(file).text);
     int64_t *const sizes[] = {&spec->batch, &spec->m, &spec->n, &spec->k};
     for (int i = 0; i < COUNT(sizes); i++)
         *sizes[i] = read_number(file, "size", INT32_MAX);
-    spec->types = gemm_types_parse("i8");
     spec->layout = gemm_layout_parse(read_word(file).text);
     int *const offsets[] = {&spec->a_offset, &spec->b_offset, &spec->d_offset};
     for (int i = 0; i < COUNT(offsets); i++)
