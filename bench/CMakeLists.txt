@@ -1,4 +1,4 @@
-option(GEMMEX_BENCH_CPU_PEERS "Link the benchmark to oneDNN and LIBXSMM, where found" ON)
+option(GEMMEX_BENCH_CPU_PEERS "Link the benchmark to oneDNN, OpenBLAS and LIBXSMM, where found" ON)
 
 file(GLOB bench_sources CONFIGURE_DEPENDS *.c)
 add_executable(gemmex_bench ${bench_sources} cpu/floors.c cpu/platform.c)
@@ -35,6 +35,17 @@ if(GEMMEX_BENCH_CPU_PEERS)
              LIBRARIES -L${folder} -ldnnl -Wl,-rpath,${folder})
   else()
     message(STATUS "No oneDNN 3 was found; add its prefix to CMAKE_PREFIX_PATH")
+  endif()
+
+  # It is opened at run time. fetch-peers.sh puts it in a folder of its own within the prefix.
+  find_path(OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas/include openblas)
+  find_library(OPENBLAS_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}openblas${CMAKE_SHARED_LIBRARY_SUFFIX}
+               HINTS ${OPENBLAS_INCLUDE}/../lib)
+  if(OPENBLAS_INCLUDE AND OPENBLAS_LIBRARY)
+    add_peer(OPENBLAS SOURCES cpu/openblas.c LIBRARIES ${CMAKE_DL_LIBS})
+    # Its folder may hold another OpenMP's omp.h, which the other files must not see.
+    set_source_files_properties(cpu/openblas.c PROPERTIES COMPILE_OPTIONS "-isystem;${OPENBLAS_INCLUDE}"
+                                COMPILE_DEFINITIONS OPENBLAS_PATH="${OPENBLAS_LIBRARY}")
   endif()
 
   find_path(LIBXSMM_INCLUDE libxsmm.h)

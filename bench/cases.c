@@ -73,9 +73,10 @@ static void add_group(case_list *list, gx_device device, const case_choice *choi
 case_list list_cases(gx_device device, const case_choice *choice) {
     /* cuBLAS has no unsigned types and no packed B. */
     const bool on_cpu = device == GX_CPU;
-    const gemm_types types[] = {choice->types.name[0] ? choice->types : gemm_types_parse("i8"),
-                                gemm_types_parse("u8i8")};
-    const int type_count = on_cpu && !choice->types.name[0] ? COUNT(types) : 1;
+    const gemm_type_list usual = gemm_type_list_parse(on_cpu ? "i8,u8i8" : "i8");
+    const gemm_type_list *listed = choice->types.count > 0 ? &choice->types : &usual;
+    const gemm_types *types = listed->types;
+    const int type_count = listed->count;
     const size_t most_per_group =
         (size_t)max64(choice->random_count, (int64_t)MAX_SHAPES * GEMM_LAYOUT_COUNT);
     case_list list = {
@@ -88,6 +89,13 @@ case_list list_cases(gx_device device, const case_choice *choice) {
                       (bench_case){.spec.types = types[type], .packed_b = true});
     }
     return list;
+}
+
+gemm_spec peer_spec(gemm_spec spec) {
+    const gemm_types types = spec.types;
+    if (gx_dtype_size(types.b) < gx_dtype_size(types.a))
+        spec.types = gemm_types_of(types.a, types.a, types.d);
+    return spec;
 }
 
 gemm_spec pad_spec(gemm_spec spec) {

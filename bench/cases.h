@@ -16,7 +16,7 @@ typedef struct case_choice {
     bench_shape shapes[MAX_SHAPES];
     int random_count; /* or this many fresh draws */
     uint64_t seed;
-    gemm_types types;
+    gemm_type_list types;
     gemm_layout layout;
     bool only_plain, only_packed;
 } case_choice;
@@ -28,6 +28,9 @@ typedef struct case_list {
 
 /* Cases with the same types and form of B come together. */
 case_list list_cases(gx_device device, const case_choice *choice);
+
+/* Where B is narrower than a float A, the peers are given weights of A's dtype. */
+gemm_spec peer_spec(gemm_spec spec);
 
 /* The aligned problem that a user of a peer which refuses `spec` would pad it to. */
 gemm_spec pad_spec(gemm_spec spec);

@@ -16,6 +16,8 @@ typedef struct contender {
     const char *name;
     bool rated; /* ratios are taken against the fastest rated peer; others are only shown */
     const char *(*version)(void);
+    /* Whether a peer is shown beside such cases at all. It is given the types of peer_spec. */
+    bool (*takes)(const gemm_types *types, bool packed_b);
     /* Everything that a program would do once for a shape. A contender may offer several variants,
      * counted from 0, of which the fastest is kept. NULL refuses the case, or ends the variants. */
     void *(*prepare)(const workload *work, bool packed_b, int variant, gx_stream stream);
@@ -24,7 +26,7 @@ typedef struct contender {
 } contender;
 
 extern const contender gemmex_plan, gemmex_one_shot;
-extern const contender onednn_peer, libxsmm_peer, cublas_peer, cublaslt_peer;
+extern const contender onednn_peer, openblas_peer, libxsmm_peer, cublas_peer, cublaslt_peer;
 
 /* For a state of gemmex_plan. */
 const char *gemmex_plan_algorithm(const void *state);

@@ -67,6 +67,6 @@ const char *gemmex_plan_algorithm(const void *state) {
     return gx_plan_algorithm(self->plan);
 }
 
-const contender gemmex_plan = {"gemmex", false, gx_version, prepare_plan, run_plan, release};
-const contender gemmex_one_shot = {"gemmex one-shot", false,        gx_version,
+const contender gemmex_plan = {"gemmex", false, gx_version, NULL, prepare_plan, run_plan, release};
+const contender gemmex_one_shot = {"gemmex one-shot", false,        gx_version, NULL,
                                    prepare_one_shot,  run_one_shot, release};

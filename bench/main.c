@@ -30,12 +30,14 @@ static bool same_group(const bench_case *one, const bench_case *other) {
 }
 
 /* Returns how many of gemmex's results were wrong. */
-static int run_cases(const bench_device *device, const case_list *list, FILE *csv) {
+static int run_cases(bench_device *device, const case_list *list, FILE *csv) {
     case_result *results = allocate_or_exit((size_t)list->count * sizeof *results);
     int wrong = 0;
     for (int i = 0, group = 0; i < list->count; i++) {
-        if (i == group)
+        if (i == group) {
+            choose_peers(device, &list->cases[i]);
             report_group_start(device, &list->cases[i]);
+        }
         results[i] = measure_case(device, &list->cases[i]);
         wrong += results[i].gemmex.wrong;
         report_case(device, &results[i]);
@@ -58,8 +60,9 @@ static int run_device(const platform *on, gx_context_desc desc, const case_choic
     device.stream = on->open(device.info);
     const case_list list = list_cases(desc.device, choice);
     for (int i = 0; i < list.count; i++) {
-        const gemm_spec padded = pad_spec(list.cases[i].spec);
+        const gemm_spec for_peers = peer_spec(list.cases[i].spec), padded = pad_spec(for_peers);
         workload_pool_reserve(&device.pool, &list.cases[i].spec);
+        workload_pool_reserve(&device.pool, &for_peers);
         workload_pool_reserve(&device.pool, &padded);
     }
     workload_pool_allocate(&device.pool);

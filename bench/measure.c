@@ -75,8 +75,8 @@ static entrant enter(const bench_device *device, const contender *who, const wor
 static bool enter_peers(const bench_device *device, const workload *work, case_result *result,
                         entrant *field, int *count) {
     bool refused = false, accepted = false;
-    for (int i = 0; i < MAX_PEERS && device->platform->peers[i]; i++) {
-        const contender *peer = device->platform->peers[i];
+    for (int i = 0; i < device->peer_count; i++) {
+        const contender *peer = device->peers[i];
         if (result->padded && !peer->rated)
             continue;
         const entrant entry = enter(device, peer, work, result->of.packed_b, &result->peers[i]);
@@ -125,11 +125,11 @@ static double host_seconds(const bench_device *device, const entrant *entry) {
     return median(seconds, HOST_SAMPLES);
 }
 
-static bool gives_right_answer(const bench_device *device, const entrant *entry) {
+static workload_verdict check_answer(const bench_device *device, const entrant *entry) {
     workload_spoil(entry->work);
     entry->who->run(entry->calls.state, &entry->work->sets[0], device->stream);
     device->platform->wait(device->stream);
-    return workload_verify(entry->work).right;
+    return workload_verify(entry->work);
 }
 
 /* Not through `enter`: nothing here needs a recording, which would hold the call's scratch. */
@@ -150,22 +150,34 @@ static double floor_seconds(const floors *limits, const gemm_spec *spec) {
     int level = 0;
     while (level + 1 < limits->level_count && limits->levels[level + 1].footprint <= bytes)
         level++;
-    const double peak = limits->operations_per_second;
-    return limits->launch_seconds + fmax(bytes / limits->levels[level].bytes_per_second,
-                                         peak > 0 ? gemm_spec_operations(spec) / peak : 0);
+    const double peak = limits->operations_per_second[spec->types.a];
+    if (peak == 0)
+        return 0;
+    return limits->launch_seconds +
+           fmax(bytes / limits->levels[level].bytes_per_second, gemm_spec_operations(spec) / peak);
+}
+
+void choose_peers(bench_device *device, const bench_case *first) {
+    const gemm_types types = peer_spec(first->spec).types;
+    device->peer_count = 0;
+    for (int i = 0; i < MAX_PEERS && device->platform->peers[i]; i++)
+        if (device->platform->peers[i]->takes(&types, first->packed_b))
+            device->peers[device->peer_count++] = device->platform->peers[i];
 }
 
 case_result measure_case(const bench_device *device, const bench_case *of) {
     case_result result = {.of = *of, .floor_seconds = floor_seconds(&device->floors, &of->spec)};
-    workload work, padded_work;
+    workload work, peer_work, padded_work;
     workload_init(&work, &device->pool, &of->spec);
     entrant field[1 + MAX_PEERS] = {
         enter(device, &gemmex_plan, &work, of->packed_b, &result.gemmex)};
     if (!field[0].calls.state)
         fatal(EXIT_FAILURE, "%s", gx_last_error());
     int count = 1;
-    if (enter_peers(device, &work, &result, field, &count)) {
-        const gemm_spec padded = pad_spec(of->spec);
+    const gemm_spec for_peers = peer_spec(of->spec);
+    workload_init(&peer_work, &device->pool, &for_peers);
+    if (enter_peers(device, &peer_work, &result, field, &count)) {
+        const gemm_spec padded = pad_spec(for_peers);
         workload_init(&padded_work, &device->pool, &padded);
         result.padded = true;
         enter_peers(device, &padded_work, &result, field, &count);
@@ -177,9 +189,11 @@ case_result measure_case(const bench_device *device, const bench_case *of) {
     result.one_shot_host_seconds = one_shot_host_seconds(device, field[0], of->packed_b);
     for (entrant *entry = field; entry < field + count; entry++) {
         entry->result->host_seconds = host_seconds(device, entry);
-        entry->result->wrong = !gives_right_answer(device, entry);
+        const workload_verdict verdict = check_answer(device, entry);
+        entry->result->wrong = !verdict.right;
+        entry->result->error = verdict.error;
         if (entry == field && entry->result->wrong)
-            printf("gemmex is WRONG in the next case: %s\n", gx_last_error());
+            printf("gemmex is WRONG in the next case: %s\n", verdict.why);
         entry->who->release(entry->calls.state);
     }
     return result;

@@ -11,11 +11,14 @@ typedef struct bench_device {
     gx_stream stream;
     workload_pool pool;
     floors floors;
+    int peer_count; /* those that take the present group of cases */
+    const contender *peers[MAX_PEERS];
 } bench_device;
 
 typedef struct timing {
     double seconds;      /* 0 if the case was refused */
     double host_seconds; /* for the call to return */
+    double error;        /* in norm, for floats */
     bool wrong;
 } timing;
 
@@ -25,8 +28,11 @@ typedef struct case_result {
     timing gemmex, peers[MAX_PEERS];
     double one_shot_host_seconds;
     bool padded; /* every rated peer refused the case, and was timed on pad_spec's instead */
-    double floor_seconds;
+    double floor_seconds; /* 0 if the type has no measured peak */
 } case_result;
+
+/* Sets the device's peers for a group of cases with the types and form of B of `first`. */
+void choose_peers(bench_device *device, const bench_case *first);
 
 case_result measure_case(const bench_device *device, const bench_case *of);
 

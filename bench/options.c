@@ -16,7 +16,8 @@ static const char usage[] =
     "  --random N              N drawn shapes, layouts and offsets in place of the list\n"
     "  --seed S                for --random (default: the time)\n"
     "  --layout NN|NT|TN|TT    one layout\n"
-    "  --type i8|u8i8|i8u8|u8  one type (default: i8, and u8i8 too on the CPU)\n"
+    "  --type TYPE[,TYPE...]   as for `gemmex profile`, such as f32,bf16,f16i8,e4m3,f16:f32\n"
+    "                          (default: i8, and u8i8 too on the CPU)\n"
     "  --threads N             CPU threads (default: 1, then 2)\n"
     "  --plain, --packed       on the CPU, only a plain B or only a packed one\n"
     "  --csv FILE              also write every figure to FILE\n";
@@ -63,7 +64,7 @@ bench_options parse_options(int argc, char **argv) {
             cases->layout = gemm_layout_parse(optarg);
             break;
         case 't':
-            cases->types = gemm_types_parse(optarg);
+            cases->types = gemm_type_list_parse(optarg);
             break;
         case 'j':
             threads_parse(optarg, &options.device);

@@ -5,7 +5,7 @@
 
 #include "contender.h"
 
-#define MAX_PEERS 2
+#define MAX_PEERS 3
 #define BANDWIDTH_LEVELS 8
 
 /* Calls that take the sets of buffers in turn. */
@@ -19,7 +19,8 @@ typedef struct timed_work {
 
 /* The hardware's limits, as measured. */
 typedef struct floors {
-    double operations_per_second; /* int8; 0 where there is no loop to measure it with */
+    /* By A's dtype; 0 where there is no loop to measure it with. */
+    double operations_per_second[DTYPE_COUNT];
     double launch_seconds;
     int level_count;
     struct bandwidth_level {

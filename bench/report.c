@@ -1,6 +1,8 @@
 #include "report.h"
 
+#include "cases.h"
 #include "common/device.h"
+#include "common/number.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,19 +10,12 @@
 #define MICRO 1e6
 #define LEVEL_RATIO 0.95 /* below this, a case counts as a loss */
 
-static int peer_count(const bench_device *device) {
-    int count = 0;
-    while (count < MAX_PEERS && device->platform->peers[count])
-        count++;
-    return count;
-}
-
 /* The fastest rated peer's timing, or NULL. */
 static const timing *best_peer(const bench_device *device, const case_result *result) {
     const timing *best = NULL;
-    for (int i = 0; i < peer_count(device); i++) {
+    for (int i = 0; i < device->peer_count; i++) {
         const timing *peer = &result->peers[i];
-        if (device->platform->peers[i]->rated && peer->seconds > 0 &&
+        if (device->peers[i]->rated && peer->seconds > 0 &&
             (!best || peer->seconds < best->seconds))
             best = peer;
     }
@@ -47,13 +42,12 @@ void report_device(const bench_device *device) {
     printf("\n== %s: %s, %s, %d %s\n   gemmex %s", device_name_of(info).text, info->name, info->isa,
            info->processors, info->device == GX_CPU ? "thread(s)" : "multiprocessors",
            gemmex_plan.version());
-    for (int i = 0; i < peer_count(device); i++)
-        printf(", %s %s", device->platform->peers[i]->name, device->platform->peers[i]->version());
-    printf("%s\n   floors:", peer_count(device) ? "" : "; no peer was found when building");
+    const contender *const *peers = device->platform->peers;
+    for (int i = 0; i < MAX_PEERS && peers[i]; i++)
+        printf(", %s %s", peers[i]->name, peers[i]->version());
+    printf("%s\n   floors:", peers[0] ? "" : "; no peer was found when building");
 
     const floors *limits = &device->floors;
-    if (limits->operations_per_second > 0)
-        printf(" int8 peak %.0f GOP/s;", limits->operations_per_second / 1e9);
     if (limits->launch_seconds > 0)
         printf(" empty launch %.2f us;", limits->launch_seconds * MICRO);
     printf(" GB/s:");
@@ -64,14 +58,29 @@ void report_device(const bench_device *device) {
 }
 
 void report_group_start(const bench_device *device, const bench_case *first) {
-    printf(
-        "\n%s, %s B. Times in us; host times are those of a plan, the one-shot call and the best "
-        "peer.\n%-31s %10s %9s %6s",
-        first->spec.types.name, first->packed_b ? "packed" : "plain", "batch,m,n,k", "gemmex",
-        "GOP/s", "floor");
-    for (int i = 0; i < peer_count(device); i++)
-        printf(" %10s ", device->platform->peers[i]->name);
-    printf(" %7s %9s %9s %9s  %s\n", "ratio", "host", "one-shot", "peer host", "algorithm");
+    const gemm_types *types = &first->spec.types, given = peer_spec(first->spec).types;
+    const double peak = device->floors.operations_per_second[types->a];
+    printf("\n%s, %s B", types->name, first->packed_b ? "packed" : "plain");
+    if (given.b != types->b)
+        printf(", beside peers on %s", given.name);
+    if (peak > 0)
+        printf("; peak %.0f GOP/s", peak / 1e9);
+    printf(". Times in us; host times are those of a plan, the one-shot call and the best peer.\n"
+           "%-31s %10s %9s %6s",
+           "batch,m,n,k", "gemmex", "GOP/s", "floor");
+    for (int i = 0; i < device->peer_count; i++)
+        printf(" %10s ", device->peers[i]->name);
+    printf(" %7s %9s %9s %9s", "ratio", "host", "one-shot", "peer host");
+    if (!is_integer(types->d))
+        printf(" %8s %8s", "error", "peer's");
+    puts("  algorithm");
+}
+
+static void print_error(const timing *of) {
+    if (of && of->error > 0)
+        printf(" %8.1e", of->error);
+    else
+        printf(" %8s", of && !of->wrong ? "0" : "-");
 }
 
 static void print_time(int width, double seconds) {
@@ -79,8 +88,8 @@ static void print_time(int width, double seconds) {
 }
 
 static void print_peers(const bench_device *device, const case_result *result) {
-    for (int i = 0; i < peer_count(device); i++) {
-        const bool rated = device->platform->peers[i]->rated;
+    for (int i = 0; i < device->peer_count; i++) {
+        const bool rated = device->peers[i]->rated;
         if (result->peers[i].seconds > 0) {
             print_time(10, result->peers[i].seconds);
             putchar(rated && result->padded ? '*' : ' ');
@@ -95,8 +104,11 @@ void report_case(const bench_device *device, const case_result *result) {
     const timing *best = best_peer(device, result);
     printf("%-31s", name_of(&result->of.spec).text);
     print_time(10, seconds);
-    printf(" %9.0f %5.0f%%", gemm_spec_operations(&result->of.spec) / seconds / 1e9,
-           100 * result->floor_seconds / seconds);
+    printf(" %9.0f", gemm_spec_operations(&result->of.spec) / seconds / 1e9);
+    if (result->floor_seconds > 0)
+        printf(" %5.0f%%", 100 * result->floor_seconds / seconds);
+    else
+        printf(" %6s", "-");
     print_peers(device, result);
     if (best)
         printf(" %6.2fx", best->seconds / seconds);
@@ -108,10 +120,14 @@ void report_case(const bench_device *device, const case_result *result) {
         print_time(9, best->host_seconds);
     else
         printf(" %9s", "-");
+    if (!is_integer(result->of.spec.types.d)) {
+        print_error(&result->gemmex);
+        print_error(best);
+    }
     printf("  %s%s", result->algorithm, result->gemmex.wrong ? "  WRONG" : "");
-    for (int i = 0; i < peer_count(device); i++)
+    for (int i = 0; i < device->peer_count; i++)
         if (result->peers[i].wrong)
-            printf("  (%s is wrong)", device->platform->peers[i]->name);
+            printf("  (%s is wrong)", device->peers[i]->name);
     putchar('\n');
 }
 
@@ -177,7 +193,7 @@ void report_group_end(const bench_device *device, const case_result *results, in
 
 void csv_header(FILE *csv) {
     fputs("device,hardware,processors,type,b,batch,m,n,k,layout,a_offset,b_offset,d_offset,"
-          "floor_us,library,algorithm,status,us,ratio_to_gemmex,host_us,one_shot_host_us\n",
+          "floor_us,library,algorithm,status,us,ratio_to_gemmex,host_us,one_shot_host_us,error\n",
           csv);
 }
 
@@ -187,12 +203,14 @@ static void csv_row(FILE *csv, const bench_device *device, const case_result *re
     const bool ours = who == &gemmex_plan;
     fprintf(csv, "%s,\"%s\",%d,%s,%s,", device_name_of(device->info).text, device->info->name,
             device->info->processors, spec->types.name, result->of.packed_b ? "packed" : "plain");
-    fprintf(csv, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%s,%d,%d,%d,%.4f,%s,%s,",
-            spec->batch, spec->m, spec->n, spec->k, spec->layout.name, spec->a_offset,
-            spec->b_offset, spec->d_offset, result->floor_seconds * MICRO, who->name,
-            ours ? result->algorithm : "");
+    fprintf(csv, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%s,%d,%d,%d,", spec->batch,
+            spec->m, spec->n, spec->k, spec->layout.name, spec->a_offset, spec->b_offset,
+            spec->d_offset);
+    if (result->floor_seconds > 0)
+        fprintf(csv, "%.4f", result->floor_seconds * MICRO);
+    fprintf(csv, ",%s,%s,", who->name, ours ? result->algorithm : "");
     if (time->seconds == 0) {
-        fputs("refused,,,,\n", csv);
+        fputs("refused,,,,,\n", csv);
         return;
     }
     const char *status = who->rated && result->padded ? "padded" : "ok";
@@ -200,12 +218,12 @@ static void csv_row(FILE *csv, const bench_device *device, const case_result *re
             time->seconds / result->gemmex.seconds, time->host_seconds * MICRO);
     if (ours)
         fprintf(csv, "%.4f", result->one_shot_host_seconds * MICRO);
-    fputc('\n', csv);
+    fprintf(csv, ",%.3g\n", time->error);
 }
 
 void csv_case(FILE *csv, const bench_device *device, const case_result *result) {
     csv_row(csv, device, result, &gemmex_plan, &result->gemmex);
-    for (int i = 0; i < peer_count(device); i++)
-        csv_row(csv, device, result, device->platform->peers[i], &result->peers[i]);
+    for (int i = 0; i < device->peer_count; i++)
+        csv_row(csv, device, result, device->peers[i], &result->peers[i]);
     fflush(csv);
 }

@@ -5,6 +5,7 @@
 #include "common/util.h"
 #include "timing.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,37 +19,65 @@ static double seconds_of(contender_run run, void *state) {
 #ifdef __x86_64__
 #define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
 
-/* Sixteen independent sums hide the instruction's latency. Each takes 64 products. */
-enum { PEAK_ROUNDS = 1 << 21, OPERATIONS_PER_ROUND = 16 * 64 * 2 };
+/* Sixteen independent sums hide the instruction's latency. */
+enum { PEAK_ROUNDS = 1 << 21, SUMS = 16 };
 
-__attribute__((target("avx512vnni"))) static void multiply(void) {
-    for (int round = 0; round < PEAK_ROUNDS; round++)
-        __asm__ volatile(".irp sum,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
-                         "vpdpbusd %%zmm16, %%zmm17, %%zmm\\sum\n"
-                         ".endr" ::
-                             : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
-                               "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",
-                               "xmm15");
-    __asm__ volatile("vzeroupper");
-}
+/* The registers start as zeros, since subnormal leftovers could slow the float instructions. */
+#define EACH_SUM(instruction)                                                                      \
+    ".irp sum,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n" instruction "\n.endr\n"
+#define PEAK_LOOP(name, instruction)                                                               \
+    __attribute__((target("avx512f"))) static void name(void) {                                    \
+        int left = PEAK_ROUNDS;                                                                    \
+        __asm__ volatile(                                                                          \
+            "vzeroall\n vpxord %%zmm16, %%zmm16, %%zmm16\n 1:\n" EACH_SUM(                         \
+                instruction " %%zmm16, %%zmm16, %%zmm\\sum") "dec %0\n jnz 1b\n vzeroupper"        \
+            : "+r"(left)                                                                           \
+            :                                                                                      \
+            : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",        \
+              "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "xmm16");              \
+    }
+
+PEAK_LOOP(multiply_int8, "vpdpbusd")
+PEAK_LOOP(multiply_bf16, "vdpbf16ps")
+PEAK_LOOP(multiply_f32, "vfmadd231ps")
+PEAK_LOOP(multiply_f64, "vfmadd231pd")
+
+typedef struct peak_loop {
+    void (*run)(void);
+    int products; /* in one instruction */
+} peak_loop;
 
 static bool multiply_on_all_threads(void *state, const gx_gemm_buffers *set, gx_stream stream) {
-    (void)state, (void)set, (void)stream;
+    (void)set, (void)stream;
+    const peak_loop *loop = state;
 #pragma omp parallel
-    multiply();
+    loop->run();
     return true;
 }
 
-static double peak_per_thread(void) {
-    if (!__builtin_cpu_supports("avx512vnni"))
-        return 0;
-    return (double)PEAK_ROUNDS * OPERATIONS_PER_ROUND / seconds_of(multiply_on_all_threads, NULL);
+static double peak_of(peak_loop loop, int threads) {
+    return 2.0 * loop.products * SUMS * PEAK_ROUNDS * threads /
+           seconds_of(multiply_on_all_threads, &loop);
+}
+
+/* Each dtype gets the fastest instruction that can multiply it exactly and sum in its precision. */
+static void measure_peaks(double *peaks, int threads) {
+    if (!__builtin_cpu_supports("avx512f"))
+        return;
+    if (__builtin_cpu_supports("avx512vnni"))
+        peaks[GX_I8] = peaks[GX_U8] = peak_of((peak_loop){multiply_int8, 64}, threads);
+    const double f32 = peak_of((peak_loop){multiply_f32, 16}, threads);
+    const double pairs =
+        __builtin_cpu_supports("avx512bf16") ? peak_of((peak_loop){multiply_bf16, 32}, threads) : 0;
+    peaks[GX_F16] = peaks[GX_F32] = peaks[GX_C64] = f32;
+    peaks[GX_F64] = peaks[GX_C128] = peak_of((peak_loop){multiply_f64, 8}, threads);
+    peaks[GX_BF16] = peaks[GX_E4M3] = peaks[GX_E5M2] = fmax(f32, pairs);
 }
 #else
 #define WIDEST_VECTORS
 
-static double peak_per_thread(void) {
-    return 0;
+static void measure_peaks(double *peaks, int threads) {
+    (void)peaks, (void)threads;
 }
 #endif
 
@@ -102,8 +131,8 @@ static struct bandwidth_level measure_bandwidth(int64_t footprint, int threads) 
 
 floors cpu_measure_floors(const gx_device_info *device, gx_stream stream) {
     (void)stream;
-    floors limits = {.operations_per_second = peak_per_thread() * device->processors,
-                     .level_count = BANDWIDTH_LEVELS};
+    floors limits = {.level_count = BANDWIDTH_LEVELS};
+    measure_peaks(limits.operations_per_second, device->processors);
     for (int level = 0; level < BANDWIDTH_LEVELS; level++)
         limits.levels[level] =
             measure_bandwidth((int64_t)SMALLEST_FOOTPRINT << 2 * level, device->processors);

@@ -31,11 +31,14 @@ static char *interleave(const gemm_spec *spec, const char *b) {
     return packed;
 }
 
+static bool takes(const gemm_types *types, bool packed_b) {
+    return packed_b && types->a == GX_U8 && types->b == GX_I8 && types->d == GX_I32;
+}
+
 static void *prepare(const workload *work, bool packed_b, int variant, gx_stream stream) {
-    (void)stream;
+    (void)packed_b, (void)stream;
     const gemm_spec *spec = &work->spec;
-    if (variant > 0 || !packed_b || spec->types.a != GX_U8 || spec->types.b != GX_I8 ||
-        spec->layout.a_transposed || spec->k % QUAD != 0 ||
+    if (variant > 0 || spec->layout.a_transposed || spec->k % QUAD != 0 ||
         max64(spec->k, max64(spec->m, spec->n)) > LARGEST_SIZE)
         return NULL;
     /* It is column-major, so it computes D^T = B^T A^T. */
@@ -75,4 +78,4 @@ static void release(void *state) {
     free(self);
 }
 
-const contender libxsmm_peer = {"LIBXSMM", false, version, prepare, run, release};
+const contender libxsmm_peer = {"LIBXSMM", false, version, takes, prepare, run, release};

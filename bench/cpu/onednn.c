@@ -30,6 +30,15 @@ static const char *version(void) {
     return text;
 }
 
+static const dnnl_data_type_t data_types[DTYPE_COUNT] = {
+    [GX_I8] = dnnl_s8,   [GX_U8] = dnnl_u8,     [GX_I32] = dnnl_s32,
+    [GX_F16] = dnnl_f16, [GX_BF16] = dnnl_bf16, [GX_F32] = dnnl_f32};
+
+static bool takes(const gemm_types *types, bool packed_b) {
+    (void)packed_b;
+    return data_types[types->a] && data_types[types->b] && data_types[types->d];
+}
+
 /* With `any_format`, the primitive chooses the layout. */
 static dnnl_memory_desc_t describe(const gx_tensor *tensor, bool any_format) {
     gx_tensor view;
@@ -40,8 +49,7 @@ static dnnl_memory_desc_t describe(const gx_tensor *tensor, bool any_format) {
         shape[axis] = view.shape[view.rank - rank + axis];
         strides[axis] = view.strides[view.rank - rank + axis];
     }
-    const dnnl_data_type_t types[] = {[GX_I8] = dnnl_s8, [GX_U8] = dnnl_u8, [GX_I32] = dnnl_s32};
-    const dnnl_data_type_t type = types[view.dtype];
+    const dnnl_data_type_t type = data_types[view.dtype];
     dnnl_memory_desc_t desc = NULL;
     if (any_format)
         REQUIRE_DNNL(
@@ -149,4 +157,4 @@ static bool run(void *state, const gx_gemm_buffers *set, gx_stream stream) {
            dnnl_stream_wait(self->stream) == dnnl_success;
 }
 
-const contender onednn_peer = {"oneDNN", true, version, prepare, run, release};
+const contender onednn_peer = {"oneDNN", true, version, takes, prepare, run, release};

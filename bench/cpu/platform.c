@@ -38,6 +38,9 @@ const platform cpu_platform = {
 #ifdef BENCH_ONEDNN
             &onednn_peer,
 #endif
+#ifdef BENCH_OPENBLAS
+            &openblas_peer,
+#endif
 #ifdef BENCH_LIBXSMM
             &libxsmm_peer,
 #else

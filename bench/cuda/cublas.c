@@ -1,5 +1,6 @@
 /* cuBLAS with its default algorithm, and cuBLASLt with each of its heuristics as a variant. Both
  * are column-major, so they compute D^T = B^T A^T. */
+#include "common/number.h"
 #include "cuda/runtime.h"
 
 #include <cublasLt.h>
@@ -15,7 +16,11 @@ enum { WORKSPACE_BYTES = 256 << 20, MOST_HEURISTICS = 16, LARGEST_ALIGNMENT = 25
             fatal(EXIT_FAILURE, "%s: %s", #call, cublasGetStatusString(status));                   \
     } while (0)
 
-static const int32_t one = 1, zero = 0;
+static const cudaDataType data_types[DTYPE_COUNT] = {
+    [GX_I8] = CUDA_R_8I,        [GX_I32] = CUDA_R_32I, [GX_E4M3] = CUDA_R_8F_E4M3,
+    [GX_E5M2] = CUDA_R_8F_E5M2, [GX_F16] = CUDA_R_16F, [GX_BF16] = CUDA_R_16BF,
+    [GX_F32] = CUDA_R_32F,      [GX_F64] = CUDA_R_64F, [GX_C64] = CUDA_C_32F,
+    [GX_C128] = CUDA_C_64F};
 
 /* Made on first use, and kept for the whole run as a program would keep them. */
 static cublasHandle_t handle;
@@ -26,11 +31,15 @@ static void *workspace;
 typedef struct stored_matrix {
     int rows, cols; /* the leading dimension is `rows` */
     cublasOperation_t operation;
+    cudaDataType type;
 } stored_matrix;
 
 typedef struct cublas_state {
     int batch, m, n, k;
     stored_matrix a, b, d;
+    cublasComputeType_t compute_type;
+    cudaDataType scalar_type;
+    _Alignas(16) unsigned char one[sizeof(number)], zero[sizeof(number)]; /* of scalar_type */
     cublasLtMatmulDesc_t matmul;
     cublasLtMatrixLayout_t a_layout, b_layout, d_layout;
     cublasLtMatmulAlgo_t algorithm;
@@ -38,14 +47,14 @@ typedef struct cublas_state {
 
 static const char *version(void) {
     static char text[40];
-    const size_t number = cublasLtGetVersion();
-    snprintf(text, sizeof text, "%zu.%zu.%zu", number / 10000, number / 100 % 100, number % 100);
+    const size_t code = cublasLtGetVersion();
+    snprintf(text, sizeof text, "%zu.%zu.%zu", code / 10000, code / 100 % 100, code % 100);
     return text;
 }
 
-static stored_matrix store(int rows, int cols, bool transposed) {
-    return transposed ? (stored_matrix){rows, cols, CUBLAS_OP_T}
-                      : (stored_matrix){cols, rows, CUBLAS_OP_N};
+static stored_matrix store(int rows, int cols, bool transposed, gx_dtype dtype) {
+    return transposed ? (stored_matrix){rows, cols, CUBLAS_OP_T, data_types[dtype]}
+                      : (stored_matrix){cols, rows, CUBLAS_OP_N, data_types[dtype]};
 }
 
 static int64_t elements(stored_matrix matrix) {
@@ -57,11 +66,48 @@ static uint32_t alignment_of(const void *address) {
     return (uint32_t)(bits & -bits);
 }
 
-/* NULL for what its manual rules out: unsigned types, and inputs off a 4-byte boundary. */
+static bool is_fp8(gx_dtype dtype) {
+    return dtype == GX_E4M3 || dtype == GX_E5M2;
+}
+
+/* An fp8 D would need a C of another type, and scales. */
+static bool lt_takes(const gemm_types *types, bool packed_b) {
+    return !packed_b && types->a != GX_U8 && types->b != GX_U8 && types->d != GX_I64 &&
+           !is_fp8(types->d) && !(types->a == GX_E5M2 && types->b == GX_E5M2);
+}
+
+static bool default_takes(const gemm_types *types, bool packed_b) {
+    return lt_takes(types, packed_b) && !is_fp8(types->a);
+}
+
+static gx_dtype scalar_dtype_of(gx_dtype a) {
+    if (is_integer(a))
+        return GX_I32;
+    return gx_dtype_size(a) < sizeof(float) ? GX_F32 : a;
+}
+
+/* With the default math mode, f32 under these is true f32 and never TF32. */
+static cublasComputeType_t compute_type_of(gx_dtype scalars) {
+    if (scalars == GX_I32)
+        return CUBLAS_COMPUTE_32I;
+    return scalars == GX_F64 || scalars == GX_C128 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+}
+
+/* Alignments that its manual rules out. It might take them and then fault. */
+static bool is_ruled_out(const workload *work) {
+    const gemm_spec *spec = &work->spec;
+    const gx_gemm_buffers *set = &work->sets[0];
+    const uint32_t inputs = (uint32_t)min64(alignment_of(set->a), alignment_of(set->b));
+    if (is_fp8(spec->types.a))
+        return inputs < 16 || alignment_of(set->d) < 16 || spec->k % 16 != 0 ||
+               spec->n * (int64_t)gx_dtype_size(spec->types.d) % 16 != 0;
+    return spec->types.a == GX_I8 && inputs < 4;
+}
+
+/* NULL for a problem that is ruled out. */
 static cublas_state *describe(const workload *work, gx_stream stream) {
     const gemm_spec *spec = &work->spec;
-    if (spec->types.a != GX_I8 || spec->types.b != GX_I8 || alignment_of(work->sets[0].a) < 4 ||
-        alignment_of(work->sets[0].b) < 4)
+    if (is_ruled_out(work))
         return NULL;
     if (!handle) {
         REQUIRE_CUDA(cudaMalloc(&workspace, WORKSPACE_BYTES));
@@ -71,14 +117,18 @@ static cublas_state *describe(const workload *work, gx_stream stream) {
         REQUIRE_CUBLAS(cublasSetWorkspace(handle, workspace, WORKSPACE_BYTES));
     }
     const int m = (int)spec->m, n = (int)spec->n, k = (int)spec->k;
+    const gx_dtype scalars = scalar_dtype_of(spec->types.a);
     cublas_state *self = allocate_or_exit(sizeof *self);
     *self = (cublas_state){.batch = (int)spec->batch,
                            .m = m,
                            .n = n,
                            .k = k,
-                           .a = store(m, k, spec->layout.a_transposed),
-                           .b = store(k, n, spec->layout.b_transposed),
-                           .d = store(m, n, false)};
+                           .a = store(m, k, spec->layout.a_transposed, spec->types.a),
+                           .b = store(k, n, spec->layout.b_transposed, spec->types.b),
+                           .d = store(m, n, false, spec->types.d),
+                           .compute_type = compute_type_of(scalars),
+                           .scalar_type = data_types[scalars]};
+    number_store(self->one, scalars, (number){1, 0});
     return self;
 }
 
@@ -90,7 +140,8 @@ static bool accepted(cublasStatus_t status) {
 }
 
 static void *prepare_default(const workload *work, bool packed_b, int variant, gx_stream stream) {
-    return variant > 0 || packed_b ? NULL : describe(work, stream);
+    (void)packed_b;
+    return variant > 0 ? NULL : describe(work, stream);
 }
 
 static bool run_default(void *state, const gx_gemm_buffers *set, gx_stream stream) {
@@ -99,19 +150,19 @@ static bool run_default(void *state, const gx_gemm_buffers *set, gx_stream strea
     const stored_matrix a = self->a, b = self->b, d = self->d;
     if (self->batch == 1)
         return accepted(cublasGemmEx(handle, b.operation, a.operation, self->n, self->m, self->k,
-                                     &one, set->b, CUDA_R_8I, b.rows, set->a, CUDA_R_8I, a.rows,
-                                     &zero, set->d, CUDA_R_32I, d.rows, CUBLAS_COMPUTE_32I,
+                                     self->one, set->b, b.type, b.rows, set->a, a.type, a.rows,
+                                     self->zero, set->d, d.type, d.rows, self->compute_type,
                                      CUBLAS_GEMM_DEFAULT));
     return accepted(cublasGemmStridedBatchedEx(
-        handle, b.operation, a.operation, self->n, self->m, self->k, &one, set->b, CUDA_R_8I,
-        b.rows, elements(b), set->a, CUDA_R_8I, a.rows, elements(a), &zero, set->d, CUDA_R_32I,
-        d.rows, elements(d), self->batch, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT));
+        handle, b.operation, a.operation, self->n, self->m, self->k, self->one, set->b, b.type,
+        b.rows, elements(b), set->a, a.type, a.rows, elements(a), self->zero, set->d, d.type,
+        d.rows, elements(d), self->batch, self->compute_type, CUBLAS_GEMM_DEFAULT));
 }
 
-static cublasLtMatrixLayout_t lt_layout(stored_matrix matrix, cudaDataType type, int32_t batch) {
+static cublasLtMatrixLayout_t lt_layout(stored_matrix matrix, int32_t batch) {
     cublasLtMatrixLayout_t layout = NULL;
     const int64_t stride = batch > 1 ? elements(matrix) : 0;
-    REQUIRE_CUBLAS(cublasLtMatrixLayoutCreate(&layout, type, (uint64_t)matrix.rows,
+    REQUIRE_CUBLAS(cublasLtMatrixLayoutCreate(&layout, matrix.type, (uint64_t)matrix.rows,
                                               (uint64_t)matrix.cols, matrix.rows));
     REQUIRE_CUBLAS(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
                                                     &batch, sizeof batch));
@@ -150,17 +201,18 @@ static void release_lt(void *state) {
 }
 
 static void *prepare_lt(const workload *work, bool packed_b, int variant, gx_stream stream) {
-    cublas_state *self = packed_b ? NULL : describe(work, stream);
+    (void)packed_b;
+    cublas_state *self = describe(work, stream);
     if (!self)
         return NULL;
-    REQUIRE_CUBLAS(cublasLtMatmulDescCreate(&self->matmul, CUBLAS_COMPUTE_32I, CUDA_R_32I));
+    REQUIRE_CUBLAS(cublasLtMatmulDescCreate(&self->matmul, self->compute_type, self->scalar_type));
     REQUIRE_CUBLAS(cublasLtMatmulDescSetAttribute(self->matmul, CUBLASLT_MATMUL_DESC_TRANSA,
                                                   &self->b.operation, sizeof self->b.operation));
     REQUIRE_CUBLAS(cublasLtMatmulDescSetAttribute(self->matmul, CUBLASLT_MATMUL_DESC_TRANSB,
                                                   &self->a.operation, sizeof self->a.operation));
-    self->a_layout = lt_layout(self->a, CUDA_R_8I, self->batch);
-    self->b_layout = lt_layout(self->b, CUDA_R_8I, self->batch);
-    self->d_layout = lt_layout(self->d, CUDA_R_32I, self->batch);
+    self->a_layout = lt_layout(self->a, self->batch);
+    self->b_layout = lt_layout(self->b, self->batch);
+    self->d_layout = lt_layout(self->d, self->batch);
 
     cublasLtMatmulPreference_t preference = lt_preference(&work->sets[0]);
     cublasLtMatmulHeuristicResult_t heuristics[MOST_HEURISTICS];
@@ -179,11 +231,13 @@ static void *prepare_lt(const workload *work, bool packed_b, int variant, gx_str
 
 static bool run_lt(void *state, const gx_gemm_buffers *set, gx_stream stream) {
     const cublas_state *self = state;
-    return accepted(cublasLtMatmul(lt_handle, self->matmul, &one, set->b, self->b_layout, set->a,
-                                   self->a_layout, &zero, set->d, self->d_layout, set->d,
-                                   self->d_layout, &self->algorithm, workspace, WORKSPACE_BYTES,
-                                   stream));
+    return accepted(cublasLtMatmul(lt_handle, self->matmul, self->one, set->b, self->b_layout,
+                                   set->a, self->a_layout, self->zero, set->d, self->d_layout,
+                                   set->d, self->d_layout, &self->algorithm, workspace,
+                                   WORKSPACE_BYTES, stream));
 }
 
-const contender cublas_peer = {"cuBLAS", true, version, prepare_default, run_default, free};
-const contender cublaslt_peer = {"cuBLASLt", true, version, prepare_lt, run_lt, release_lt};
+const contender cublas_peer = {"cuBLAS",        true,        version, default_takes,
+                               prepare_default, run_default, free};
+const contender cublaslt_peer = {"cuBLASLt", true,   version,   lt_takes,
+                                 prepare_lt, run_lt, release_lt};

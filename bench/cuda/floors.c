@@ -12,7 +12,8 @@ enum {
     ELEMENT_BYTES = 16,
     HALF_ELEMENTS = 32 << 20, /* 1 GiB in all, far past any L2 */
     THREAD_OPERATIONS_PER_ROUND = 32768,
-    PEAK_ROUNDS = 16384 /* about 10 ms on an H100 */
+    BF16_PRODUCTS_IN_AN_F32 = 6, /* the fastest way to f32 accuracy, with three parts of each */
+    PEAK_ROUNDS = 16384          /* about 10 ms on an H100 */
 };
 
 __asm__(".pushsection .rodata\n"
@@ -26,14 +27,23 @@ static void require_nvrtc(nvrtcResult result) {
         fatal(EXIT_FAILURE, "NVRTC: %s", nvrtcGetErrorString(result));
 }
 
+static int device_attribute(enum cudaDeviceAttr attribute, int ordinal) {
+    int value = 0;
+    REQUIRE_CUDA(cudaDeviceGetAttribute(&value, attribute, ordinal));
+    return value;
+}
+
+static bool is_hopper(int ordinal) {
+    return device_attribute(cudaDevAttrComputeCapabilityMajor, ordinal) == 9;
+}
+
 /* Returns a cubin, to be released with free. */
 static char *compile(int ordinal) {
-    int major = 0, minor = 0;
-    REQUIRE_CUDA(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal));
-    REQUIRE_CUDA(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, ordinal));
+    const int major = device_attribute(cudaDevAttrComputeCapabilityMajor, ordinal);
+    const int minor = device_attribute(cudaDevAttrComputeCapabilityMinor, ordinal);
     char architecture[48], operations[48];
     snprintf(architecture, sizeof architecture, "-arch=sm_%d%d%s", major, minor,
-             major == 9 ? "a" : "");
+             is_hopper(ordinal) ? "a" : "");
     snprintf(operations, sizeof operations, "-DTHREAD_OPERATIONS_PER_ROUND=%d",
              THREAD_OPERATIONS_PER_ROUND);
     const char *const options[] = {architecture, operations};
@@ -82,6 +92,23 @@ static double seconds_of(probe self, const char *kernel, int blocks, int paramet
                       self.stream);
 }
 
+/* `share` is the work in a round of this kernel, as a share of that in one of multiply_int8. */
+static double peak_of(probe self, const gx_device_info *device, const char *kernel, double share) {
+    return share * device->processors * THREADS * THREAD_OPERATIONS_PER_ROUND * PEAK_ROUNDS /
+           seconds_of(self, kernel, device->processors, PEAK_ROUNDS, 1);
+}
+
+static void measure_peaks(probe self, const gx_device_info *device, double *peaks) {
+    peaks[GX_I8] = peaks[GX_U8] = peak_of(self, device, "multiply_int8", 1);
+    if (!is_hopper(device->ordinal))
+        return;
+    peaks[GX_E4M3] = peaks[GX_E5M2] = peak_of(self, device, "multiply_fp8", 1);
+    peaks[GX_F16] = peak_of(self, device, "multiply_f16", 0.5);
+    peaks[GX_BF16] = peak_of(self, device, "multiply_bf16", 0.5);
+    peaks[GX_F32] = peaks[GX_C64] = peaks[GX_BF16] / BF16_PRODUCTS_IN_AN_F32;
+    peaks[GX_F64] = peaks[GX_C128] = peak_of(self, device, "multiply_f64", 1.0 / 32);
+}
+
 floors cuda_measure_floors(const gx_device_info *device, gx_stream stream) {
     const double bytes = 2.0 * HALF_ELEMENTS * ELEMENT_BYTES;
     const int blocks = HALF_ELEMENTS / THREADS;
@@ -94,13 +121,10 @@ floors cuda_measure_floors(const gx_device_info *device, gx_stream stream) {
     const double fill = seconds_of(self, "fill", 2 * blocks, 0, 4);
     const double copy = seconds_of(self, "copy", blocks, HALF_ELEMENTS, 4);
     const double read = seconds_of(self, "read", blocks, HALF_ELEMENTS, 4);
-    const double multiply = seconds_of(self, "multiply", device->processors, PEAK_ROUNDS, 1);
-    const floors limits = {.operations_per_second = (double)device->processors * THREADS *
-                                                    THREAD_OPERATIONS_PER_ROUND * PEAK_ROUNDS /
-                                                    multiply,
-                           .launch_seconds = seconds_of(self, "empty", 1, 0, 500),
-                           .level_count = 1,
-                           .levels = {{bytes, bytes / fmin(fill, fmin(copy, read))}}};
+    floors limits = {.launch_seconds = seconds_of(self, "empty", 1, 0, 500),
+                     .level_count = 1,
+                     .levels = {{bytes, bytes / fmin(fill, fmin(copy, read))}}};
+    measure_peaks(self, device, limits.operations_per_second);
 
     REQUIRE_CUDA(cudaFree(self.memory));
     REQUIRE_CUDA(cudaLibraryUnload(self.library));
