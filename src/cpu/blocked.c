@@ -172,6 +172,14 @@ static void multiply_block(const nest *at) {
         .b = at->b,
         .scratch = buffer(at, GXI_CPU_PACKED_B),
     };
+    int64_t share = 0;
+    if (plan->looks_ahead) {
+        const int64_t bytes = gxi_cpu_panel_bytes(plan->kernel, at->k, at->cols);
+        const int64_t a_lines = gxi_ceil_div(at->k * plan->kernel->packed_size, GXI_CACHE_LINE);
+        share = bytes / gxi_ceil_div(at->product->m, plan->kernel->strip_rows);
+        strip.ahead = bytes;
+        strip.ahead_lines = gxi_ceil_div(share, a_lines * GXI_CACHE_LINE);
+    }
     for (int64_t first = 0; first < at->product->m; first += plan->block_m) {
         const int64_t rows = gxi_min(plan->block_m, at->product->m - first);
         const gxi_cpu_view a = prepare_a(at, first, rows);
@@ -183,6 +191,7 @@ static void multiply_block(const nest *at) {
             if (strip.a_zero && (i == 0 || strip.a_zero_varies))
                 load_a_zero(at, first + i, strip.rows, a_zero);
             multiply_strip(at, &strip, first + i);
+            strip.ahead += share;
         }
     }
 }

@@ -1,5 +1,6 @@
 #include "cpu/cost.h"
 
+#include "cpu/device.h"
 #include "cpu/threads.h"
 
 #include <math.h>
@@ -13,6 +14,8 @@ static const double epilogue_row_cycles = 8;
 static const double epilogue_element_cycles = 0.1;
 static const double scattered_element_cycles = 3;
 static const double shared_total_cycles = 1;
+static const double cache_byte_cycles = 0.04;
+static const double memory_byte_cycles = 0.11;
 
 /* To pack `lines` rows of A or columns of B. Whole vectors are moved, however little they hold. */
 static double packing_cycles(const gxi_cpu_kernel *kernel, const double cost[2],
@@ -35,7 +38,40 @@ static double epilogue_cycles(const gxi_gemm_problem *problem, const gxi_cpu_pla
     return (double)plan->task_m * (epilogue_row_cycles + element * (double)plan->task_n);
 }
 
-static double task_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *plan) {
+/* For each element that a float kernel does not multiply as it is. */
+static double conversion_cycles(const gxi_cpu_kernel *kernel, gx_dtype dtype) {
+    static const double cycles[GXI_CPU_DTYPES] = {
+        [GX_I8] = 0.05, [GX_E4M3] = 0.13, [GX_E5M2] = 0.07, [GX_F16] = 0.03, [GX_BF16] = 0.03};
+    return kernel->types.native & GXI_ONLY(dtype) ? 0 : cycles[dtype];
+}
+
+/* What floats add to a task: conversions, and waiting for a B that is too large for the L2. Reading
+ * it in place hides that wait behind the `multiplying`, but repeats it for each strip. */
+static double float_operand_cycles(const gx_context *context, const gxi_gemm_problem *problem,
+                                   const gxi_cpu_plan *plan, double multiplying) {
+    const gxi_cpu_kernel *kernel = plan->kernel;
+    const gxi_cpu_machine *machine = &gxi_cpu_device_of(context)->machine;
+    const gxi_matrix *b = &problem->operand[GXI_B];
+    const double m = (double)plan->task_m;
+    const double b_elements = (double)plan->task_n * (double)plan->task_k;
+    const double passes = kernel->pack_b ? 1 : ceil(m / kernel->costs.shared_rows);
+    const double cycles =
+        conversion_cycles(kernel, problem->operand[GXI_A].dtype) * m * (double)plan->task_k +
+        conversion_cycles(kernel, b->dtype) * b_elements * passes;
+    const double size = (double)gxi_cpu_size_of(b->dtype);
+    const double whole = size * (double)problem->n * (double)problem->k;
+    if (whole <= (double)machine->l2_bytes || problem->packed_b)
+        return cycles;
+    const double waiting =
+        size * b_elements *
+        (whole > (double)machine->last_cache_bytes / 4 ? memory_byte_cycles : cache_byte_cycles);
+    if (kernel->pack_b)
+        return cycles + (b->row_stride == 1 ? waiting / 3 : waiting);
+    return cycles + fmax(waiting * ceil(m / (double)kernel->strip_rows) - multiplying, 0);
+}
+
+static double task_cycles(const gx_context *context, const gxi_gemm_problem *problem,
+                          const gxi_cpu_plan *plan) {
     const gxi_cpu_kernel *kernel = plan->kernel;
     const gxi_cpu_costs *costs = &kernel->costs;
     const gxi_matrix *a = &problem->operand[GXI_A];
@@ -55,9 +91,13 @@ static double task_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *p
     double cycles =
         costs->product * fmax(rows, costs->min_rows) * fmax(cols, costs->min_cols) * depth;
     cycles += k_blocks * (costs->sum * rows * cols + costs->strip * strips);
+    if (problem->sum != GX_I32)
+        cycles += float_operand_cycles(context, problem, plan, cycles);
     if (plan->pack_a)
         cycles += packing_cycles(kernel, costs->a, a->row_stride, a->col_stride, m, k, 1);
-    if (!kernel->pack_b)
+    if (plan->unpacker && kernel->pack_b)
+        cycles += costs->b[false] * cols * depth;
+    else if (!kernel->pack_b)
         cycles += (costs->b[false] + costs->b[true]) * strips * cols * depth;
     else if (!problem->packed_b)
         cycles +=
@@ -68,7 +108,8 @@ static double task_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *p
 double gxi_cpu_plan_cycles(const gx_context *context, const gxi_gemm_problem *problem,
                            const gxi_cpu_plan *plan) {
     const int64_t parts = problem->batch * plan->m_tasks * plan->n_tasks * plan->k_tasks;
-    double cycles = (double)gxi_ceil_div(parts, plan->workers) * task_cycles(problem, plan);
+    double cycles =
+        (double)gxi_ceil_div(parts, plan->workers) * task_cycles(context, problem, plan);
     cycles += run_cycles + (plan->transposed ? transpose_cycles : 0);
     if (plan->workers > 1)
         cycles += gxi_cpu_fork_cycles(context);

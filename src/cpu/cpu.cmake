@@ -20,5 +20,5 @@ set_property(SOURCE ${cpu_sources} ${avx512_sources} APPEND PROPERTY COMPILE_OPT
 
 # These pass small structs. Reading fields that were just stored as one vector stalls for a third of
 # a tiny product's time.
-set_property(SOURCE src/cpu/avx512vnni/tiny.c src/ops/gemm_run.c APPEND PROPERTY COMPILE_OPTIONS
-             -fno-tree-slp-vectorize)
+set_property(SOURCE src/cpu/avx512/tiny.c src/cpu/avx512vnni/tiny.c src/ops/gemm_run.c
+             APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)

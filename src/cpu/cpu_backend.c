@@ -28,9 +28,11 @@ static const struct {
     {&gxi_cpu_avx512_tiles[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
     {&gxi_cpu_avx512_dots[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
     {&gxi_cpu_avx512_sweeps[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
+    {&gxi_cpu_avx512_tiny[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
     {gxi_cpu_avx512_tiles, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
     {gxi_cpu_avx512_dots, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
     {gxi_cpu_avx512_sweeps, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
+    {gxi_cpu_avx512_tiny, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
 #endif
     {&gxi_cpu_portable, 1, GXI_ISA_PORTABLE, false},
     {gxi_cpu_portable_floats, GXI_CPU_C128 + 1, GXI_ISA_PORTABLE, false},

@@ -27,6 +27,9 @@ typedef struct gxi_cpu_strip {
     /* If set, the columns are whole panels, and the middle piece of rows that the epilogue's
      * `stream` began and will end. The kernel streams them too, with these lines to carry. */
     const gxi_cpu_view *carry;
+    /* While it multiplies each cache line of A, a float kernel that packs prefetches this many
+     * lines more, beginning `ahead` bytes past the start of its panel. */
+    int64_t ahead_lines, ahead;
     void *scratch; /* the kernel's `scratch_bytes` */
 } gxi_cpu_strip;
 
@@ -49,13 +52,14 @@ typedef struct gxi_cpu_epilogue {
 
 /* Cycles, for the cost model. Pairs are indexed by whether k is the contiguous dimension. */
 typedef struct gxi_cpu_costs {
-    double product;  /* each multiply-add */
-    double min_rows; /* a strip of fewer rows takes as long as one of this many */
-    double min_cols; /* and likewise for columns */
-    double sum;      /* each element of a strip's sums */
-    double strip;    /* each call */
-    double a[2];     /* packing an element of A */
-    double b[2];     /* packing an element of B, or reading it in place; 0 if it cannot be done */
+    double product;     /* each multiply-add */
+    double min_rows;    /* a strip of fewer rows takes as long as one of this many */
+    double min_cols;    /* and likewise for columns */
+    double sum;         /* each element of a strip's sums */
+    double strip;       /* each call */
+    double shared_rows; /* how many rows share each conversion of a B that is read in place */
+    double a[2];        /* packing an element of A */
+    double b[2]; /* packing an element of B, or reading it in place; 0 if it cannot be done */
 } gxi_cpu_costs;
 
 typedef struct gxi_cpu_types {
@@ -96,7 +100,8 @@ typedef struct gxi_cpu_kernel {
     int64_t strip_rows;     /* the most rows in a strip */
     int64_t panel_cols;     /* strips start at multiples of this */
     int64_t block_k;        /* the most k in a strip */
-    int64_t strip_bytes;    /* if set, block_k is halved for a strip of A that would exceed it */
+    int64_t strip_bytes;    /* if set, block_k is halved while a strip of A would exceed it */
+    int64_t least_block_k;  /* but no further than this */
     int64_t n_unit, k_unit; /* panels are padded to multiples of these */
     int64_t packed_size;    /* bytes in a packed element */
     int64_t stage_bytes;    /* how many bytes of sums to produce before the epilogue takes them */
@@ -141,6 +146,7 @@ extern const gxi_gemm_algorithm gxi_cpu_portable_floats[];
 extern const gxi_gemm_algorithm gxi_cpu_avx512_tiles[];
 extern const gxi_gemm_algorithm gxi_cpu_avx512_dots[];
 extern const gxi_gemm_algorithm gxi_cpu_avx512_sweeps[];
+extern const gxi_gemm_algorithm gxi_cpu_avx512_tiny[];
 extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_6x64;
 extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_dot;
 extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_sweep;

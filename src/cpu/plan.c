@@ -20,6 +20,10 @@ enum {
     TRANSPOSED_BLOCK_M = 192,
     /* Few enough tasks to hand out cheaply, and enough to make up for a slow thread. */
     BATCH_TASKS_PER_WORKER = 4,
+    /* So many that their rows of A still share the L2 with two panels. */
+    LOOKING_STRIPS = 32,
+    /* Unpacked at a time for a kernel that reads B in place. */
+    UNPACKED_PANELS = 2,
 };
 
 /* The most multiplying for each byte of D that leaves streaming worth while. */
@@ -52,10 +56,11 @@ static int64_t part_length(int64_t total, int64_t parts, int64_t most, int64_t u
 static void cut_k(const search *s, int64_t parts, gxi_cpu_plan *plan) {
     const gxi_gemm_problem *problem = s->problem;
     const gxi_cpu_kernel *kernel = s->kernel;
-    const int64_t strip_bytes = kernel->packed_size * gxi_min(problem->m, kernel->strip_rows) *
-                                gxi_min(problem->k, kernel->block_k);
-    const bool halved = kernel->strip_bytes > 0 && strip_bytes > kernel->strip_bytes;
-    const int64_t most = halved ? kernel->block_k / 2 : kernel->block_k;
+    const int64_t bytes_per_k = kernel->packed_size * gxi_min(problem->m, kernel->strip_rows);
+    int64_t most = kernel->block_k;
+    while (kernel->strip_bytes > 0 && most > kernel->least_block_k &&
+           bytes_per_k * gxi_min(problem->k, most) > kernel->strip_bytes)
+        most /= 2;
     const int64_t unit = problem->packed_b ? most : GXI_CACHE_LINE;
     plan->task_k = part_length(problem->k, parts, INT64_MAX / 2, unit);
     plan->k_tasks = gxi_max(gxi_ceil_div(problem->k, plan->task_k), 1);
@@ -63,8 +68,21 @@ static void cut_k(const search *s, int64_t parts, gxi_cpu_plan *plan) {
     plan->block_k = part_length(gxi_min(plan->task_k, plan->run_k), 1, most, unit);
 }
 
+/* Few strips would wait for each block of a large packed B in turn, and then leave the memory idle.
+ * So they take one panel at a time, and prefetch the next meanwhile. */
+static bool looks_ahead(const search *s) {
+    const gxi_gemm_problem *problem = s->problem;
+    return problem->packed_b && !s->unpacker && problem->sum != GX_I32 &&
+           problem->m > s->kernel->strip_rows / 2 &&
+           problem->m <= LOOKING_STRIPS * s->kernel->strip_rows &&
+           gxi_cpu_panel_bytes(s->kernel, problem->k, problem->n) >
+               gxi_cpu_device_of(s->context)->machine.l2_bytes;
+}
+
 /* The most columns of B whose panels leave room in the L2 for A and D to pass through. */
 static int64_t widest_block(const search *s, int64_t block_k) {
+    if (looks_ahead(s) || (s->unpacker && !s->kernel->pack_b))
+        return s->kernel->panel_cols * (s->unpacker ? UNPACKED_PANELS : 1);
     if (!s->kernel->pack_b)
         return INT64_MAX / 2;
     const int64_t panel = gxi_cpu_panel_bytes(s->kernel, block_k, s->kernel->panel_cols);
@@ -79,6 +97,7 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
     const gxi_matrix *a = &problem->operand[GXI_A];
     const gxi_matrix *d = &problem->operand[GXI_D];
 
+    plan->looks_ahead = looks_ahead(s);
     plan->flip_a = kernel->opposite_signs && a->dtype == problem->operand[GXI_B].dtype;
     const bool flips_cheaply = machine->spare_vector_pipes || cols <= kernel->n_unit;
     plan->pack_a = !kernel->a_in_place || !(kernel->types.native & GXI_ONLY(a->dtype)) ||
@@ -213,12 +232,15 @@ static void consider_threads(const search *s) {
 
 static bool can_read_b(const gxi_cpu_kernel *kernel, const gxi_gemm_problem *problem) {
     const gxi_matrix *b = &problem->operand[GXI_B];
-    return kernel->pack_b || (kernel->costs.b[true] > 0 ? b->row_stride : b->col_stride) == 1;
+    return kernel->pack_b || problem->packed_b ||
+           (kernel->costs.b[true] > 0 ? b->row_stride : b->col_stride) == 1;
 }
 
-/* Whether the kernel's blocks of B are whole panels of the packer's, within one of its blocks. */
+/* Whether the kernel can read rows of B, in blocks that are whole panels of the packer's and lie
+ * within one of its blocks of k. */
 static bool can_unpack(const gxi_cpu_kernel *kernel, const gxi_cpu_kernel *packer) {
-    return kernel->types.sum != packer->types.sum && kernel->pack_b &&
+    return kernel->types.sum != packer->types.sum &&
+           (kernel->pack_b || kernel->costs.b[false] > 0) &&
            kernel->panel_cols % packer->panel_cols == 0 && packer->block_k % kernel->block_k == 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 
+#include <fenv.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -14,11 +15,17 @@ void gxi_cpu_parallel_for(const gx_context *context, int workers, int64_t tasks,
         return;
     }
     atomic_int_fast64_t claimed = 0;
+    /* Workers take the caller's rounding and flushing, or a result would depend on who made it. */
+    femode_t callers;
+    (void)fegetmode(&callers);
     /* The team is always whole, because libgomp ends the threads that a smaller team leaves out. */
 #pragma omp parallel num_threads(context->info.processors)
     {
         const int worker = omp_get_thread_num();
         const int64_t present = gxi_min(workers, omp_get_num_threads());
+        femode_t own;
+        (void)fegetmode(&own);
+        (void)fesetmode(&callers);
         /* A worker's first task is fixed, so that a repeated call finds its data in that core's
          * cache. The rest go to whoever is free. */
         for (int64_t index = worker; worker < present && index < tasks;) {
@@ -27,6 +34,7 @@ void gxi_cpu_parallel_for(const gx_context *context, int workers, int64_t tasks,
                 break;
             index = present + atomic_fetch_add_explicit(&claimed, 1, memory_order_relaxed);
         }
+        (void)fesetmode(&own);
     }
 }
 

@@ -5,6 +5,8 @@
 
 static const double run_cycles = 20;
 static const double epilogue_tile_cycles = 150;
+static const double float_epilogue_cycles = 60;
+static const double pack_cycles = 30;
 
 typedef struct tiny_plan {
     const gxi_cpu_tiny_kernel *kernel;
@@ -43,6 +45,21 @@ static gx_status run(const gx_context *context, const gxi_gemm_problem *problem,
     return GX_OK;
 }
 
+/* Completes the schedule, from the cycles of `each` matrix. Floats are ranked by their time on one
+ * thread, so that the number of threads cannot change the order of a sum. */
+static void share_batch(const gx_context *context, const gxi_gemm_problem *problem, double each,
+                        gxi_gemm_schedule *schedule) {
+    const int workers =
+        (int)gxi_min(gxi_cpu_workers_for(context, each * (double)problem->batch), problem->batch);
+    const int counted = problem->sum == GX_I32 ? workers : 1;
+    const double cycles = run_cycles + each * (double)gxi_ceil_div(problem->batch, counted) +
+                          (counted > 1 ? gxi_cpu_fork_cycles(context) : 0);
+    *(tiny_plan *)schedule->state = (tiny_plan){schedule->algorithm->kernel, workers};
+    schedule->seconds = cycles * GXI_CPU_SECONDS_PER_CYCLE;
+    schedule->workspace_bytes = 0;
+    schedule->run = run;
+}
+
 static bool has_unit_stride(const gxi_matrix *matrix) {
     return matrix->row_stride == 1 || matrix->col_stride == 1;
 }
@@ -67,14 +84,36 @@ const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_prob
     const double steps = (double)gxi_ceil_div(problem->k, kernel->side);
     const double each = tiles * (kernel->tile_cycles + steps * kernel->step_cycles +
                                  (gxi_cpu_tiny_is_plain(problem) ? 0 : epilogue_tile_cycles));
-    const int workers =
-        (int)gxi_min(gxi_cpu_workers_for(context, each * (double)problem->batch), problem->batch);
-    const double cycles = run_cycles + each * (double)gxi_ceil_div(problem->batch, workers) +
-                          (workers > 1 ? gxi_cpu_fork_cycles(context) : 0);
+    share_batch(context, problem, each, schedule);
+    return NULL;
+}
 
-    *(tiny_plan *)schedule->state = (tiny_plan){kernel, workers};
-    schedule->seconds = cycles * GXI_CPU_SECONDS_PER_CYCLE;
-    schedule->workspace_bytes = 0;
-    schedule->run = run;
+const char *gxi_cpu_schedule_tiny_floats(const gx_context *context, const gxi_gemm_problem *problem,
+                                         gxi_gemm_schedule *schedule) {
+    const gxi_cpu_tiny_kernel *kernel = schedule->algorithm->kernel;
+    const gxi_cpu_kernel *packer = kernel->packer->kernel;
+    const gxi_matrix *a = &problem->operand[GXI_A];
+    const gxi_matrix *b = &problem->operand[GXI_B];
+    if (!gxi_cpu_takes(&kernel->types, problem))
+        return kernel->types.refusal;
+    if (problem->packed_b && gxi_cpu_device_of(context)->packer[b->dtype] != packer)
+        return "B is packed for another kernel";
+    if (problem->m > GXI_CPU_TINY_SIDE || problem->n > GXI_CPU_TINY_SIDE)
+        return "m or n is over 32";
+    if (problem->k == 0 || problem->k > GXI_CPU_TINY_K_BYTES / packer->packed_size)
+        return "k is 0, or takes over 256 bytes";
+
+    const double columns = (double)gxi_ceil_div(problem->n, packer->n_unit);
+    const double steps = (double)gxi_ceil_div(problem->k, packer->k_unit);
+    const double tiles = columns * (double)gxi_ceil_div(problem->m, kernel->side);
+    double each = tiles * (kernel->tile_cycles + steps * kernel->step_cycles);
+    if (!(kernel->types.native & GXI_ONLY(a->dtype)) || (packer->k_unit > 1 && a->col_stride != 1))
+        each += pack_cycles + 2 * (double)problem->m;
+    if (!problem->packed_b &&
+        (!(kernel->types.native & GXI_ONLY(b->dtype)) || packer->k_unit > 1 || b->col_stride != 1))
+        each += columns * (pack_cycles + 2 * steps);
+    if (!gxi_cpu_has_no_epilogue(problem))
+        each += columns * float_epilogue_cycles;
+    share_batch(context, problem, each, schedule);
     return NULL;
 }

@@ -22,8 +22,9 @@ EACH_TERMS(DEFINE)
         .types = GXI_CPU_##terms##_TYPES,                                                          \
         .strip_rows = GXI_CPU_MAX_STRIP_ROWS / (parts),                                            \
         .panel_cols = VEC_BYTES / (lane),                                                          \
-        .block_k = DOT_BLOCK_BYTES / (size),                                                       \
+        .block_k = 16384 / (size),                                                                 \
         .strip_bytes = DOT_STRIP_BYTES,                                                            \
+        .least_block_k = DOT_LEAST_BYTES / (size),                                                 \
         .n_unit = DOT_COLS,                                                                        \
         .k_unit = VEC_BYTES / (size),                                                              \
         .stage_bytes = 8192,                                                                       \
@@ -32,6 +33,7 @@ EACH_TERMS(DEFINE)
                   .min_rows = 2.0 / (parts),                                                       \
                   .sum = 2,                                                                        \
                   .strip = 100,                                                                    \
+                  .shared_rows = DOT_ROWS,                                                         \
                   .a = {0.08 * (size), 0.03 * (size)},                                             \
                   .b = {[true] = 0.005 * (size)}},                                                 \
         .packed_size = (size),                                                                     \

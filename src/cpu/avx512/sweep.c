@@ -30,6 +30,7 @@ EACH_TERMS(DEFINE)
         .costs = {.product = (size) * (parts) / 112.0,                                             \
                   .sum = 0.0625 * (lane),                                                          \
                   .strip = 100,                                                                    \
+                  .shared_rows = GXI_CPU_MAX_STRIP_ROWS,                                           \
                   .a = {0.08 * (size), 0.03 * (size)},                                             \
                   .b = {0.015 * (size)}},                                                          \
         .packed_size = (size),                                                                     \

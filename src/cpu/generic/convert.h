@@ -10,6 +10,12 @@ typedef struct reading {
     gx_dtype source, terms;
 } reading;
 
+/* For a B that is read in place. Where little is done with each line, the loads themselves run far
+ * enough ahead, and prefetches would only compete with the hardware's. */
+GXI_INLINE bool prefetching_pays(int64_t rows, reading read) {
+    return rows > 2 || gxi_cpu_size_of(read.source) == 1;
+}
+
 /* The first VEC_WORDS elements as f32. */
 GXI_INLINE vec widen(vec raw, gx_dtype source) {
     switch (source) {

@@ -8,22 +8,21 @@
 #define DOT_ROWS 6 /* real ones */
 #define DOT_COLS INT64_C(4)
 #define DOT_PARTIALS (VEC_BYTES / 16)
-#define DOT_BLOCK_BYTES 4096
-#define DOT_STRIP_BYTES                                                                            \
-    (36 << 10) /* of the L1. Still shorter runs of B would arrive too slowly.                      \
-                */
+#define DOT_INT8_BLOCK_K 4096
+#define DOT_STRIP_BYTES (36 << 10) /* of the L1 */
+#define DOT_LEAST_BYTES 2048       /* along k. Still shorter runs of B would arrive too slowly. */
 
 typedef struct dot_scratch {
     /* For each row and each 128 bits of its sums, what each 128-bit lane adds to them. */
     vec partial[GXI_CPU_MAX_STRIP_ROWS + 1][DOT_PARTIALS];
-    uint8_t ones[DOT_BLOCK_BYTES];
+    uint8_t ones[DOT_INT8_BLOCK_K];
 } dot_scratch;
 
 typedef struct dot_tile {
     const uint8_t *const *a;
     const uint8_t *b[DOT_COLS];
     int64_t k;
-    /* The passes over some columns of B share out the prefetching of the next, which keeps the
+    /* The passes over some columns of B share out the prefetching of later ones, which keeps the
      * memory busy throughout: this one starts `ahead` bytes on, and moves by `pace` each step. */
     int64_t ahead, pace;
     vec *partial;
@@ -125,8 +124,13 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, reading read) {
     const int64_t height = gxi_ceil_div(rows, passes);
     const int64_t lane_words = lane_bytes(terms) / WORD;
 
+    /* A little over each pass's share, as a run of B may straddle one more line. */
+    const int64_t pace =
+        terms_per_vector(terms) * gxi_cpu_size_of(read.source) / passes + (passes > 1);
+    const bool prefetches = prefetching_pays(rows, read);
+
     dot_tile tile = {.k = strip->k,
-                     .pace = terms_per_vector(terms) * gxi_cpu_size_of(read.source) / passes,
+                     .pace = prefetches ? pace : 0,
                      .conjugate_a = strip->conjugate_a,
                      .conjugate_b = strip->conjugate_b};
     for (int64_t col = 0; col < strip->cols; col += lanes_of(terms)) {
@@ -137,7 +141,7 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, reading read) {
             /* Past the edge the last column is repeated, and its sums dropped. */
             UNROLLED for (int j = 0; j < DOT_COLS; j++) tile.b[j] =
                 gxi_cpu_at(&strip->b, 0, gxi_min(first + j, strip->cols - 1));
-            tile.ahead = DOT_COLS * strip->b.col_stride;
+            tile.ahead = prefetches ? (passes > 1 ? 2 : 1) * DOT_COLS * strip->b.col_stride : 0;
             for (int64_t row = 0; row < rows;
                  row += height, tile.ahead += tile.k / terms_per_vector(terms) * tile.pace) {
                 tile.a = a + row;

@@ -9,7 +9,6 @@
 
 #define BAND_STEPS INT64_C(4)
 #define SWEEP_BYTES INT64_C(24576) /* of sums: with a band of B, most of the L1 */
-#define SWEEP_AHEAD INT64_C(16)    /* rows of B */
 
 typedef vec band[BAND_STEPS][PANEL_VECTORS];
 
@@ -55,9 +54,12 @@ GXI_INLINE void add_piece(vec *sums, const gxi_cpu_strip *strip, int64_t p, int6
     load_band(b, &from, depth, cols, read);
     const int64_t rows = BAND_STEPS * terms_per_step(terms);
     const int64_t bytes = PANEL_VECTORS * lanes_of(terms) * size;
-    UNROLLED for (int i = 0; i < rows; i++)
-        UNROLLED for (int line = 0; line < bytes; line += GXI_CACHE_LINE)
-            prefetch(from.data, (i + SWEEP_AHEAD) * from.row_stride + line);
+    /* Rows that are a power of two apart share their sets in the L2, so few of them fit. */
+    const int64_t ahead = gxi_min(2 * rows, 16);
+    if (prefetching_pays(strip->rows, read))
+        UNROLLED for (int i = 0; i < rows; i++)
+            UNROLLED for (int line = 0; line < bytes; line += GXI_CACHE_LINE)
+                prefetch(from.data, (i + ahead) * from.row_stride + line);
     const uint8_t *a = strip->a + p * gxi_cpu_size_of(terms);
     for (int64_t i = 0; i < strip->rows; i++, a += strip->a_stride) {
         if (!a)

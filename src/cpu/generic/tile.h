@@ -101,9 +101,14 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
     }
     tile_sums sums;
     tile_start(sums, strip, b + steps * step, form);
+    const uint8_t *panel = b;
+    int64_t ahead = strip->ahead;
     for (const uint8_t *end = a + a_bytes / lane * lane; a != end;) {
         /* The next strip's rows are too short for the hardware to notice them in time. */
         UNROLLED for (int i = 0; i < form.rows; i++) prefetch(a, (form.rows + i) * a_stride);
+        for (int64_t i = 0; !is_integer(form.terms) && i < strip->ahead_lines;
+             i++, ahead += GXI_CACHE_LINE)
+            prefetch(panel, ahead);
         const uint8_t *line_end = a + gxi_min(end - a, GXI_CACHE_LINE);
         for (; a != line_end; a += lane, b += step)
             tile_step(sums, a, a_stride, b, form);
