@@ -1,6 +1,7 @@
 /* gemmex gemm: the product of two .npy files. */
 #include "commands.h"
 #include "common/device.h"
+#include "common/number.h"
 #include "common/shape.h"
 #include "common/util.h"
 #include "formats/atomic_file.h"
@@ -15,15 +16,18 @@
 
 static const char usage[] =
     "usage: gemmex gemm A.npy B.npy -o D.npy [options]\n"
-    "Computes D = alpha (A - a_zero_point)(B - b_zero_point) + beta C, exactly. A and B are int8\n"
-    "or uint8, in C or Fortran order. Shapes and batches follow numpy.matmul.\n"
+    "Computes D = alpha (A - a_zero_point)(B - b_zero_point) + beta C. A and B are int8 or uint8,\n"
+    "and the result exact; or both float16, float32, float64, complex64 or complex128; or float16\n"
+    "and int8. They may be in C or Fortran order. Shapes and batches follow numpy.matmul.\n"
     "  -o, --output FILE       where to write D\n"
     "  --device cpu|cuda[:N]   default: cpu\n"
-    "  --alpha N, --beta N     integers; default: 1\n"
-    "  -c, --c FILE            an int32 or int64 array that broadcasts against D\n"
+    "  --alpha N, --beta N     real numbers, or integers where A and B are; default: 1\n"
+    "  -c, --c FILE            an array that broadcasts against D, of a type that D may have\n"
     "  --a-zero-point N|FILE   an integer, or an array of A's type and shape (..., m, 1)\n"
     "  --b-zero-point N|FILE   an integer, or an array of B's type and shape (..., 1, n) or (n,)\n"
-    "  --out-type i32|i64      default: i32 where the result is sure to fit, else i64\n"
+    "  --out-type TYPE         i32 or i64 for integers, by default i32 where the result is sure "
+    "to\n"
+    "                          fit; for floats A's type, which is the default, or f32 for float16\n"
     "  --algorithm NAME        one from `gemmex info`; default: the fastest\n"
     "  --threads N             CPU threads; default: OpenMP's number\n"
     "  --json                  describe the result in JSON\n"
@@ -38,11 +42,17 @@ typedef struct gemm_options {
 } gemm_options;
 
 static gx_dtype parse_out_type(const char *text) {
-    if (strcmp(text, "i32") == 0 || strcmp(text, "int32") == 0)
-        return GX_I32;
-    if (strcmp(text, "i64") == 0 || strcmp(text, "int64") == 0)
-        return GX_I64;
-    fatal(EXIT_BAD_INPUT, "--out-type: '%s' is not i32 or i64", text);
+    static const struct {
+        gx_dtype dtype;
+        const char *numpy_name;
+    } known[] = {{GX_I32, "int32"},      {GX_I64, "int64"},   {GX_F16, "float16"},
+                 {GX_F32, "float32"},    {GX_F64, "float64"}, {GX_C64, "complex64"},
+                 {GX_C128, "complex128"}};
+    for (int i = 0; i < COUNT(known); i++)
+        if (strcmp(text, gx_dtype_name(known[i].dtype)) == 0 ||
+            strcmp(text, known[i].numpy_name) == 0)
+            return known[i].dtype;
+    fatal(EXIT_BAD_INPUT, "--out-type: '%s' is not i32, i64, f16, f32, f64, c64 or c128", text);
 }
 
 static gemm_options parse_options(int argc, char **argv) {
@@ -86,32 +96,29 @@ static gemm_options parse_options(int argc, char **argv) {
     return options;
 }
 
-static host_array make_scalar(const char *option, const char *text) {
+static host_array integer_scalar(const char *option, const char *text) {
     int64_t *value = allocate_or_exit(sizeof *value);
     *value = parse_integer(option, text, INT64_MIN, INT64_MAX);
     return (host_array){{.data = value, .dtype = GX_I64}, sizeof *value};
 }
 
-static host_array read_typed(const char *path, const char *role, size_t narrowest, size_t widest,
-                             const char *types) {
-    const host_array array = npy_read(path);
-    const size_t size = gx_dtype_size(array.tensor.dtype);
-    if (size < narrowest || size > widest)
-        fatal(EXIT_BAD_INPUT, "%s: it holds %zu-byte integers, but %s must be %s", path, size, role,
-              types);
-    return array;
+static host_array real_scalar(const char *option, const char *text) {
+    double *value = allocate_or_exit(sizeof *value);
+    *value = parse_real(option, text);
+    return (host_array){{.data = value, .dtype = GX_F64}, sizeof *value};
 }
 
-static host_array load_operand(operand which, const char *text) {
-    static const char *const names[] = {
-        "A", "B", "C", "--alpha", "--beta", "--a-zero-point", "--b-zero-point"};
-    if (which == A || which == B)
-        return read_typed(text, names[which], 1, 1, "int8 or uint8");
-    if (which == C)
-        return read_typed(text, names[which], sizeof(int32_t), sizeof(int64_t), "int32 or int64");
-    const bool is_number =
-        which == ALPHA || which == BETA || text[strspn(text, "+-.0123456789")] == '\0';
-    return is_number ? make_scalar(names[which], text) : npy_read(text);
+/* The library refuses dtypes that do not go together, and lists those that do. */
+static host_array load_operand(operand which, const char *text, gx_dtype a_dtype) {
+    static const char *const names[] = {[ALPHA] = "--alpha",
+                                        [BETA] = "--beta",
+                                        [A_ZERO] = "--a-zero-point",
+                                        [B_ZERO] = "--b-zero-point"};
+    if (which == ALPHA || which == BETA)
+        return (is_integer(a_dtype) ? integer_scalar : real_scalar)(names[which], text);
+    if ((which == A_ZERO || which == B_ZERO) && text[strspn(text, "+-.0123456789")] == '\0')
+        return integer_scalar(names[which], text);
+    return npy_read(text);
 }
 
 static gx_gemm_desc describe(const gx_tensor *tensors, const char *algorithm) {
@@ -214,7 +221,7 @@ int gemm_command(int argc, char **argv) {
     host_array arrays[OPERAND_COUNT] = {0};
     for (operand which = 0; which < D; which++)
         if (options.operands[which])
-            arrays[which] = load_operand(which, options.operands[which]);
+            arrays[which] = load_operand(which, options.operands[which], arrays[A].tensor.dtype);
     gx_tensor tensors[OPERAND_COUNT];
     arrays[D] = shape_problem(&options, arrays, tensors);
 

@@ -1,5 +1,6 @@
 #include "matmul_rules.h"
 
+#include "common/number.h"
 #include "common/shape.h"
 #include "common/util.h"
 
@@ -81,6 +82,8 @@ static double largest_term(gx_dtype dtype, const gx_tensor *zero_point) {
 }
 
 gx_dtype matmul_default_type(const gx_gemm_desc *desc) {
+    if (!is_integer(desc->a->dtype))
+        return desc->a->dtype;
     /* Doubles hold integers exactly near the limit, and cannot wrap far past it. */
     const double product = fabs(scalar_or(desc->alpha, 1)) * (double)length_from_end(desc->a, 1) *
                            largest_term(desc->a->dtype, desc->a_zero_point) *

@@ -17,8 +17,8 @@ matmul_shape matmul_promote(gx_tensor *a, gx_tensor *b);
 /* Gives D, or a C that broadcasts against the result, the axes that the result has lost. */
 gx_tensor matmul_restore_axes(const matmul_shape *shape, gx_tensor tensor);
 
-/* i32 if the formula fits in one whatever the arrays hold, else i64. `desc` needs no D, and its
- * alpha and beta are i64. */
+/* For floats, A's dtype. For integers, whose alpha and beta must be i64: i32 if the formula fits in
+ * one whatever the arrays hold, else i64. `desc` needs no D. */
 gx_dtype matmul_default_type(const gx_gemm_desc *desc);
 
 #endif

@@ -13,12 +13,16 @@ static int occurrences(const char *text, const char *part) {
     return count;
 }
 
-static void assert_names_every_algorithm(const char *text, const char *format) {
+/* `text` names the algorithms that take `types` and no others; with NULL, it names them all. */
+static void assert_names_algorithms(const char *text, const char *format, const char *types) {
     gx_context *context = device_open((gx_context_desc){.device = GX_CPU});
     for (int i = 0; i < algorithm_count(context); i++) {
+        const char *name = gx_gemm_algorithm(context, i)->name;
         char part[128];
-        snprintf(part, sizeof part, format, gx_gemm_algorithm(context, i)->name);
-        assert_contains(text, part);
+        snprintf(part, sizeof part, format, name);
+        const gemm_types wanted = gemm_types_parse(types ? types : "i8");
+        assert_int_equal(occurrences(text, part),
+                         !types || algorithm_takes(context, name, &wanted));
     }
     gx_context_destroy(context);
 }
@@ -45,9 +49,9 @@ static void lost_output_is_an_error(NO_STATE) {
 }
 
 static void info_lists_the_algorithms(NO_STATE) {
-    assert_names_every_algorithm(run_command(0, "gemmex info"), "  %s ");
-    assert_names_every_algorithm(run_command(0, "gemmex info --json"),
-                                 "{\"name\": \"%s\", \"tile\": [");
+    assert_names_algorithms(run_command(0, "gemmex info --device cpu"), "  %s ", NULL);
+    assert_names_algorithms(run_command(0, "gemmex info --json"), "{\"name\": \"%s\", \"tile\": [",
+                            NULL);
 }
 
 static void info_says_why_there_is_no_gpu(NO_STATE) {
@@ -60,14 +64,56 @@ static void info_says_why_there_is_no_gpu(NO_STATE) {
 static void profile_verifies_every_algorithm_and_marks_the_default(NO_STATE) {
     const char *table =
         run_command(0, "gemmex profile gemm --type u8i8 -b 3 -m 16 -n 70 -k 64 --layout TN");
-    assert_names_every_algorithm(table, "\n%s ");
+    assert_names_algorithms(table, "\n%s ", "u8i8");
     assert_int_equal(occurrences(table, "(default)"), 1);
     assert_contains(table, "verified (default)");
 
     const char *json = run_command(0, "gemmex profile gemm -m 5 -n 8 -k 16 --json");
-    assert_names_every_algorithm(json, "{\"name\": \"%s\", ");
+    assert_names_algorithms(json, "{\"name\": \"%s\", ", "i8");
     assert_int_equal(
         occurrences(json, "\"default\": true, \"result\": \"verified\", \"seconds\": "), 1);
+}
+
+static void profile_takes_every_type_and_a_list(NO_STATE) {
+    assert_names_algorithms(run_command(0, "gemmex profile gemm --type f64 -m 9 -n 9 -k 9"),
+                            "\n%s ", "f64");
+    const char *summary =
+        run_command(0, "gemmex profile gemm --type e4m3e5m2:f16,f16i8,bf16:f32,f32,c64,c128 -m 9 "
+                       "-n 70 -k 33 --json"
+                       " | grep -o '\"type\": [^,]*\\|true, \"result\": \"verified\"'");
+    assert_int_equal(occurrences(summary, "verified"), 6);
+    assert_contains(summary, "\"e4m3e5m2:f16\"");
+    assert_contains(summary, "\"c128\"");
+}
+
+/* Every algorithm that runs must give it. */
+static void assert_digest(const char *device, const char *options, int types, const char *digest) {
+    const char *table =
+        run_command(0, "gemmex profile gemm -b 3 -m 1024 -n 4096 -k 64 --digest --device %s %s",
+                    device, options);
+    char part[64];
+    snprintf(part, sizeof part, "digest %s", digest);
+    assert_int_equal(occurrences(table, "(default)"), types);
+    assert_int_equal(occurrences(table, part), occurrences(table, "verified"));
+}
+
+static void assert_antares_digests(const char *device) {
+    assert_digest(device, "--type f16", 1, "33017512832");
+    assert_digest(device, "--type i8 --layout TN --fill ones", 1, "33017512832");
+    assert_digest(device, "--type i8,f32 --layout NN", 2, "40444041325706");
+    assert_digest(device, "--type f32 --layout NT", 1, "40444039392482");
+    assert_digest(device, "--type f64 --layout TN --fill ramp", 1, "40444095849182");
+    assert_digest(device, "--type i8 --layout TT", 1, "40444049234730");
+}
+
+static void the_cpu_gives_the_antares_digests(NO_STATE) {
+    assert_antares_digests("cpu");
+}
+
+static void a_gpu_gives_the_antares_digests(NO_STATE) {
+    if (gx_device_count(GX_CUDA, &(int){0}) != GX_OK)
+        skip();
+    assert_antares_digests("cuda");
 }
 
 /* The name of an algorithm that refuses the problem, or NULL. */
@@ -100,7 +146,11 @@ static void profile_checks_its_arguments(NO_STATE) {
     assert_rejects("gemmex profile -m 1 -n 1 -k 1", "needs an operation");
     assert_rejects("gemmex profile gemm -m 1 -n 1", "-k");
     assert_rejects("gemmex profile gemm -m 0 -n 1 -k 1", "-m: '0'");
-    assert_rejects("gemmex profile gemm -m 1 -n 1 -k 1 --type f64", "'f64' is not i8");
+    assert_rejects("gemmex profile gemm -m 1 -n 1 -k 1 --type f65", "'f65' is not i8");
+    assert_rejects("gemmex profile gemm -m 1 -n 1 -k 1 --type f32,", "'' is not i8");
+    assert_rejects("gemmex profile gemm -m 1 -n 1 -k 1 --type f32i8", "f32 by i8 is not supported");
+    assert_rejects("gemmex profile gemm -m 1 -n 1 -k 1 --type f16:f64", "it may be f16 or f32");
+    assert_rejects("gemmex profile gemm -m 1 -n 1 -k 1 --fill twos", "'twos' is not random");
     assert_rejects("gemmex profile gemm -m 1 -n 1 -k 1 --layout XX", "'XX' is not NN");
     assert_rejects("gemmex profile gemm -m 1 -n 1 -k 1 --algorithm abacus", "abacus");
     assert_rejects("gemmex profile gemm -m 4000000000 -n 4000000000 -k 1", "GB");
@@ -114,6 +164,9 @@ int main(void) {
         command_test(info_lists_the_algorithms),
         command_test(info_says_why_there_is_no_gpu),
         command_test(profile_verifies_every_algorithm_and_marks_the_default),
+        command_test(profile_takes_every_type_and_a_list),
+        command_test(the_cpu_gives_the_antares_digests),
+        command_test(a_gpu_gives_the_antares_digests),
         command_test(profile_gives_a_refusal_a_reason_and_no_time),
         command_test(profile_checks_its_arguments)};
     return cmocka_run_group_tests(tests, NULL, NULL);

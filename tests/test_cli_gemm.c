@@ -109,6 +109,49 @@ static void it_applies_the_whole_formula(NO_STATE) {
     assert_d(int32_t, NPY("<i4", "(2, 2)"), 748, 748, 43, 43);
 }
 
+#define write_array(path, type, header, ...)                                                       \
+    write_npy(path, 1, header, (const type[]){__VA_ARGS__}, sizeof((const type[]){__VA_ARGS__}))
+
+static void real_floats_keep_their_type(NO_STATE) {
+    write_array("a.npy", float, NPY("<f4", "(2, 2)"), 1.5F, 2, -3, 0.25F);
+    run_command(0, "gemmex gemm a.npy a.npy -c a.npy --alpha 0.5 --beta -2e0 -o d.npy");
+    /* The square is [-3.75 3.5; -5.25 -5.9375] */
+    assert_d(float, NPY("<f4", "(2, 2)"), -4.875F, -2.25F, 3.375F, -3.46875F);
+    write_array("a.npy", double, NPY("<f8", "(2,)"), 1, 0x1p-20);
+    run_command(0, "gemmex gemm a.npy a.npy -o d.npy");
+    assert_d(double, NPY("<f8", "()"), 1 + 0x1p-40);
+}
+
+static void float16_takes_int8_weights_and_a_wider_output(NO_STATE) {
+    write_array("a.npy", uint16_t, NPY("<f2", "(1, 2)"), 0x6800, 0x3800); /* 2048 and 0.5 */
+    write_array("b.npy", int8_t, NPY("|i1", "(2, 1)"), 1, 3);
+    assert_contains(run_command(0, GEMM), "d.npy: f16 (1, 1)");
+    assert_d(uint16_t, NPY("<f2", "(1, 1)"), 0x6801); /* 2050 */
+    run_command(0, GEMM " --out-type float32");
+    assert_d(float, NPY("<f4", "(1, 1)"), 2049.5F);
+}
+
+static void complex_numbers_multiply_in_either_byte_order(NO_STATE) {
+    write_array("a.npy", float, NPY("<c8", "(1,)"), 3, 4);
+    write_npy("b.npy", 1, NPY(">c8", "(1,)"), "\x3f\x80\0\0\x40\0\0\0", 8); /* 1 + 2i */
+    run_command(0, GEMM " --alpha 0.5");
+    assert_d(float, NPY("<c8", "()"), -2.5F, 5);
+    write_array("a.npy", double, NPY("<c16", "(1, 1)"), 3, 4);
+    run_command(0, "gemmex gemm a.npy a.npy -o d.npy");
+    assert_d(double, NPY("<c16", "(1, 1)"), -7, 24);
+}
+
+static void float_arguments_that_do_not_fit_are_explained(NO_STATE) {
+    write_array("a.npy", float, NPY("<f4", "(1,)"), 1);
+    write_array("b.npy", float, NPY("<f4", "(1,)"), 1);
+    write_array("wide.npy", double, NPY("<f8", "(1,)"), 1);
+    assert_rejects("gemmex gemm a.npy wide.npy -o d.npy", "f32 by f64 is not supported");
+    assert_rejects(GEMM " --out-type f64", "it may be f32");
+    assert_rejects(GEMM " --alpha 1+2j", "--alpha: '1+2j' is not a real number");
+    assert_rejects(GEMM " --alpha 1e999", "--alpha: '1e999' is not a real number");
+    assert_rejects(GEMM " --a-zero-point 1", "takes zero points");
+}
+
 static void multiply_long_vectors(int k, const char *options) {
     static int8_t lowest[131072];
     char header[128];
@@ -142,7 +185,7 @@ static void bad_headers_name_the_file_and_the_cause(NO_STATE) {
         {NPY("|i1", "(-2, -3)"), "'shape'"},
         {NPY("|i1", "(2 3)"), "'shape'"},
         {NPY("|i1", "(1, 1, 1, 1, 1, 1, 1, 2, 3)"), "more than 8 dimensions"},
-        {NPY("<f2", "(1, 3)"), "a.npy: its type '<f2' is not int8"},
+        {NPY("<u2", "(1, 3)"), "a.npy: its type '<u2' is not int8"},
         {NPY("|O", "(2, 3)"), "'|O'"},
         {NPY("|i1", "(2, 3)") " 7", "more text"},
         {"{'descr': [('x', '|i1')], 'fortran_order': False, 'shape': (2, 3)}", "records"},
@@ -181,12 +224,13 @@ static void arguments_that_do_not_fit_are_explained(NO_STATE) {
     write_npy("none.npy", 1, NPY("|i1", "(0, 3, 1)"), a, 0);
     assert_rejects("gemmex gemm a.npy a.npy -o d.npy", "A has shape (2, 3) and B has shape (2, 3)");
     assert_rejects("gemmex gemm two.npy none.npy -o d.npy", "do not broadcast");
-    assert_rejects("gemmex gemm wide.npy b.npy -o d.npy", "A must be int8 or uint8");
+    assert_rejects("gemmex gemm wide.npy b.npy -o d.npy", "i32 by i8 is not supported");
     assert_rejects(GEMM " -c wide.npy", "C has shape (3,)");
     assert_rejects(GEMM " --beta 2", "no C");
     assert_rejects(GEMM " --alpha 1.5", "--alpha: '1.5' is not an integer");
     assert_rejects(GEMM " --a-zero-point 200", "outside the range of i8");
-    assert_rejects(GEMM " --out-type f32", "--out-type");
+    assert_rejects(GEMM " --out-type f32", "it may be i32 or i64");
+    assert_rejects(GEMM " --out-type bf16", "--out-type: 'bf16' is not");
     assert_rejects(GEMM " --algorithm abacus", "abacus");
     assert_rejects("gemmex gemm a.npy b.npy", "-o D.npy");
     assert_rejects("gemmex gemm a.npy -o d.npy", "two files");
@@ -233,6 +277,10 @@ int main(void) {
         command_test(vectors_lose_their_axis),
         command_test(empty_arrays_multiply),
         command_test(it_applies_the_whole_formula),
+        command_test(real_floats_keep_their_type),
+        command_test(float16_takes_int8_weights_and_a_wider_output),
+        command_test(complex_numbers_multiply_in_either_byte_order),
+        command_test(float_arguments_that_do_not_fit_are_explained),
         command_test(the_default_type_widens_exactly_when_it_must),
         command_test(bad_headers_name_the_file_and_the_cause),
         command_test(other_files_are_refused),

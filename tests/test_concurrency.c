@@ -51,7 +51,8 @@ static void *call_repeatedly(void *closure) {
 }
 
 static bool serves_concurrent_callers(const target *on, const char *algorithm, const void *spec) {
-    problem *planned = problem_create(on, *(const gemm_spec *)spec, algorithm);
+    problem *planned =
+        problem_create(on, in_first_types(on, algorithm, *(const gemm_spec *)spec), algorithm);
     if (!planned)
         return true;
     pthread_barrier_t start;

@@ -1,6 +1,6 @@
 /* The GPU back end, as far as it goes with NVRTC and a driver that runs nothing. */
 #include "common/device.h"
-#include "common/random.h"
+#include "common/number.h"
 #include "common/util.h"
 #include "fake_driver/fake_driver.h"
 #include "support/command.h"
@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { HOPPER_SHARED_BYTES = 228 << 10, LEAST_SHARED_BYTES = 100 << 10 };
+enum { HOPPER_SHARED_BYTES = 228 << 10, LEAST_SHARED_BYTES = 100 << 10, MOST_TURNS = 12 };
 
 /* Far enough apart for any operand here. Nothing reads or writes them. */
 static const gx_gemm_buffers nowhere = {.a = (void *)0x10000000000,
@@ -30,32 +30,64 @@ static gx_context *open_gpu(int sm, int shared_bytes) {
     return device_open((gx_context_desc){.device = GX_CUDA});
 }
 
-/* Rows take turns at layouts, alignments and features, so that each branch of a family compiles. */
-static bool compiles_and_launches(gx_context *gpu, int row) {
-    const int64_t size = row % 3 ? 512 : 515;
-    const gemm_spec spec =
-        spec_of(2, size, size, row % 5 ? size : 70000, gemm_layouts[row % GEMM_LAYOUT_COUNT].name);
+/* One of the integer or float types that the row takes. Rows differ in which. */
+static bool choose_types(gx_context *gpu, const char *name, int turn, bool floats,
+                         gemm_types *chosen) {
+    const gemm_type_list all = all_gemm_types();
+    gemm_type_list taken = {0};
+    for (const gemm_types *types = all.types; types < all.types + all.count; types++)
+        if (is_integer(types->a) != floats && algorithm_takes(gpu, name, types))
+            taken.types[taken.count++] = *types;
+    if (taken.count > 0)
+        *chosen = taken.types[turn * 11 % taken.count];
+    return taken.count > 0;
+}
+
+/* Turns differ in layouts, alignments and features, so that each branch of a family compiles. */
+static gx_status launch(gx_context *gpu, const char *name, int turn, gemm_types types) {
+    const int64_t size = turn % 3 ? 512 : 515;
+    gemm_spec spec = spec_of(2, size, size, turn % 5 ? size : 70000,
+                             gemm_layouts[turn % GEMM_LAYOUT_COUNT].name);
+    spec.types = types;
     gemm_tensors tensors;
     gx_gemm_desc desc = gemm_spec_describe(&spec, &nowhere, &tensors);
-    desc.algorithm = gx_gemm_algorithm(gpu, row)->name;
+    desc.algorithm = name;
     gx_tensor c = tensors.d;
     c.data = (void *)nowhere.c;
-    desc.c = row % 7 < 2 ? &c : NULL;
-    desc.a_zero_point = desc.b_zero_point = row % 7 % 3 == 1 ? SCALAR(3) : NULL;
-    tensors.a.dtype = row % 2 ? GX_U8 : GX_I8;
-    tensors.d.dtype = row % 5 ? GX_I32 : GX_I64;
-    if (gx_gemm(gpu, &desc, NULL) == GX_OK)
-        return true;
-    print_error("%s: %s\n", desc.algorithm, gx_last_error());
-    return false;
+    desc.c = turn % 7 < 2 ? &c : NULL;
+    desc.a_zero_point = desc.b_zero_point =
+        is_integer(types.a) && turn % 7 % 3 == 1 ? SCALAR(3) : NULL;
+    desc.conjugate_b = turn % 3 == 1;
+    return gx_gemm(gpu, &desc, NULL);
+}
+
+typedef enum row_outcome { TAKES_NONE, LAUNCHED, FAILED } row_outcome;
+
+/* A row may refuse some problems, and is then given the next turn's. */
+static row_outcome compile_and_launch(gx_context *gpu, int row, bool floats) {
+    const char *name = gx_gemm_algorithm(gpu, row)->name;
+    gemm_types types;
+    if (!choose_types(gpu, name, row, floats, &types))
+        return TAKES_NONE;
+    gx_status status = GX_ERROR_UNSUPPORTED;
+    for (int turn = row; turn < row + MOST_TURNS && status == GX_ERROR_UNSUPPORTED; turn++)
+        status = launch(gpu, name, turn, types);
+    if (status == GX_OK)
+        return LAUNCHED;
+    print_error("%s, %s: %s\n", name, types.name, gx_last_error());
+    return FAILED;
 }
 
 static void check_every_row(gx_context *gpu) {
     const int rows = algorithm_count(gpu), launches = the_fake_gpu.launches;
     int failures = 0;
 #pragma omp parallel for schedule(dynamic) reduction(+ : failures)
-    for (int row = 0; row < rows; row++)
-        failures += !compiles_and_launches(gpu, row);
+    for (int row = 0; row < rows; row++) {
+        const row_outcome integers = compile_and_launch(gpu, row, false);
+        const row_outcome floats = compile_and_launch(gpu, row, true);
+        failures +=
+            integers == FAILED || floats == FAILED || (integers != LAUNCHED && floats != LAUNCHED);
+    }
     gx_context_destroy(gpu);
     assert_int_equal(failures, 0);
     assert_true(rows > 0 && the_fake_gpu.launches >= launches + rows);
@@ -71,16 +103,17 @@ static void every_row_compiles_for_the_least_shared_memory(NO_STATE) {
 
 static void no_problem_is_refused_or_takes_too_much_scratch(NO_STATE) {
     gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
+    const gemm_type_list all = all_gemm_types();
     random_source random = {1};
-    for (int i = 0; i < 2000; i++) {
+    for (int i = 0; i < 6000; i++) {
         const int64_t m = random_log_between(&random, 1, 1 << 20);
         const int64_t n = random_log_between(&random, 1, 1 << 20);
         const int64_t k = random_log_between(&random, 1, 1 << 22);
-        const gemm_spec spec = spec_of(random_log_between(&random, 1, (1 << 20) / max64(m, n)), m,
-                                       n, k, gemm_layouts[i % GEMM_LAYOUT_COUNT].name);
+        gemm_spec spec = spec_of(random_log_between(&random, 1, (1 << 20) / max64(m, n)), m, n, k,
+                                 gemm_layouts[i % GEMM_LAYOUT_COUNT].name);
+        spec.types = all.types[random_between(&random, 0, all.count - 1)];
         gemm_tensors tensors;
         const gx_gemm_desc desc = gemm_spec_describe(&spec, &nowhere, &tensors);
-        tensors.d.dtype = i % 3 ? GX_I32 : GX_I64;
         size_t bytes;
         assert_ok(gx_gemm_workspace_size(gpu, &desc, &bytes));
         assert_true(bytes <= workspace_bound(desc.a, desc.b));

@@ -29,6 +29,55 @@ static void an_unsupported_type_lists_those_that_work(void **state) {
     assert_contains(gx_last_error(), "i8 or u8");
 }
 
+static void use_dtypes(small_gemm *gemm, gx_dtype a, gx_dtype b, gx_dtype d) {
+    static double storage[3][2 * SMALL_K * SMALL_N];
+    gemm->a = matrix_of(storage[0], a, SMALL_M, SMALL_K);
+    gemm->b = matrix_of(storage[1], b, SMALL_K, SMALL_N);
+    gemm->d = matrix_of(storage[2], d, SMALL_M, SMALL_N);
+}
+
+static void float_types_must_go_together(void **state) {
+    small_gemm *gemm = *state;
+    use_dtypes(gemm, GX_F16, GX_BF16, GX_F32);
+    assert_refused(gemm, "f16 by bf16 is not supported");
+    assert_contains(gx_last_error(), "c128 by c128");
+    use_dtypes(gemm, GX_I8, GX_F16, GX_F16);
+    assert_refused(gemm, "i8 by f16 is not supported");
+    use_dtypes(gemm, GX_F16, GX_I8, GX_BF16);
+    assert_refused(gemm, "D: dtype bf16 is not supported for f16 by i8; it may be f16 or f32");
+    use_dtypes(gemm, GX_F64, GX_F64, GX_F64);
+    const gx_tensor c = matrix_of(gemm->d_data, GX_F32, SMALL_M, SMALL_N);
+    gemm->desc.c = &c;
+    assert_refused(gemm, "C: dtype f32 is not supported for f64 by f64; it may be f64");
+}
+
+static void scalars_must_suit_the_sums(void **state) {
+    small_gemm *gemm = *state;
+    gemm->desc.alpha = &(gx_tensor){.data = &(float){2}, .dtype = GX_F32};
+    assert_refused(gemm, "alpha: dtype f32 does not suit sums in i32; it must be an integer");
+    use_dtypes(gemm, GX_F64, GX_F64, GX_F64);
+    assert_ok(small_gemm_run(gemm));
+    gemm->desc.alpha = &(gx_tensor){.data = (float[]){2, 0}, .dtype = GX_C64};
+    assert_refused(gemm, "alpha: dtype c64 does not suit sums in f64; it must be real");
+    use_dtypes(gemm, GX_C128, GX_C128, GX_C128);
+    assert_ok(small_gemm_run(gemm));
+}
+
+static void floats_take_no_zero_points(void **state) {
+    small_gemm *gemm = *state;
+    use_dtypes(gemm, GX_F16, GX_I8, GX_F16);
+    gemm->desc.b_zero_point = SCALAR(1);
+    assert_refused(gemm, "b_zero_point: only a product of two integer dtypes takes zero points");
+}
+
+static void only_a_dtype_that_b_may_have_is_packed(void **state) {
+    small_gemm *gemm = *state;
+    const gx_tensor b = matrix_of(gemm->d_data, GX_I32, SMALL_K, SMALL_N);
+    gx_packed *packed = NULL;
+    assert_invalid(gx_pack_b(gemm->context, &b, NULL, &packed),
+                   "B: dtype i32 is not supported; it may be i8, u8, e4m3");
+}
+
 static void shapes_that_disagree_are_shown(void **state) {
     small_gemm *gemm = *state;
     gemm->d.shape[1] = 3;
@@ -188,6 +237,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         small_gemm_test(missing_arguments_are_named),
         small_gemm_test(an_unsupported_type_lists_those_that_work),
+        small_gemm_test(float_types_must_go_together),
+        small_gemm_test(scalars_must_suit_the_sums),
+        small_gemm_test(floats_take_no_zero_points),
+        small_gemm_test(only_a_dtype_that_b_may_have_is_packed),
         small_gemm_test(shapes_that_disagree_are_shown),
         small_gemm_test(batches_must_broadcast_to_those_of_d),
         small_gemm_test(a_bad_stride_names_its_operand),

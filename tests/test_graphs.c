@@ -69,7 +69,8 @@ static void every_algorithm_can_be_captured(NO_STATE) {
         if (gx_context_info(on->context)->ordinal != 0)
             continue; /* the stream belongs to the first GPU */
         for (int i = 0; i < algorithm_count(on->context); i++) {
-            problem *self = problem_create(on, spec, gx_gemm_algorithm(on->context, i)->name);
+            const char *name = gx_gemm_algorithm(on->context, i)->name;
+            problem *self = problem_create(on, in_first_types(on, name, spec), name);
             if (!self)
                 continue;
             assert_replays_and_destroy(self, capture(self, problem_run_plan));
@@ -81,7 +82,8 @@ static void every_algorithm_can_be_captured(NO_STATE) {
 
 static void the_first_call_of_a_context_can_be_captured(NO_STATE) {
     problem *self = problem_create(&targets.targets[0], spec_of(1, 515, 517, 519, "TN"), NULL);
-    const target fresh = {"a new context", device_open((gx_context_desc){.device = GX_CUDA})};
+    const target fresh = {.label = "a new context",
+                          .context = device_open((gx_context_desc){.device = GX_CUDA})};
     self->on = &fresh;
     assert_replays_and_destroy(self, capture(self, run_one_shot));
     problem_destroy(self);

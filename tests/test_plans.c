@@ -24,7 +24,7 @@ static void a_plan_keeps_nothing_of_its_descriptor(void **state) {
 
 static void a_run_checks_its_workspace_and_addresses(void **state) {
     const small_gemm *gemm = *state;
-    const target cpu = {"cpu", gemm->context};
+    const target cpu = {.label = "cpu", .context = gemm->context};
     problem *self = problem_create(&cpu, spec_of(1, 300, 300, 300, "TN"), NULL);
     const size_t needed = gx_plan_workspace_size(self->plan);
     assert_true(needed > 0);

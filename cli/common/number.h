@@ -27,6 +27,11 @@ static inline bool is_complex(gx_dtype dtype) {
     return dtype == GX_C64 || dtype == GX_C128;
 }
 
+/* The bytes of each part of a complex number, or of the whole of any other. */
+static inline size_t part_size(gx_dtype dtype) {
+    return gx_dtype_size(dtype) / (is_complex(dtype) ? 2 : 1);
+}
+
 /* Exact, except for an i64 beyond 2^53. */
 number number_load(const void *element, gx_dtype dtype);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,5 +49,14 @@ int64_t parse_integer(const char *option, const char *text, int64_t low, int64_t
     if (end == text || *end != '\0' || errno != 0 || value < low || value > high)
         fatal(EXIT_BAD_INPUT, "%s: '%s' is not an integer from %" PRId64 " to %" PRId64, option,
               text, low, high);
+    return value;
+}
+
+double parse_real(const char *option, const char *text) {
+    char *end = NULL;
+    errno = 0;
+    const double value = strtod(text, &end);
+    if (end == text || *end != '\0' || (errno != 0 && isinf(value)))
+        fatal(EXIT_BAD_INPUT, "%s: '%s' is not a real number", option, text);
     return value;
 }

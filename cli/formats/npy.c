@@ -1,5 +1,7 @@
 #include "formats/npy.h"
 
+#include "common/gemm_types.h"
+#include "common/number.h"
 #include "common/shape.h"
 #include "common/util.h"
 #include "formats/atomic_file.h"
@@ -21,8 +23,9 @@ enum {
     DATA_ALIGNMENT = 64
 };
 
-static const char *const type_codes[] = {
-    [GX_I8] = "i1", [GX_U8] = "u1", [GX_I32] = "i4", [GX_I64] = "i8"};
+static const char *const type_codes[DTYPE_COUNT] = {
+    [GX_I8] = "i1",  [GX_U8] = "u1",  [GX_I32] = "i4", [GX_I64] = "i8",  [GX_F16] = "f2",
+    [GX_F32] = "f4", [GX_F64] = "f8", [GX_C64] = "c8", [GX_C128] = "c16"};
 
 typedef struct source {
     const char *path;
@@ -75,7 +78,10 @@ static gx_dtype dtype_of(const char *path, const char *descr) {
     for (int dtype = 0; dtype < COUNT(type_codes); dtype++)
         if (type_codes[dtype] && strcmp(code, type_codes[dtype]) == 0)
             return (gx_dtype)dtype;
-    fatal(EXIT_BAD_INPUT, "%s: its type '%s' is not int8, uint8, int32 or int64", path, descr);
+    fatal(EXIT_BAD_INPUT,
+          "%s: its type '%s' is not int8, uint8, int32, int64, float16, float32, float64, "
+          "complex64 or complex128",
+          path, descr);
 }
 
 static host_array lay_out(const char *path, const npy_header *header) {
@@ -108,7 +114,7 @@ static void check_size(source from, size_t bytes) {
 }
 
 static void swap_bytes(const host_array *array) {
-    const size_t size = gx_dtype_size(array->tensor.dtype);
+    const size_t size = part_size(array->tensor.dtype);
     unsigned char *data = array->tensor.data;
     for (size_t start = 0; start < array->bytes; start += size) {
         for (size_t low = start, high = start + size - 1; low < high; low++, high--) {

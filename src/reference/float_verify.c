@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -20,6 +21,7 @@ typedef struct float_check {
     _Atomic int64_t first_wrong;
     gxi_ref_number found, right;
     long double tolerance;
+    pthread_mutex_t lock;
 } float_check;
 
 static int choose_block_bits(const gxi_ref_gemm *gemm) {
@@ -63,13 +65,14 @@ static void judge(void *closure, const gxi_ref_element *element) {
     if (gxi_ref_bound_allows(&check->bound, element, found, &tolerance))
         return;
     const int64_t index = index_of(check->bound.gemm, place);
-#pragma omp critical(gxi_ref_first_wrong)
+    pthread_mutex_lock(&check->lock);
     if (index < check->first_wrong) {
         check->first_wrong = index;
         check->found = found;
         check->right = element->value;
         check->tolerance = tolerance;
     }
+    pthread_mutex_unlock(&check->lock);
 }
 
 typedef struct number_text {
@@ -90,7 +93,8 @@ static number_text text_of(const gxi_ref_gemm *gemm, gxi_ref_number number) {
 gx_status gxi_ref_verify_floats(const gxi_ref_gemm *gemm) {
     float_check check = {.bound = gxi_ref_bound_of(gemm),
                          .block_bits = choose_block_bits(gemm),
-                         .first_wrong = NONE_WRONG};
+                         .first_wrong = NONE_WRONG,
+                         .lock = PTHREAD_MUTEX_INITIALIZER};
     GXI_TRY(gxi_ref_walk_floats(gemm, &(gxi_ref_float_walk){wants, judge, &check}));
     const int64_t index = check.first_wrong;
     if (index == NONE_WRONG)

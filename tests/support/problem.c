@@ -11,7 +11,9 @@ gemm_spec spec_of(int64_t batch, int64_t m, int64_t n, int64_t k, const char *la
 }
 
 size_t workspace_bound(const gx_tensor *a, const gx_tensor *b) {
-    return dense_bytes(a) + dense_bytes(b) + ((size_t)64 << 20);
+    const size_t factors = dense_bytes(a) + dense_bytes(b);
+    const bool splits_in_three = a->dtype == GX_F32 || a->dtype == GX_C64;
+    return factors + (splits_in_three ? factors / 2 : 0) + ((size_t)64 << 20);
 }
 
 problem *problem_create(const target *on, gemm_spec spec, const char *algorithm) {
@@ -57,8 +59,19 @@ bool problem_is_solved(const problem *self, gx_status status, gx_stream stream) 
     return verdict.right;
 }
 
+gemm_spec in_first_types(const target *on, const char *algorithm, gemm_spec spec) {
+    const gemm_type_list all = all_gemm_types();
+    for (int i = 0; i < all.count; i++) {
+        spec.types = all.types[i];
+        if (algorithm_takes(on->context, algorithm, &spec.types))
+            return spec;
+    }
+    fatal(EXIT_FAILURE, "%s takes no type", algorithm);
+}
+
 bool solves_spec(const target *on, const char *algorithm, const void *spec) {
-    problem *self = problem_create(on, *(const gemm_spec *)spec, algorithm);
+    problem *self =
+        problem_create(on, in_first_types(on, algorithm, *(const gemm_spec *)spec), algorithm);
     if (!self)
         return true;
     const bool solved = problem_is_solved(self, problem_run_plan(self, NULL), NULL);

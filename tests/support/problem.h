@@ -1,4 +1,4 @@
-/* A dense random i8 GEMM on one target, for tests of how calls are made and not of their shapes. */
+/* A dense random GEMM on one target, for tests of how calls are made and not of their shapes. */
 #ifndef SUPPORT_PROBLEM_H
 #define SUPPORT_PROBLEM_H
 
@@ -16,9 +16,11 @@ typedef struct problem {
     void *workspace;
 } problem;
 
+/* Of i8. */
 gemm_spec spec_of(int64_t batch, int64_t m, int64_t n, int64_t k, const char *layout);
 
-/* The most workspace that the library may ask for: A plus B plus 64 MiB. */
+/* The most workspace that the library may ask for: A plus B plus 64 MiB, and half of A plus B more
+ * where they may become three bf16 parts. */
 size_t workspace_bound(const gx_tensor *a, const gx_tensor *b);
 
 /* NULL if an algorithm that was named refuses the problem. Any other failure exits. */
@@ -30,7 +32,10 @@ gx_status problem_run_plan(const problem *self, gx_stream stream);
 /* Whether `status` is GX_OK and D is right; it prints why if not. It then spoils D again. */
 bool problem_is_solved(const problem *self, gx_status status, gx_stream stream);
 
-/* An algorithm_check that runs the gemm_spec in `spec` once, through a plan. */
+/* `spec` in the first types that the algorithm takes, so that a test of each leaves none out. */
+gemm_spec in_first_types(const target *on, const char *algorithm, gemm_spec spec);
+
+/* An algorithm_check that runs the gemm_spec in `spec` once, in those types, through a plan. */
 bool solves_spec(const target *on, const char *algorithm, const void *spec);
 
 #endif

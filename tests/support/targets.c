@@ -36,12 +36,13 @@ static gx_context *open_capped(const gx_context_desc *desc, const char *cap) {
     return context;
 }
 
-static void append(target_list *list, gx_context *context, int threads) {
+static void append(target_list *list, gx_context *context, int threads, bool capped) {
     if (list->count == MAX_TARGETS)
         fatal(EXIT_FAILURE, "there are more than %d targets", MAX_TARGETS);
     target *added = &list->targets[list->count++];
     const gx_device_info *info = gx_context_info(context);
     added->context = context;
+    added->repeats_rows = capped && info->device == GX_CPU;
     if (info->device == GX_CPU)
         snprintf(added->label, sizeof added->label, "cpu/%s/%d-thread", info->isa, threads);
     else
@@ -59,7 +60,7 @@ static void open_each_table(target_list *list, gx_context_desc desc, const char 
         if (seen)
             gx_context_destroy(context);
         else
-            append(list, context, desc.threads);
+            append(list, context, desc.threads, list->count > first);
     }
 }
 
@@ -99,7 +100,7 @@ int count_failures(const target_list *list, algorithm_check check, const void *c
             for (int i = 0; i <= count; i++)
                 failures += !check(on, name_at(on, i), closure);
         } else {
-            for (int i = 0; i <= count; i++)
+            for (int i = on->repeats_rows ? count : 0; i <= count; i++)
                 failures += !check(on, name_at(on, i), closure);
         }
     }

@@ -10,6 +10,7 @@
 typedef struct target {
     char label[64]; /* such as "cpu/avx512vnni/3-thread" or "cuda:0/sm_90" */
     gx_context *context;
+    bool repeats_rows; /* a CPU under a cap, whose rows an earlier target has too */
 } target;
 
 typedef struct target_list {
@@ -25,8 +26,8 @@ void targets_close(target_list *list);
 /* Says whether the algorithm passed, and prints why if it did not. NULL names the default. */
 typedef bool (*algorithm_check)(const target *on, const char *algorithm, const void *closure);
 
-/* Checks each algorithm of each target, and its default. A GPU's are checked on several threads,
- * since each must compile, so `check` cannot use cmocka's assertions. */
+/* Checks each target's default, and each algorithm that it does not repeat. A GPU's are checked on
+ * several threads, since each must compile, so `check` cannot use cmocka's assertions. */
 int count_failures(const target_list *list, algorithm_check check, const void *closure);
 
 /* A fixed number of CPU threads, for tests that do not vary it. */

@@ -53,10 +53,9 @@ placed_tensor draw_placement(random_source *random, gx_tensor tensor, bool colum
         reverse_and_broadcast(random, &tensor, output);
 
     placed_tensor placed = place_tightly(tensor);
-    const size_t element = gx_dtype_size(tensor.dtype);
     /* Margins catch stray writes on any device; without them the guard pages catch reads too. */
     const size_t margin = output && random_percent(random, 70) ? OUTPUT_MARGIN : 0;
-    const size_t alignment = is_complex(tensor.dtype) ? element / 2 : element;
+    const size_t alignment = part_size(tensor.dtype);
     size_t lead = margin;
     if (style == STRIDES_AWKWARD && random_percent(random, 60))
         lead += alignment * (size_t)random_between(random, 1, 15);

@@ -25,6 +25,7 @@ enum {
 typedef struct effort {
     int kinds, cases, jobs;
     int float_kinds, float_kinds_per_family; /* whichever gives more */
+    int float_cases;
     int64_t many_tiles, most_products;
 } effort;
 
@@ -35,7 +36,7 @@ typedef struct subject {
     const char *name;
     bool floats;
     gemm_type_list types;
-    int kinds;
+    int kinds, cases;
     atomic_int verdicts[VERDICT_COUNT];
     atomic_int kinds_done;
 } subject;
@@ -55,6 +56,7 @@ static effort choose_effort(const gx_device_info *device, const sweep_options *o
                      .float_kinds = 16,
                      .float_kinds_per_family = 4,
                      .cases = 6,
+                     .float_cases = 3,
                      .jobs = 1,
                      .many_tiles = 40,
                      .most_products = 1 << 24};
@@ -62,18 +64,20 @@ static effort choose_effort(const gx_device_info *device, const sweep_options *o
         chosen = (effort){.kinds = COVERING_KINDS,
                           .float_kinds = COVERING_KINDS,
                           .cases = 12,
+                          .float_cases = 12,
                           .jobs = (int)min64(sysconf(_SC_NPROCESSORS_ONLN), MOST_JOBS),
                           .many_tiles = device->processors + 1,
                           .most_products = 1 << 29};
     if (options->reduced) {
-        chosen.cases = 3;
+        chosen.cases = chosen.float_cases = 3;
         chosen.most_products /= 8;
     }
     if (options->kinds) {
         chosen.kinds = chosen.float_kinds = options->kinds;
         chosen.float_kinds_per_family = 0;
     }
-    chosen.cases = options->cases ? options->cases : chosen.cases;
+    if (options->cases)
+        chosen.cases = chosen.float_cases = options->cases;
     chosen.jobs = options->jobs ? (int)min64(options->jobs, MOST_JOBS) : chosen.jobs;
     return chosen;
 }
@@ -128,7 +132,7 @@ static verdict try_case(const sweeper *self, subject *of, int kind_index, int ca
 
 static void conclude(sweeper *self, const subject *of) {
     const int failed = of->verdicts[FAILED], ran = of->verdicts[PASSED] + failed;
-    const bool too_few = ran * LEAST_RUN_SHARE < of->kinds * self->effort.cases;
+    const bool too_few = ran * LEAST_RUN_SHARE < of->kinds * of->cases;
     printf("%-26s %-34s %-8s %5d run %5d refused %5d failed%s\n", self->on->label, of->name,
            of->floats ? "floats" : "integers", ran, of->verdicts[REFUSED], failed,
            too_few ? "  TOO FEW RAN" : "");
@@ -147,13 +151,13 @@ static subject *subject_of(const sweeper *self, int *task) {
 
 static void *work(void *closure) {
     sweeper *self = closure;
-    const int cases = self->effort.cases, threads = omp_get_max_threads();
+    const int threads = omp_get_max_threads();
     if (self->effort.jobs > 1)
         omp_set_num_threads(1); /* for the reference: the other jobs have the other cores */
     subject *of;
     for (int kind = self->next_task++; (of = subject_of(self, &kind)); kind = self->next_task++) {
         int ran = 0;
-        for (int index = 0; ran < cases && index < cases * DRAWS_PER_CASE; index++)
+        for (int index = 0; ran < of->cases && index < of->cases * DRAWS_PER_CASE; index++)
             ran += try_case(self, of, kind, index) != REFUSED;
         if (++of->kinds_done == of->kinds)
             conclude(self, of);
@@ -208,6 +212,12 @@ static bool add_subject(sweeper *self, const gx_algorithm_info *algorithm, const
     added->kinds = floats ? (int)max64(limits->float_kinds, limits->float_kinds_per_family *
                                                                 count_families(&added->types))
                           : limits->kinds;
+    added->cases = floats ? limits->float_cases : limits->cases;
+    /* What is new for a repeated row is only the format in which its table packs B. */
+    if (algorithm && self->on->repeats_rows && !self->options->kinds && !self->options->cases) {
+        added->kinds = COVERING_KINDS;
+        added->cases = 1;
+    }
     self->subject_count += added->types.count > 0;
     return added->types.count > 0;
 }
