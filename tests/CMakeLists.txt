@@ -18,6 +18,8 @@ foreach(source ${test_sources})
     target_link_libraries(${name} PRIVATE test_support)
   endif()
   add_test(NAME ${name} COMMAND ${name})
+  # The tests make many short parallel calls, and a spinning thread can hold up the one it awaits.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT GOMP_SPINCOUNT=300)
 endforeach()
 add_dependencies(test_cli gemmex_command)
 add_dependencies(test_cli_gemm gemmex_command)

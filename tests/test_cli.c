@@ -99,11 +99,17 @@ static void assert_digest(const char *device, const char *options, int types, co
 
 static void assert_antares_digests(const char *device) {
     assert_digest(device, "--type f16", 1, "33017512832");
-    assert_digest(device, "--type i8 --layout TN --fill ones", 1, "33017512832");
     assert_digest(device, "--type i8,f32 --layout NN", 2, "40444041325706");
     assert_digest(device, "--type f32 --layout NT", 1, "40444039392482");
     assert_digest(device, "--type f64 --layout TN --fill ramp", 1, "40444095849182");
     assert_digest(device, "--type i8 --layout TT", 1, "40444049234730");
+}
+
+static void a_fill_may_be_named(NO_STATE) {
+    /* D holds 5, 5 */
+    assert_contains(
+        run_command(0, "gemmex profile gemm -m 1 -n 2 -k 5 --fill ones --digest --json"),
+        "\"digest\": \"15\"");
 }
 
 static void the_cpu_gives_the_antares_digests(NO_STATE) {
@@ -165,6 +171,7 @@ int main(void) {
         command_test(info_says_why_there_is_no_gpu),
         command_test(profile_verifies_every_algorithm_and_marks_the_default),
         command_test(profile_takes_every_type_and_a_list),
+        command_test(a_fill_may_be_named),
         command_test(the_cpu_gives_the_antares_digests),
         command_test(a_gpu_gives_the_antares_digests),
         command_test(profile_gives_a_refusal_a_reason_and_no_time),

@@ -42,8 +42,9 @@ static bool part_is_near(long double value, long double tolerance, long double f
                          gx_dtype dtype) {
     if (isnan(value))
         return isnan(found);
-    return fabsl(found - value) <= tolerance || (gxi_ref_round(value - tolerance, dtype) <= found &&
-                                                 found <= gxi_ref_round(value + tolerance, dtype));
+    if (found > value)
+        return found <= value + tolerance || found <= gxi_ref_round(value + tolerance, dtype);
+    return found >= value - tolerance || found >= gxi_ref_round(value - tolerance, dtype);
 }
 
 static bool is_finite(gxi_ref_number number) {
