@@ -11,7 +11,7 @@
 /* A name is one dtype for both factors, as in "f16", or A's and then B's, as in "u8i8". D's follows
  * a colon, as in "f16:f32", unless it is the usual one. */
 typedef struct gemm_types {
-    char name[24];
+    char name[28];
     gx_dtype a, b, d;
 } gemm_types;
 

@@ -26,7 +26,7 @@ typedef enum stride_style {
 /* `random` is the algorithm's source, the same for all of its kinds. */
 gemm_kind draw_kind(random_source random, const gemm_type_list *types, int index);
 
-/* How many kinds it takes to give each family of these types one. */
+/* How many kinds it takes to give each family of these types one. The list is not empty. */
 int count_families(const gemm_type_list *list);
 
 /* `turn` picks the family of shapes: counting up visits them all. */

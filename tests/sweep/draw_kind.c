@@ -55,8 +55,8 @@ static bool starts_family(const gemm_type_list *list, int index) {
 }
 
 int count_families(const gemm_type_list *list) {
-    int count = 0;
-    for (int i = 0; i < list->count; i++)
+    int count = 1;
+    for (int i = 1; i < list->count; i++)
         count += starts_family(list, i);
     return count;
 }

@@ -208,6 +208,8 @@ static bool add_subject(sweeper *self, const gx_algorithm_info *algorithm, const
         if (is_integer(types->a) != floats &&
             (!algorithm || algorithm_takes(self->on->context, name, types)))
             added->types.types[added->types.count++] = *types;
+    if (added->types.count == 0)
+        return false;
     const effort *limits = &self->effort;
     added->kinds = floats ? (int)max64(limits->float_kinds, limits->float_kinds_per_family *
                                                                 count_families(&added->types))
@@ -218,8 +220,8 @@ static bool add_subject(sweeper *self, const gx_algorithm_info *algorithm, const
         added->kinds = COVERING_KINDS;
         added->cases = 1;
     }
-    self->subject_count += added->types.count > 0;
-    return added->types.count > 0;
+    self->subject_count++;
+    return true;
 }
 
 static void add_subjects(sweeper *self, const gx_algorithm_info *algorithm,
