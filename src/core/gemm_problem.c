@@ -58,13 +58,12 @@ gxi_extent gxi_gemm_extent(const gxi_gemm_problem *problem, gxi_operand operand)
 }
 
 size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem) {
-    const int64_t bytes_per_term = gxi_gemm_distinct_matrices(problem, GXI_A) * problem->m *
-                                       gxi_dtype(problem->operand[GXI_A].dtype)->size +
-                                   gxi_gemm_distinct_matrices(problem, GXI_B) * problem->n *
-                                       gxi_dtype(problem->operand[GXI_B].dtype)->size;
-    const int64_t factors = bytes_per_term * problem->k;
-    const int64_t thirds =
-        problem->operand[GXI_A].dtype == GX_F32 || problem->sum == GX_C64 ? factors / 2 : 0;
+    const gx_dtype a = problem->operand[GXI_A].dtype, b = problem->operand[GXI_B].dtype;
+    const int64_t rows = gxi_gemm_distinct_matrices(problem, GXI_A) * problem->m +
+                         gxi_gemm_distinct_matrices(problem, GXI_B) * problem->n;
+    const int64_t size = gxi_max(gxi_dtype(a)->size, gxi_dtype(b)->size);
+    const int64_t copied_size = a == GX_F32 || a == GX_C64 ? size * 3 / 2 : size;
     /* A plan adds the slack that lets it align the caller's workspace. */
-    return (size_t)(factors + thirds + ((int64_t)64 << 20) - GXI_WORKSPACE_ALIGNMENT);
+    return (size_t)(rows * problem->k * copied_size + ((int64_t)64 << 20) -
+                    GXI_WORKSPACE_ALIGNMENT);
 }

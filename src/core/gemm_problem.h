@@ -106,8 +106,8 @@ typedef struct gxi_extent {
 
 gxi_extent gxi_gemm_extent(const gxi_gemm_problem *problem, gxi_operand operand);
 
-/* The most workspace that a schedule may ask for: the size of A plus B, half as much again for
- * f32 and c64, plus 64 MiB. */
+/* The most workspace that a schedule may ask for: the size of A plus B in the wider of their
+ * dtypes, half as much again for f32 and c64, plus 64 MiB. */
 size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem);
 
 #endif

@@ -258,6 +258,11 @@ double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes) {
     return 1e-9 * (w->thirds + (double)moved * byte / product->device->bytes_per_ns);
 }
 
+double gxi_cuda_widening_seconds(const gxi_cuda_product *product, int64_t bytes) {
+    const gxi_cuda_weights *w = product->device->weights;
+    return 1e-9 * (w->pass + (double)bytes * w->widened_byte / product->device->bytes_per_ns);
+}
+
 double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product) {
     const gxi_cuda_weights *w = product->device->weights;
     const double splits = (double)product->splits;

@@ -20,6 +20,7 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
 double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work);
 /* What f32 in thirds takes besides its wgmma kernel, if the thirds are so many bytes. */
 double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes);
+double gxi_cuda_widening_seconds(const gxi_cuda_product *product, int64_t bytes);
 double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product);
 
 #endif

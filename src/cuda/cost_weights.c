@@ -92,6 +92,7 @@ const gxi_cuda_weights gxi_cuda_hopper_weights = {
     .mma_widened = 2,
     .mma_f32 = 5.5,
     .mma_f64 = 2.6,
+    .widened_byte = 1.8,
     .split_sum = 1429,
     .split_sum_element = 0.0007,
     .split_sum_split = 7.319,

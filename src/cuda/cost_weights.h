@@ -59,7 +59,8 @@
     X(copied_byte) /* in bytes at the memory's peak rate */                                        \
     X(copy_block)                                                                                  \
     X(thirds)                                                                                      \
-    X(cut_byte) /* this and the next: as for a copied byte */                                      \
+    X(cut_byte) /* this and the next two: as for a copied byte */                                  \
+    X(widened_byte)                                                                                \
     X(complex_cut_byte)                                                                            \
     /* A warp's work under mma.sync, for a step. */                                                \
     X(mma_step)                                                                                    \

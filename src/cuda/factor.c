@@ -75,6 +75,16 @@ gxi_cuda_factor gxi_cuda_k_major_factor_of(const gxi_gemm_problem *problem, gxi_
     return describe(problem, operand, data, true);
 }
 
+gxi_matrix gxi_cuda_matrix_of(const gxi_cuda_factor *copy, gxi_operand operand, gx_dtype dtype) {
+    const int64_t size = gxi_dtype(dtype)->size, pitch = copy->lines.line_stride / size;
+    const bool row_major = copy->k_major == (operand == GXI_A);
+    gxi_matrix matrix = {
+        .dtype = dtype, .row_stride = row_major ? pitch : 1, .col_stride = row_major ? 1 : pitch};
+    for (int axis = 0; axis < copy->distinct.rank; axis++)
+        matrix.batch_stride[axis] = copy->lines.batch_stride[axis] / size;
+    return matrix;
+}
+
 void gxi_cuda_slice_factor(gxi_cuda_factor *factor, int64_t first_k, int64_t terms) {
     gxi_kernel_lines *lines = &factor->lines;
     if (factor->k_major)

@@ -20,6 +20,9 @@ gxi_cuda_factor gxi_cuda_factor_of(const gxi_gemm_problem *problem, gxi_operand 
 gxi_cuda_factor gxi_cuda_k_major_factor_of(const gxi_gemm_problem *problem, gxi_operand operand,
                                            const void *data);
 
+/* The inverse, for an aligned copy in the scratch. */
+gxi_matrix gxi_cuda_matrix_of(const gxi_cuda_factor *copy, gxi_operand operand, gx_dtype dtype);
+
 /* Keeps `terms` of k, from `first_k`, which starts a tile. */
 void gxi_cuda_slice_factor(gxi_cuda_factor *factor, int64_t first_k, int64_t terms);
 

@@ -24,6 +24,10 @@
     ROW("cuda.thirds." type "." #m "x" #n, m, n, 64 * (bytes), &gxi_cuda_thirds_family, factors,   \
         .blocks_per_processor = 1, __VA_ARGS__)
 
+#define WIDENED(m, n, ...)                                                                         \
+    ROW("cuda.widened." #m "x" #n, m, n, 64, &gxi_cuda_widened_family, NARROW, .buffers = 2,       \
+        .blocks_per_processor = 1, __VA_ARGS__)
+
 #define WARPS(product, factors, m, n, k, along_m, along_n, along_k, ...)                           \
     ROW("cuda." product "." #m "x" #n "x" #k, m, n, k, &gxi_cuda_mma_family, factors,              \
         .warps_m = (along_m), .warps_n = (along_n), .warps_k = (along_k), __VA_ARGS__)
@@ -61,6 +65,9 @@ static const gxi_gemm_algorithm algorithms[] = {
     MMA(16, 16, 128, 1, 1, 4, .teams = 1, .stages = 4, .blocks_per_processor = 8),
     MMA(32, 32, 32, 1, 1, 1, .teams = 4, .stages = 2, .blocks_per_processor = 4),
     MMA(16, 16, 32, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 4),
+    WIDENED(128, 256, .stages = 4, .cluster = 2, .held_slices = 6),
+    WIDENED(128, 128, .stages = 6, .cluster = 1, .held_slices = 2),
+    WIDENED(128, 64, .stages = 8, .cluster = 1),
     THIRDS(F32, 4, "f32", 128, 192, .stages = 5, .cluster = 2, .buffers = 1),
     THIRDS(F32, 4, "f32", 128, 128, .stages = 6, .cluster = 2, .buffers = 2),
     THIRDS(F32, 4, "f32", 128, 64, .stages = 8, .cluster = 1, .buffers = 2),
@@ -72,6 +79,8 @@ static const gxi_gemm_algorithm algorithms[] = {
     FMA(F32 | C64, 32, 32, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 6),
     FMA(F32 | C64, 16, 64, 256, 1, 2, 4, .teams = 1, .stages = 4, .blocks_per_processor = 2),
     FMA(F32 | C64, 16, 16, 64, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 3),
+    DMMA(F64, 128, 128, 128, 2, 4, 1, .teams = 1, .stages = 4, .blocks_per_processor = 1),
+    DMMA(C128, 64, 128, 256, 2, 4, 1, .teams = 1, .stages = 3, .blocks_per_processor = 1),
     DMMA(F64, 128, 64, 128, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
     DMMA(F64 | C128, 64, 64, 256, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 2),
     DMMA(F64 | C128, 32, 32, 256, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),

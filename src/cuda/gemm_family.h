@@ -58,5 +58,6 @@ enum { GXI_CUDA_MMA_ALIGNED, GXI_CUDA_MMA_ANY_ALIGNMENT };
 extern const gxi_cuda_family gxi_cuda_mma_family;
 extern const gxi_cuda_family gxi_cuda_thirds_family;
 extern const gxi_cuda_family gxi_cuda_wgmma_family;
+extern const gxi_cuda_family gxi_cuda_widened_family;
 
 #endif

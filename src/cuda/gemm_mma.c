@@ -45,7 +45,9 @@ static team_memory memory_of(const gxi_cuda_product *product, bool aligned) {
 
 static bool fits(const gxi_cuda_product *product) {
     const stage_lines a = lines_of(product, GXI_A), b = lines_of(product, GXI_B);
-    return memory_of(product, false).stages >= 2 &&
+    const team_memory memory = memory_of(product, false);
+    return memory.stages >= 2 &&
+           product->row->teams * memory.bytes <= gxi_cuda_block_shared_bytes(product->device, 1) &&
            (!a.shifts || gxi_max(a.bytes, b.bytes) <= MAX_SHIFTED_BYTES);
 }
 
@@ -81,7 +83,7 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     if (tiles_per_matrix(product) > INT32_MAX / batch_step(product))
         return "it has more than 2^31 tiles";
     if (!fits(product))
-        return "its tile is too deep for factors of these dtypes";
+        return "its tile of these dtypes is too large for this GPU";
     const team_memory memory = memory_of(product, is_aligned(product));
     gxi_cuda_mma_work work = {memory.stages, product->row->blocks_per_processor,
                               (double)product->problem.batch / (double)batch_step(product)};

@@ -78,15 +78,10 @@ static gxi_cuda_product of_thirds(const gxi_cuda_product *product,
     thirds.split_k *= PRODUCTS;
     for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++) {
         const gxi_kernel_thirds *job = &jobs[operand];
-        const bool row_major = job->k_major == (operand == GXI_A);
-        gxi_matrix *matrix = &thirds.problem.operand[operand];
-        *matrix = (gxi_matrix){.dtype = GX_BF16,
-                               .row_stride = row_major ? job->pitch : 1,
-                               .col_stride = row_major ? 1 : job->pitch};
-        long long strides[GXI_KERNEL_BATCH_RANK];
-        gxi_cuda_dense_strides(&job->batch, job->matrix_stride, strides);
-        for (int axis = 0; axis < job->batch.rank; axis++)
-            matrix->batch_stride[axis] = strides[axis];
+        gxi_cuda_factor copy = {job->k_major, {.line_stride = job->pitch * BF16_BYTES}, job->batch};
+        gxi_cuda_dense_strides(&job->batch, job->matrix_stride * BF16_BYTES,
+                               copy.lines.batch_stride);
+        thirds.problem.operand[operand] = gxi_cuda_matrix_of(&copy, operand, GX_BF16);
     }
     thirds.a = gxi_cuda_factor_of(&thirds.problem, GXI_A, jobs[GXI_A].to);
     thirds.b = gxi_cuda_factor_of(&thirds.problem, GXI_B, jobs[GXI_B].to);

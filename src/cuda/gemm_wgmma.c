@@ -133,7 +133,8 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
 /* Slices are held in what registers the sums, the fragments and the epilogue leave over. */
 static int held_slices(const gxi_cuda_product *product, bool a_in_registers, bool tma_stores) {
     const gxi_gemm_problem *problem = &product->problem;
-    if (is_fp8(product))
+    /* If threads also load C, holding any makes ptxas serialise the products and spill. */
+    if (is_fp8(product) || (!tma_stores && gxi_gemm_has(problem, GXI_C)))
         return 0;
     const int epilogue = (tma_stores ? 0 : 2) +
                          (gxi_gemm_has(problem, GXI_C) || problem->operand[GXI_D].dtype == GX_I64);

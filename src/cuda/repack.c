@@ -55,13 +55,28 @@ static gxi_kernel_repack describe_copy(const gxi_cuda_factor *factor, bool trans
     return job;
 }
 
-gxi_kernel_repack gxi_cuda_repack(gxi_cuda_factor *factor, bool transpose, void *to) {
-    gxi_cuda_factor copy = gxi_cuda_repacked(factor, transpose);
-    const gxi_kernel_repack job = describe_copy(factor, transpose, to, copy.lines.line_stride);
-    copy.lines.data = copy.lines.begin = to;
-    copy.lines.end = copy.lines.begin + gxi_cuda_repack_bytes(factor, transpose);
+static gxi_kernel_repack replace(gxi_cuda_factor *factor, gxi_cuda_factor copy, void *to) {
+    const gxi_kernel_repack job =
+        describe_copy(factor, copy.k_major != factor->k_major, to, copy.lines.line_stride);
+    copy.lines.data = to;
+    if (to) {
+        copy.lines.begin = to;
+        copy.lines.end =
+            copy.lines.begin + copy.distinct.count * copy.lines.count * copy.lines.line_stride;
+    }
     *factor = copy;
     return job;
+}
+
+gxi_kernel_repack gxi_cuda_repack(gxi_cuda_factor *factor, bool transpose, void *to) {
+    return replace(factor, gxi_cuda_repacked(factor, transpose), to);
+}
+
+gxi_kernel_repack gxi_cuda_widen(gxi_cuda_factor *factor, void *to) {
+    gxi_cuda_factor wide = *factor;
+    wide.lines.element_bytes = 2;
+    wide.lines.length *= 2;
+    return replace(factor, gxi_cuda_repacked(&wide, false), to);
 }
 
 gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype dtype,

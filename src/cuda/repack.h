@@ -17,6 +17,9 @@ int64_t gxi_cuda_repack_bytes(const gxi_cuda_factor *factor, bool transpose);
 /* Describes the copy of a factor to `to`, and turns `factor` into that copy. */
 gxi_kernel_repack gxi_cuda_repack(gxi_cuda_factor *factor, bool transpose, void *to);
 
+/* The same, for a kernel that turns each byte into 16 bits. `to` is NULL when planning. */
+gxi_kernel_repack gxi_cuda_widen(gxi_cuda_factor *factor, void *to);
+
 /* Describes the summing of a k-major factor's lines into `to`, and where `sums` will lie. */
 gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype dtype,
                                         const gxi_kernel_gemm *gemm, void *to,

@@ -20,6 +20,11 @@ template <class Element_, bool K_MAJOR_, int LINE_BYTES_> struct SharedTile {
     const u8 *data;
 
     static DEVICE u32 place(u32 line, u32 byte) {
+        // product_f64.cuh reads two places in each of four lines at once.
+        if (!K_MAJOR && sizeof(Element) >= 8) {
+            const u32 key = sizeof(Element) == 8 ? line / 4 % 4 * 2 : line / 2 % 2 + (line & 4);
+            return line * LINE_BYTES + (byte ^ key * 16);
+        }
         return swizzled<LINE_BYTES>(K_MAJOR && PAIRS_ROWS<Element> ? line_of_row(line) : line,
                                     byte);
     }

@@ -280,15 +280,17 @@ DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int war
         release(previous, lane);
     };
     const auto take_round = [&](int round) {
-        if (!PROMOTES)
-            return take_step(sums, round > 0);
+        if (PROMOTES) {
 #pragma unroll
-        for (int step = 0; step < ROUND_STEPS; step++)
-            take_step(round_sums, step > 0);
-        finish_steps(round_sums);
+            for (int step = 0; step < ROUND_STEPS; step++)
+                take_step(round_sums, step > 0);
+            finish_steps(round_sums);
 #pragma unroll
-        for (int i = 0; i < SUMS_PER_THREAD; i++)
-            sums[i] += round_sums[i];
+            for (int i = 0; i < SUMS_PER_THREAD; i++)
+                sums[i] += round_sums[i];
+        } else {
+            take_step(sums, round > 0);
+        }
     };
 
     wait_for_earlier_kernels();

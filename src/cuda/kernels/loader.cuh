@@ -47,6 +47,7 @@ struct Loader {
                          LINE_BYTES = (K_MAJOR ? TERMS : ROWS) * SIZE;
     static constexpr int TILE_BYTES = LINES * LINE_BYTES;
     static constexpr int BYTES = TILE_BYTES + (SHIFTS ? 16 * LINES : 0);
+    static constexpr bool THROUGH_L1 = TILE_BYTES < 16384;
     typedef SharedTile<Element, K_MAJOR, LINE_BYTES> Tile;
     // A thread has the same chunk of several lines.
     static constexpr int LINE_CHUNKS = LINE_BYTES / 16, LINE_STEP = THREADS / LINE_CHUNKS;
@@ -125,16 +126,16 @@ struct Loader {
 
     DEVICE void load(u8 *tile, int terms) const {
         if constexpr (ALWAYS_ALIGNED) {
-            copy_blocks<false>(tile, terms);
+            copy_aligned(tile, terms);
         } else if constexpr (!SHIFTS) {
             if (lines.aligned && is_inside(terms))
-                copy_blocks<false>(tile, terms);
+                copy_aligned(tile, terms);
             else
                 copy_parts(tile, terms);
         } else if (lines.step != 1 || !is_inside(terms)) {
             load_with_care(tile, terms);
         } else if (lines.aligned) {
-            copy_blocks<false>(tile, terms);
+            copy_aligned(tile, terms);
         } else {
             copy_blocks<true>(tile, terms);
         }
@@ -150,13 +151,23 @@ struct Loader {
                                       at < valid_bytes(i, terms, byte));
     }
 
+    // Where a thread has many chunks, their bounds would take more instructions than their copies.
+    DEVICE void copy_aligned(u8 *tile, int terms) const {
+        if (CHUNKS < 4 || rows < ROWS || terms < TERMS)
+            return copy_blocks<false>(tile, terms);
+#pragma unroll
+        for (int i = 0; i < CHUNKS; i++)
+            if (has_chunk(i))
+                copy_async<THROUGH_L1>(tile + place(i, byte), source(i), 16);
+    }
+
     template <bool SHIFTED> DEVICE void copy_blocks(u8 *tile, int terms) const {
 #pragma unroll
         for (int i = 0; i < CHUNKS; i++) {
             const int back = SHIFTED ? shift(i) : 0;
             if (has_chunk(i))
-                copy_async<(SHIFTED || TILE_BYTES < 16384)>(tile + place(i, byte), source(i) - back,
-                                                            valid_bytes(i, terms, byte - back));
+                copy_async<(SHIFTED || THROUGH_L1)>(tile + place(i, byte), source(i) - back,
+                                                    valid_bytes(i, terms, byte - back));
         }
         if (SHIFTED)
             copy_tails(tile, terms,

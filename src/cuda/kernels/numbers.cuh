@@ -82,6 +82,15 @@ DEVICE f32 widen(e5m2 value) {
     return widen(f16{(u16)as_f16x2<e5m2>(value.bits, false)});
 }
 
+// as_f16x2, for f16 or bf16. No byte has more bits than a bf16, so nothing is cut off.
+template <class Byte, class Half> DEVICE u32 widen_pair(u32 quad, bool upper) {
+    const u32 pair = as_f16x2<Byte>(quad, upper);
+    if (IS<Half, f16>)
+        return pair;
+    return __byte_perm(__float_as_uint(widen(f16{(u16)pair})),
+                       __float_as_uint(widen(f16{(u16)(pair >> 16)})), 0x7632);
+}
+
 // Rounds to nearest even, saturates, and keeps NaN. GPUs before sm_89 have no instruction for it.
 template <int FRACTION_BITS, int BIAS> DEVICE u8 round_to_fp8(f32 value, f32 largest) {
     constexpr int DROPPED = 23 - FRACTION_BITS;

@@ -5,9 +5,11 @@
 
 constexpr int FRAGMENT_TERMS = 8;
 
-// Two fragments take turns at the pairs of 16 terms, which spreads a load over the banks.
+// Two fragments of f64 take turns at the pairs of 16 terms, which spreads a load over the banks.
 template <bool IS_A, class Tile> DEVICE auto load_operand(Tile tile, int row, int k, int lane) {
-    return load_patch<2, 2>(tile, row + lane / 4 * 2, k / 16 * 16 + lane % 4 * 4 + k / 8 % 2 * 2);
+    const int first =
+        IS<A_TYPE, f64> ? k / 16 * 16 + lane % 4 * 4 + k / 8 % 2 * 2 : k + lane % 4 * 2;
+    return load_patch<2, 2>(tile, row + lane / 4 * 2, first);
 }
 
 template <class A> DEVICE void add_product(Block &block, const A &a, const A &b) {

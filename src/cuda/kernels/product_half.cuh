@@ -12,15 +12,6 @@ struct Halves {
     Fragment part[FRAGMENT_TERMS / 16];
 };
 
-template <class Byte> DEVICE u32 widen_pair(u32 quad, bool upper) {
-    const u32 pair = as_f16x2<Byte>(quad, upper);
-    if (!IN_BF16)
-        return pair;
-    // No byte has more bits than a bf16, so nothing is cut off.
-    return __byte_perm(__float_as_uint(widen(f16{(u16)pair})),
-                       __float_as_uint(widen(f16{(u16)(pair >> 16)})), 0x7632);
-}
-
 template <class Tile> DEVICE Fragment load_halves(Tile tile, int row, int k, int lane) {
     if (!Tile::K_MAJOR) {
         const int term =
@@ -35,13 +26,15 @@ template <class Tile> DEVICE Fragment load_halves(Tile tile, int row, int k, int
 }
 
 template <bool IS_A, class Tile> DEVICE Halves load_operand(Tile tile, int row, int k, int lane) {
+    typedef typename Tile::Element Element;
     Halves halves;
-    if constexpr (sizeof(typename Tile::Element) == 1) {
+    if constexpr (sizeof(Element) == 1) {
         const Fragment bytes = tile.bytes(row, k, lane);
 #pragma unroll
         for (int i = 0; i < 8; i++)
             halves.part[i / 4].word[i % 4] =
-                widen_pair<typename Tile::Element>(bytes.word[i / 4 * 2 + i % 2], i / 2 % 2);
+                IN_BF16 ? widen_pair<Element, bf16>(bytes.word[i / 4 * 2 + i % 2], i / 2 % 2)
+                        : widen_pair<Element, f16>(bytes.word[i / 4 * 2 + i % 2], i / 2 % 2);
     } else {
 #pragma unroll
         for (int i = 0; i < FRAGMENT_TERMS / 16; i++)

@@ -1,6 +1,9 @@
 // Copies factors into the aligned, and if asked transposed, form that TMA and wgmma need. One
 // launch serves both factors.
+//
+// Defines, optionally: WIDEN_FROM, a dtype of one byte, and WIDEN_TO.
 #include "chunk.cuh"
+#include "numbers.cuh"
 
 constexpr int TILE = GXI_REPACK_TILE;
 static_assert(TILE == 128 && GXI_REPACK_THREADS == 256, "a thread has 16 bytes of four lines");
@@ -35,6 +38,22 @@ DEVICE void transpose_tile(uint4 (&values)[4], int line, int byte) {
         values[i] = *(const uint4 *)&tile[tile_offset(line + i, byte)];
 }
 
+// Writes a chunk from `byte` on, of a line that had `length`.
+DEVICE void store(u8 *line, s64 byte, s64 length, uint4 chunk) {
+#ifdef WIDEN_FROM
+    const auto pair = [](u32 quad, bool upper) {
+        return widen_pair<WIDEN_FROM, WIDEN_TO>(quad, upper);
+    };
+    uint4 *const to = (uint4 *)(line + 2 * byte);
+    to[0] = {pair(chunk.x, false), pair(chunk.x, true), pair(chunk.y, false), pair(chunk.y, true)};
+    if (byte + 8 < length)
+        to[1] = {pair(chunk.z, false), pair(chunk.z, true), pair(chunk.w, false),
+                 pair(chunk.w, true)};
+#else
+    *(uint4 *)(line + byte) = chunk;
+#endif
+}
+
 DEVICE void repack_tile(const gxi_kernel_repack &job, u32 matrix) {
     const gxi_kernel_lines &from = job.from;
     const s64 first_byte = (s64)take_digit(matrix, job.tiles_across) * TILE;
@@ -61,11 +80,11 @@ DEVICE void repack_tile(const gxi_kernel_repack &job, u32 matrix) {
     const s64 length = job.transpose ? from.count : from.length;
     const s64 to_line = (job.transpose ? first_byte : first_line) + line;
     const s64 to_byte = (job.transpose ? first_line : first_byte) + byte;
-    u8 *const to = job.to + (matrix * count + to_line) * job.pitch + to_byte;
+    u8 *const to = job.to + (matrix * count + to_line) * job.pitch;
 #pragma unroll
     for (int i = 0; i < 4; i++)
         if (to_line + i < count && to_byte < length)
-            *(uint4 *)(to + i * job.pitch) = values[i];
+            store(to + i * job.pitch, to_byte, length, values[i]);
 }
 
 extern "C" __global__ void __launch_bounds__(GXI_REPACK_THREADS, 4)
