@@ -8,9 +8,11 @@
 #include "fragment.cuh"
 #include "numbers.cuh"
 
-// Whether a lane has rows 2 * g and 2 * g + 1 of an operand, as in a Fragment. Only 16-bit loads
-// give the hardware's own order, g and g + 8.
-template <class Element> constexpr bool PAIRS_ROWS = sizeof(Element) != 2;
+template <class Element> constexpr bool IS_DOUBLE = IS<Element, f64> || IS<Element, c128>;
+
+// Whether a lane has rows 2 * g and 2 * g + 1 of an operand, as in a Fragment, and not the
+// hardware's own g and g + 8.
+template <class Element> constexpr bool PAIRS_ROWS = sizeof(Element) != 2 && !IS_DOUBLE<Element>;
 
 // One stage of a factor in shared memory.
 template <class Element_, bool K_MAJOR_, int LINE_BYTES_> struct SharedTile {
@@ -20,11 +22,9 @@ template <class Element_, bool K_MAJOR_, int LINE_BYTES_> struct SharedTile {
     const u8 *data;
 
     static DEVICE u32 place(u32 line, u32 byte) {
-        // product_f64.cuh reads two places in each of four lines at once.
-        if (!K_MAJOR && sizeof(Element) >= 8) {
-            const u32 key = sizeof(Element) == 8 ? line / 4 % 4 * 2 : line / 2 % 2 + (line & 4);
-            return line * LINE_BYTES + (byte ^ key * 16);
-        }
+        // product_f64.cuh reads four elements in each of four lines at once.
+        if (IS_DOUBLE<Element>)
+            return line * LINE_BYTES + (byte ^ line * 4 * sizeof(Element) % 128);
         return swizzled<LINE_BYTES>(K_MAJOR && PAIRS_ROWS<Element> ? line_of_row(line) : line,
                                     byte);
     }

@@ -5,11 +5,28 @@
 
 constexpr int FRAGMENT_TERMS = 8;
 
-// Two fragments of f64 take turns at the pairs of 16 terms, which spreads a load over the banks.
+// Volatile, or neighbours would be loaded together and then moved into the instruction's order of
+// registers. Each such move waits for the previous product.
+DEVICE f64 load_element(const f64 *from) {
+    f64 value;
+    asm volatile("ld.volatile.shared.f64 %0, [%1];"
+                 : "=d"(value)
+                 : "r"(shared_address(from))
+                 : "memory");
+    return value;
+}
+
+DEVICE c128 load_element(const c128 *from) {
+    return {load_element(&from->re), load_element(&from->im)};
+}
+
 template <bool IS_A, class Tile> DEVICE auto load_operand(Tile tile, int row, int k, int lane) {
-    const int first =
-        IS<A_TYPE, f64> ? k / 16 * 16 + lane % 4 * 4 + k / 8 % 2 * 2 : k + lane % 4 * 2;
-    return load_patch<2, 2>(tile, row + lane / 4 * 2, first);
+    Patch<A_TYPE, 2, 2> patch;
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        patch.at[i % 2][i / 2] = load_element(
+            (const A_TYPE *)tile.at(row + lane / 4 + i % 2 * 8, k + lane % 4 + i / 2 * 4));
+    return patch;
 }
 
 template <class A> DEVICE void add_product(Block &block, const A &a, const A &b) {
