@@ -94,6 +94,20 @@ static void finish(const nest *at, const gxi_cpu_view *sums, int64_t row, int64_
                      col + cols == at->col + at->cols);
 }
 
+/* The epilogue's lines of C and D arrive while the kernel multiplies. It is inline because GCC
+ * drops calls to a function that only prefetches. */
+GXI_INLINE void prefetch_outputs(const nest *at, int64_t row, int64_t rows, int64_t col,
+                                 int64_t cols) {
+    for (gxi_operand operand = GXI_C; operand <= GXI_D; operand++) {
+        const gxi_cpu_view part = gxi_cpu_view_from(&at->product->operand[operand], row, col);
+        if (part.dtype == GX_NO_DTYPE || part.col_stride != gxi_cpu_size_of(part.dtype))
+            continue;
+        for (int64_t i = 0; i < rows; i++)
+            for (int64_t byte = 0; byte < cols * part.col_stride; byte += GXI_CACHE_LINE)
+                __builtin_prefetch(gxi_cpu_at(&part, i, 0) + byte, 0, 2);
+    }
+}
+
 /* Has the kernel stream all but the last panel of the block, from `col` on. Returns how many. */
 static int64_t stream_middle(const nest *at, gxi_cpu_strip strip, const gxi_cpu_view *stage,
                              int64_t row, int64_t col) {
@@ -147,6 +161,8 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
         }
         strip->sums = staged ? (uint32_t *)stage.data : waiting;
         strip->sums_stride = (staged ? stage.row_stride : at->sums.row_stride) / 4;
+        if (staged && plan->prefetch_outputs)
+            prefetch_outputs(at, row, strip->rows, col, strip->cols);
         kernel->multiply(strip);
         if (staged)
             finish(at, &stage, row, strip->rows, col, strip->cols);

@@ -15,7 +15,9 @@ static const double epilogue_element_cycles = 0.1;
 static const double scattered_element_cycles = 3;
 static const double shared_total_cycles = 1;
 static const double cache_byte_cycles = 0.04;
-static const double memory_byte_cycles = 0.11;
+static const double memory_byte_cycles = 0.14;
+/* Of that wait, what a pack suffers when it reads along k, in long runs. */
+static const double along_k_share = 0.3;
 
 /* To pack `lines` rows of A or columns of B. Whole vectors are moved, however little they hold. */
 static double packing_cycles(const gxi_cpu_kernel *kernel, const double cost[2],
@@ -45,28 +47,40 @@ static double conversion_cycles(const gxi_cpu_kernel *kernel, gx_dtype dtype) {
     return kernel->types.native & GXI_ONLY(dtype) ? 0 : cycles[dtype];
 }
 
-/* What floats add to a task: conversions, and waiting for a B that is too large for the L2. Reading
- * it in place hides that wait behind the `multiplying`, but repeats it for each strip. */
+/* To bring a task's part of A or B into the L2, with nothing else going on. */
+static double waiting_cycles(const gxi_cpu_machine *machine, const gxi_gemm_problem *problem,
+                             gxi_operand operand, double elements) {
+    const double size = (double)gxi_cpu_size_of(problem->operand[operand].dtype);
+    const double whole =
+        size * (double)gxi_gemm_rows(problem, operand) * (double)gxi_gemm_cols(problem, operand);
+    if (whole <= (double)machine->l2_bytes / 2)
+        return 0;
+    return size * elements *
+           (whole > (double)machine->last_cache_bytes / 4 ? memory_byte_cycles : cache_byte_cycles);
+}
+
+/* What floats add to a task: conversions, and waiting for large operands. Reading B in place hides
+ * that wait behind the `multiplying`, but repeats it for each strip. */
 static double float_operand_cycles(const gx_context *context, const gxi_gemm_problem *problem,
                                    const gxi_cpu_plan *plan, double multiplying) {
     const gxi_cpu_kernel *kernel = plan->kernel;
     const gxi_cpu_machine *machine = &gxi_cpu_device_of(context)->machine;
+    const gxi_matrix *a = &problem->operand[GXI_A];
     const gxi_matrix *b = &problem->operand[GXI_B];
     const double m = (double)plan->task_m;
+    const double a_elements = m * (double)plan->task_k;
     const double b_elements = (double)plan->task_n * (double)plan->task_k;
     const double passes = kernel->pack_b ? 1 : ceil(m / kernel->costs.shared_rows);
-    const double cycles =
-        conversion_cycles(kernel, problem->operand[GXI_A].dtype) * m * (double)plan->task_k +
-        conversion_cycles(kernel, b->dtype) * b_elements * passes;
-    const double size = (double)gxi_cpu_size_of(b->dtype);
-    const double whole = size * (double)problem->n * (double)problem->k;
-    if (whole <= (double)machine->l2_bytes || problem->packed_b)
+    double cycles = conversion_cycles(kernel, a->dtype) * a_elements +
+                    conversion_cycles(kernel, b->dtype) * b_elements * passes;
+    if (plan->pack_a)
+        cycles += waiting_cycles(machine, problem, GXI_A, a_elements) *
+                  (a->col_stride == 1 ? along_k_share : 1);
+    if (problem->packed_b)
         return cycles;
-    const double waiting =
-        size * b_elements *
-        (whole > (double)machine->last_cache_bytes / 4 ? memory_byte_cycles : cache_byte_cycles);
+    const double waiting = waiting_cycles(machine, problem, GXI_B, b_elements);
     if (kernel->pack_b)
-        return cycles + (b->row_stride == 1 ? waiting / 3 : waiting);
+        return cycles + waiting * (b->row_stride == 1 ? along_k_share : 1);
     return cycles + fmax(waiting * ceil(m / (double)kernel->strip_rows) - multiplying, 0);
 }
 
@@ -90,6 +104,7 @@ static double task_cycles(const gx_context *context, const gxi_gemm_problem *pro
 
     double cycles =
         costs->product * fmax(rows, costs->min_rows) * fmax(cols, costs->min_cols) * depth;
+    cycles = fmax(cycles, costs->latency * strips * depth);
     cycles += k_blocks * (costs->sum * rows * cols + costs->strip * strips);
     if (problem->sum != GX_I32)
         cycles += float_operand_cycles(context, problem, plan, cycles);

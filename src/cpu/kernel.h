@@ -55,6 +55,7 @@ typedef struct gxi_cpu_costs {
     double product;     /* each multiply-add */
     double min_rows;    /* a strip of fewer rows takes as long as one of this many */
     double min_cols;    /* and likewise for columns */
+    double latency;     /* each term of a strip takes at least this long */
     double sum;         /* each element of a strip's sums */
     double strip;       /* each call */
     double shared_rows; /* how many rows share each conversion of a B that is read in place */

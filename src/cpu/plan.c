@@ -21,9 +21,11 @@ enum {
     /* Few enough tasks to hand out cheaply, and enough to make up for a slow thread. */
     BATCH_TASKS_PER_WORKER = 4,
     /* So many that their rows of A still share the L2 with two panels. */
-    LOOKING_STRIPS = 32,
+    LOOKING_STRIPS = 16,
     /* Unpacked at a time for a kernel that reads B in place. */
     UNPACKED_PANELS = 2,
+    /* The least k whose multiplying outlasts prefetching C and D. */
+    PREFETCHING_K = 32,
 };
 
 /* The most multiplying for each byte of D that leaves streaming worth while. */
@@ -115,6 +117,8 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
         cols >= 256;
     plan->kernel_streams = plan->streamed && kernel->streams && gxi_cpu_has_no_epilogue(problem) &&
                            !gxi_gemm_has_b_zero(problem);
+    plan->prefetch_outputs = problem->sum != GX_I32 && gxi_gemm_has(problem, GXI_C) &&
+                             problem->k >= PREFETCHING_K && d_bytes > (double)machine->l2_bytes / 2;
     plan->direct =
         gxi_cpu_has_no_epilogue(problem) && !plan->streamed && !gxi_cpu_uses_totals(plan);
 }

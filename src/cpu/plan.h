@@ -21,11 +21,12 @@ typedef struct gxi_cpu_plan {
     const gxi_cpu_kernel *unpacker; /* set if B is in this other kernel's panels */
     bool transposed;                /* run as D^T = B^T A^T; all else here describes that problem */
     bool flip_a, pack_a;
-    bool keep_a;         /* packed A serves several blocks of B */
-    bool looks_ahead;    /* the strips over a block of packed B prefetch the next */
-    bool direct;         /* the kernel writes D */
-    bool streamed;       /* D is written past the cache */
-    bool kernel_streams; /* and, away from the ends of its rows, straight from registers */
+    bool keep_a;           /* packed A serves several blocks of B */
+    bool looks_ahead;      /* the strips over a block of packed B prefetch the next */
+    bool direct;           /* the kernel writes D */
+    bool streamed;         /* D is written past the cache */
+    bool kernel_streams;   /* and, away from the ends of its rows, straight from registers */
+    bool prefetch_outputs; /* C and D, ahead of the epilogue */
     int workers;
 
     /* A task is a part of one product, or several whole ones. */

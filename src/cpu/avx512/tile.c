@@ -24,7 +24,7 @@ static void (*const instances[][MAX_TILE_ROWS])(const gxi_cpu_strip *) = {EACH_I
     }
 EACH_TERMS(DEFINE_MULTIPLY)
 
-enum { BLOCK_STEPS = 512 };
+enum { BLOCK_STEPS = 1024 };
 
 #define KERNEL(terms, size, lane, parts)                                                           \
     [GXI_CPU_##terms] = {                                                                          \
@@ -39,8 +39,7 @@ enum { BLOCK_STEPS = 512 };
         .streams = true,                                                                           \
         .a_in_place = true,                                                                        \
         .costs = {.product = (size) * (parts) / 128.0,                                             \
-                  .min_rows = 2.0 / (parts),                                                       \
-                  .min_cols = 88.0 / (lane),                                                       \
+                  .latency = (size) < (lane) ? 1.75 : 3,                                           \
                   .sum = 0.01 * (lane),                                                            \
                   .strip = 40,                                                                     \
                   .a = {0.08 * (size), 0.03 * (size)},                                             \

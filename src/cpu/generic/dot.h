@@ -120,7 +120,7 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, reading read) {
     /* Stale bits in the columns past the edge could raise floating-point exceptions. */
     if (!is_integer(terms) && strip->cols < lanes_of(terms))
         memset(scratch->partial, 0, rows * sizeof scratch->partial[0]);
-    const int64_t passes = gxi_ceil_div(rows, DOT_ROWS / parts_of(terms));
+    const int64_t passes = gxi_max(gxi_ceil_div(rows, DOT_ROWS / parts_of(terms)), 1);
     const int64_t height = gxi_ceil_div(rows, passes);
     const int64_t lane_words = lane_bytes(terms) / WORD;
 

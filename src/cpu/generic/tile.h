@@ -19,6 +19,11 @@ typedef struct tile_form {
 
 typedef vec tile_sums[MAX_TILE_ROWS][PANEL_VECTORS];
 
+/* One vector of floats has too few sums to hide their latency, so odd steps get their own. */
+GXI_INLINE bool has_two_chains(tile_form form) {
+    return form.vectors == 1 && !is_integer(form.terms);
+}
+
 GXI_INLINE void tile_start(tile_sums sums, const gxi_cpu_strip *strip, const uint8_t *col_sums,
                            tile_form form) {
     UNROLLED for (int v = 0; v < form.vectors; v++) {
@@ -101,6 +106,9 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
     }
     tile_sums sums;
     tile_start(sums, strip, b + steps * step, form);
+    tile_sums odd_sums;
+    if (has_two_chains(form))
+        tile_start(odd_sums, strip, NULL, form);
     const uint8_t *panel = b;
     int64_t ahead = strip->ahead;
     for (const uint8_t *end = a + a_bytes / lane * lane; a != end;) {
@@ -110,11 +118,20 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
              i++, ahead += GXI_CACHE_LINE)
             prefetch(panel, ahead);
         const uint8_t *line_end = a + gxi_min(end - a, GXI_CACHE_LINE);
+        for (; has_two_chains(form) && line_end - a >= 2 * (int64_t)lane;
+             a += 2 * lane, b += 2 * step) {
+            tile_step(sums, a, a_stride, b, form);
+            tile_step(odd_sums, a + lane, a_stride, b + step, form);
+        }
         for (; a != line_end; a += lane, b += step)
             tile_step(sums, a, a_stride, b, form);
     }
     if (a_bytes % lane != 0)
         tile_step(sums, (const uint8_t *)ends, WORD, b, form);
+    if (has_two_chains(form)) {
+        UNROLLED for (int i = 0; i < form.rows * parts_of(form.terms); i++) sums[i][0] =
+            add(sums[i][0], odd_sums[i][0], form.terms);
+    }
     if (is_complex(form.terms)) {
         UNROLLED for (int i = 0; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
             sums[i][v] = join_parts(sums[2 * i][v], sums[2 * i + 1][v], strip->conjugate_a,
