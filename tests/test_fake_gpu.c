@@ -1,6 +1,7 @@
 /* The GPU back end, as far as it goes with NVRTC and a driver that runs nothing. */
 #include "common/device.h"
 #include "common/number.h"
+#include "common/shape.h"
 #include "common/util.h"
 #include "fake_driver/fake_driver.h"
 #include "support/command.h"
@@ -78,31 +79,34 @@ static row_outcome compile_and_launch(gx_context *gpu, int row, bool floats) {
     return FAILED;
 }
 
-static void check_every_row(gx_context *gpu) {
+/* With too little shared memory for its tile a row refuses everything, but Hopper fits them all. */
+static void check_every_row(gx_context *gpu, bool all_fit) {
     const int rows = algorithm_count(gpu), launches = the_fake_gpu.launches;
-    int failures = 0;
-#pragma omp parallel for schedule(dynamic) reduction(+ : failures)
+    int failures = 0, launched = 0;
+#pragma omp parallel for schedule(dynamic) reduction(+ : failures, launched)
     for (int row = 0; row < rows; row++) {
         const row_outcome integers = compile_and_launch(gpu, row, false);
         const row_outcome floats = compile_and_launch(gpu, row, true);
-        failures +=
-            integers == FAILED || floats == FAILED || (integers != LAUNCHED && floats != LAUNCHED);
+        const bool idle = all_fit && integers == TAKES_NONE && floats == TAKES_NONE;
+        if (idle)
+            print_error("%s is listed but takes no type\n", gx_gemm_algorithm(gpu, row)->name);
+        failures += integers == FAILED || floats == FAILED || idle;
+        launched += (integers == LAUNCHED) + (floats == LAUNCHED);
     }
     gx_context_destroy(gpu);
     assert_int_equal(failures, 0);
-    assert_true(rows > 0 && the_fake_gpu.launches >= launches + rows);
+    assert_true(launched > rows / 2 && the_fake_gpu.launches >= launches + launched);
 }
 
 static void every_row_compiles_for_hopper(NO_STATE) {
-    check_every_row(open_gpu(90, HOPPER_SHARED_BYTES));
+    check_every_row(open_gpu(90, HOPPER_SHARED_BYTES), true);
 }
 
 static void every_row_compiles_for_the_least_shared_memory(NO_STATE) {
-    check_every_row(open_gpu(86, LEAST_SHARED_BYTES));
+    check_every_row(open_gpu(86, LEAST_SHARED_BYTES), false);
 }
 
-static void no_problem_is_refused_or_takes_too_much_scratch(NO_STATE) {
-    gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
+static void check_drawn_problems(gx_context *gpu) {
     const gemm_type_list all = all_gemm_types();
     random_source random = {1};
     for (int i = 0; i < 6000; i++) {
@@ -116,9 +120,17 @@ static void no_problem_is_refused_or_takes_too_much_scratch(NO_STATE) {
         const gx_gemm_desc desc = gemm_spec_describe(&spec, &nowhere, &tensors);
         size_t bytes;
         assert_ok(gx_gemm_workspace_size(gpu, &desc, &bytes));
-        assert_true(bytes <= workspace_bound(desc.a, desc.b));
+        if (bytes > workspace_bound(desc.a, desc.b))
+            fail_msg("%s %s %s takes %zu bytes; the bound is %zu", spec.types.name,
+                     tuple_text_of((int64_t[]){spec.batch, m, n, k}, 4).text, spec.layout.name,
+                     bytes, workspace_bound(desc.a, desc.b));
     }
     gx_context_destroy(gpu);
+}
+
+static void no_problem_is_refused_or_takes_too_much_scratch(NO_STATE) {
+    check_drawn_problems(open_gpu(90, HOPPER_SHARED_BYTES));
+    check_drawn_problems(open_gpu(86, LEAST_SHARED_BYTES));
 }
 
 static void run_tiny(gx_context *gpu, int64_t batch, int64_t m, int64_t alpha) {

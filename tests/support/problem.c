@@ -11,7 +11,7 @@ gemm_spec spec_of(int64_t batch, int64_t m, int64_t n, int64_t k, const char *la
 }
 
 size_t workspace_bound(const gx_tensor *a, const gx_tensor *b) {
-    const size_t factors = dense_bytes(a) + dense_bytes(b);
+    const size_t factors = (size_t)(element_count(a) + element_count(b)) * gx_dtype_size(a->dtype);
     const bool splits_in_three = a->dtype == GX_F32 || a->dtype == GX_C64;
     return factors + (splits_in_three ? factors / 2 : 0) + ((size_t)64 << 20);
 }
@@ -64,9 +64,9 @@ gemm_spec in_first_types(const target *on, const char *algorithm, gemm_spec spec
     for (int i = 0; i < all.count; i++) {
         spec.types = all.types[i];
         if (algorithm_takes(on->context, algorithm, &spec.types))
-            return spec;
+            break;
     }
-    fatal(EXIT_FAILURE, "%s takes no type", algorithm);
+    return spec;
 }
 
 bool solves_spec(const target *on, const char *algorithm, const void *spec) {

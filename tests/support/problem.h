@@ -19,8 +19,8 @@ typedef struct problem {
 /* Of i8. */
 gemm_spec spec_of(int64_t batch, int64_t m, int64_t n, int64_t k, const char *layout);
 
-/* The most workspace that the library may ask for: A plus B plus 64 MiB, and half of A plus B more
- * where they may become three bf16 parts. */
+/* The most workspace that the library may ask for: A plus B in A's dtype, half as much again where
+ * they may become three bf16 parts, and 64 MiB. */
 size_t workspace_bound(const gx_tensor *a, const gx_tensor *b);
 
 /* NULL if an algorithm that was named refuses the problem. Any other failure exits. */

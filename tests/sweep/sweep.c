@@ -234,8 +234,9 @@ static void add_subjects(sweeper *self, const gx_algorithm_info *algorithm,
     } else if (strstr(name, options->algorithm)) {
         const bool integers = add_subject(self, algorithm, name, wanted, false);
         if (!add_subject(self, algorithm, name, wanted, true) && !integers && !options->types) {
-            printf("%-26s %-34s TAKES NO TYPE\n", self->on->label, name);
-            self->bad_subjects++;
+            printf("%-26s %-34s takes no type\n", self->on->label, name);
+            /* A GPU may have too little shared memory for a row. */
+            self->bad_subjects += gx_context_info(self->on->context)->device == GX_CPU;
         }
     }
 }
