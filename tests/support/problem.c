@@ -66,6 +66,7 @@ gemm_spec in_first_types(const target *on, const char *algorithm, gemm_spec spec
         if (algorithm_takes(on->context, algorithm, &spec.types))
             break;
     }
+    spec.k = max64(spec.k / (int64_t)gx_dtype_size(spec.types.a), 1);
     return spec;
 }
 

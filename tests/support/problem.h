@@ -32,7 +32,8 @@ gx_status problem_run_plan(const problem *self, gx_stream stream);
 /* Whether `status` is GX_OK and D is right; it prints why if not. It then spoils D again. */
 bool problem_is_solved(const problem *self, gx_status status, gx_stream stream);
 
-/* `spec` in the first types that the algorithm takes, so that a test of each leaves none out. */
+/* `spec` in the first types that the algorithm takes, so that a test of each leaves none out. Its
+ * k counts bytes, which keeps the work about the same. */
 gemm_spec in_first_types(const target *on, const char *algorithm, gemm_spec spec);
 
 /* An algorithm_check that runs the gemm_spec in `spec` once, in those types, through a plan. */
