@@ -7,22 +7,26 @@
     static __attribute__((noinline)) void source##_as_##terms(const gxi_cpu_strip *strip) {        \
         multiply_by_dots(strip, READING(source, terms));                                           \
     }
+#define DEFINE_INSTANCES(terms, size, lane, parts) EACH_##terms##_READING(DEFINE_INSTANCE)
+EACH_TERMS(DEFINE_INSTANCES)
+
 #define CASE(source, terms)                                                                        \
     if (strip->b.dtype == GX_##source)                                                             \
         source##_as_##terms(strip);
-#define DEFINE(terms, size, lane, parts)                                                           \
-    EACH_##terms##_READING(DEFINE_INSTANCE) static void multiply_##terms(                          \
-        const gxi_cpu_strip *strip) {                                                              \
+#define DEFINE_MULTIPLY(terms, size, lane, parts)                                                  \
+    static void multiply_##terms(const gxi_cpu_strip *strip) {                                     \
         EACH_##terms##_READING(CASE)                                                               \
     }
-EACH_TERMS(DEFINE)
+EACH_TERMS(DEFINE_MULTIPLY)
+
+enum { BLOCK_BYTES = 16384 }; /* of a row of A */
 
 #define KERNEL(terms, size, lane, parts)                                                           \
     [GXI_CPU_##terms] = {                                                                          \
         .types = GXI_CPU_##terms##_TYPES,                                                          \
         .strip_rows = GXI_CPU_MAX_STRIP_ROWS / (parts),                                            \
         .panel_cols = VEC_BYTES / (lane),                                                          \
-        .block_k = 16384 / (size),                                                                 \
+        .block_k = BLOCK_BYTES / (size),                                                           \
         .strip_bytes = DOT_STRIP_BYTES,                                                            \
         .least_block_k = DOT_LEAST_BYTES / (size),                                                 \
         .n_unit = DOT_COLS,                                                                        \

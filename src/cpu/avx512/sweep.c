@@ -7,22 +7,26 @@
     static __attribute__((noinline)) void source##_as_##terms(const gxi_cpu_strip *strip) {        \
         multiply_by_sweeps(strip, READING(source, terms));                                         \
     }
+#define DEFINE_INSTANCES(terms, size, lane, parts) EACH_##terms##_READING(DEFINE_INSTANCE)
+EACH_TERMS(DEFINE_INSTANCES)
+
 #define CASE(source, terms)                                                                        \
     if (strip->b.dtype == GX_##source)                                                             \
         source##_as_##terms(strip);
-#define DEFINE(terms, size, lane, parts)                                                           \
-    EACH_##terms##_READING(DEFINE_INSTANCE) static void multiply_##terms(                          \
-        const gxi_cpu_strip *strip) {                                                              \
+#define DEFINE_MULTIPLY(terms, size, lane, parts)                                                  \
+    static void multiply_##terms(const gxi_cpu_strip *strip) {                                     \
         EACH_##terms##_READING(CASE)                                                               \
     }
-EACH_TERMS(DEFINE)
+EACH_TERMS(DEFINE_MULTIPLY)
+
+enum { BLOCK_BYTES = 4096 }; /* of a row of A */
 
 #define KERNEL(terms, size, lane, parts)                                                           \
     [GXI_CPU_##terms] = {                                                                          \
         .types = GXI_CPU_##terms##_TYPES,                                                          \
         .strip_rows = GXI_CPU_MAX_STRIP_ROWS / (parts),                                            \
         .panel_cols = PANEL_VECTORS * VEC_BYTES / (lane),                                          \
-        .block_k = 4096 / (size),                                                                  \
+        .block_k = BLOCK_BYTES / (size),                                                           \
         .n_unit = PANEL_VECTORS * VEC_BYTES / (lane),                                              \
         .k_unit = BAND_STEPS * (lane) / (size),                                                    \
         .stage_bytes = SWEEP_BYTES,                                                                \

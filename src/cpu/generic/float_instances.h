@@ -1,5 +1,4 @@
-/* Macros that list the float bodies' instances, and the figures that follow from a row's terms.
- * `terms` is F32, F64, C64, C128 or BF16. */
+/* Macros that list the float bodies' instances. `terms` is F32, F64, C64, C128 or BF16. */
 #ifndef GXI_CPU_GENERIC_FLOAT_INSTANCES_H
 #define GXI_CPU_GENERIC_FLOAT_INSTANCES_H
 

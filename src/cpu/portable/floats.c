@@ -17,12 +17,15 @@ GXI_INLINE void multiply(const gxi_cpu_strip *strip, gx_dtype terms) {
         multiply_panels(strip, REAL_ROWS, terms, false);
 }
 
-#define DEFINE(terms, size, lane, parts)                                                           \
-    static DEFINE_PACK_A(pack_a_##terms, terms) static DEFINE_PACK_B(                              \
-        pack_b_##terms, terms) static void multiply_##terms(const gxi_cpu_strip *strip) {          \
+#define DEFINE_MULTIPLY(terms, size, lane, parts)                                                  \
+    static void multiply_##terms(const gxi_cpu_strip *strip) {                                     \
         multiply(strip, GX_##terms);                                                               \
     }
-EACH_FMA_TERMS(DEFINE)
+#define PACK_A(terms, size, lane, parts) static DEFINE_PACK_A(pack_a_##terms, terms)
+#define PACK_B(terms, size, lane, parts) static DEFINE_PACK_B(pack_b_##terms, terms)
+EACH_FMA_TERMS(DEFINE_MULTIPLY)
+EACH_FMA_TERMS(PACK_A)
+EACH_FMA_TERMS(PACK_B)
 
 #define KERNEL(terms, size, lane, parts)                                                           \
     [GXI_CPU_##terms] = {                                                                          \
