@@ -206,7 +206,8 @@ GX_API gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers
 
 typedef struct gx_algorithm_info {
     const char *name;
-    int tile_m, tile_n, tile_k; /* the block of the product that its kernel takes in one step */
+    /* The block of the product that its kernel takes in one step. A GPU counts k in bytes. */
+    int tile_m, tile_n, tile_k;
 } gx_algorithm_info;
 
 /* The algorithms of this context's device, by index from 0; NULL past the last. */
@@ -220,9 +221,10 @@ GX_API gx_status gx_gemm_time(const gx_plan *plan, const gx_gemm_buffers *buffer
 /* The slow, obvious GEMM, on host memory. It shares no arithmetic with the kernels. */
 GX_API gx_status gx_gemm_reference(const gx_gemm_desc *desc);
 
-/* Checks a finished D, on host memory, in exact integers: element by element for small problems,
- * and through random projections of every row for large ones. C must not be D. Returns
- * GX_ERROR_MISMATCH with a sentence naming a wrong element. */
+/* Checks a finished D, on host memory: integers exactly, and floats against their error bound. A
+ * large integer D is checked through random projections of every row, and a large float one on a
+ * grid of its elements. C must not be D. Returns GX_ERROR_MISMATCH with a sentence naming a wrong
+ * element. */
 GX_API gx_status gx_gemm_verify(const gx_gemm_desc *desc);
 
 #ifdef __cplusplus
