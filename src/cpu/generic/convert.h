@@ -41,6 +41,11 @@ GXI_INLINE vec load_f32(const uint8_t *from, int64_t stride, int64_t count, gx_d
     return widen(load_items(from, stride, gxi_cpu_size_of(source), count, VEC_WORDS), source);
 }
 
+/* Those of the words of `first`, then of `second`. */
+GXI_INLINE vec high_halves(vec first, vec second) {
+    return vec_pick_halves(first, second, (vec_u16)(vec_word_indices() * 0x40004 + 0x30001));
+}
+
 /* A vector of terms from `count` elements that are `stride` bytes apart, then zeros. */
 GXI_INLINE vec load_terms(const uint8_t *from, int64_t stride, int64_t count, reading read) {
     if (read.source == read.terms)
@@ -52,8 +57,7 @@ GXI_INLINE vec load_terms(const uint8_t *from, int64_t stride, int64_t count, re
     const vec second = count > VEC_WORDS ? load_f32(from + VEC_WORDS * stride, stride,
                                                     count - VEC_WORDS, read.source)
                                          : vec_splat(0);
-    const vec high_halves = vec_word_indices() * 0x40004 + 0x30001;
-    return vec_pick_halves(first, second, (vec_u16)high_halves);
+    return high_halves(first, second);
 }
 
 /* One step of k for each of `count` columns, then zeros. `rows` of `from` are left, at least 1. */
@@ -109,10 +113,12 @@ GXI_INLINE vec narrow(vec v, gx_dtype dtype) {
 #else
         return round_to_format(v, 2, 10, 0x7c00);
 #endif
-    case GX_BF16:
-        return vec_narrow(vec_select((vec_i32)(v & 0x7fffffff) > 0x7f800000, v >> 16 | 0x40,
-                                     round_off(v, vec_splat(16))),
-                          2);
+    case GX_BF16: {
+        /* A sum's NaN is quiet, so its high half is NaN too. */
+        const vec_i32 is_number = (vec_f32)v == (vec_f32)v; // NOLINT(*-redundant-expression)
+        const vec rounded = vec_select(is_number, v + 0x7fff + (v >> 16 & 1), v);
+        return high_halves(rounded, rounded);
+    }
     default:
         return v;
     }
