@@ -3,21 +3,8 @@
 
 #include "cpu/generic/dot.h"
 
-#define DEFINE_INSTANCE(source, terms)                                                             \
-    static __attribute__((noinline)) void source##_as_##terms(const gxi_cpu_strip *strip) {        \
-        multiply_by_dots(strip, READING(source, terms));                                           \
-    }
-#define DEFINE_INSTANCES(terms, size, lane, parts) EACH_##terms##_READING(DEFINE_INSTANCE)
-EACH_TERMS(DEFINE_INSTANCES)
-
-#define CASE(source, terms)                                                                        \
-    if (strip->b.dtype == GX_##source)                                                             \
-        source##_as_##terms(strip);
-#define DEFINE_MULTIPLY(terms, size, lane, parts)                                                  \
-    static void multiply_##terms(const gxi_cpu_strip *strip) {                                     \
-        EACH_##terms##_READING(CASE)                                                               \
-    }
-EACH_TERMS(DEFINE_MULTIPLY)
+#define BODY multiply_by_dots
+#include "cpu/avx512/reading_b.h"
 
 enum { BLOCK_BYTES = 16384 }; /* of a row of A */
 
