@@ -63,7 +63,7 @@ set_target_properties(header_as_cxx PROPERTIES COMPILE_OPTIONS "${options};-peda
 
 if(NOT GEMMEX_SANITIZE) # which adds symbols of its own
   add_test(NAME exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh $<TARGET_FILE:gemmex>
-                                ${PROJECT_SOURCE_DIR}/include/gemmex/gemmex.h)
+                                ${PROJECT_SOURCE_DIR}/include/gemmex)
 endif()
 
 add_test(NAME example_first_gemm COMMAND first_gemm)

@@ -1,4 +1,5 @@
-/* Built as strict C99 and, through header_check.cpp, as C++: the header must compile and link. */
+/* Built as strict C99 and, through header_check.cpp, as C++: the headers must compile and link. */
+#include <gemmex/blas.h>
 #include <gemmex/gemmex.h>
 
 int main(void) {
