@@ -8,7 +8,7 @@ configure = cmake -S . -B $(1) --log-level=WARNING $(2)
 build = $(configure) && cmake --build $(1) --parallel $(JOBS)
 # Runs a command, fetching NVRTC for it if this machine has a GPU and no NVRTC.
 RUN = scripts/with-nvrtc.sh $(BUILD)/nvrtc
-CTEST = ctest --output-on-failure --no-tests=error
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 PEERS = $(abspath $(BUILD))/peers
 # At -O3 the instrumented kernels take minutes to compile.
 SANITIZE_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON -DCMAKE_C_FLAGS_RELEASE=-O1

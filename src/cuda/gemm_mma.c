@@ -133,6 +133,7 @@ static void list_kernels(const gxi_cuda_product *product,
         sources[GXI_CUDA_MMA_ANY_ALIGNMENT] = source_of(product, false);
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): every family's launch has this type
 static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
                         gxi_kernel_gemm *gemm, char *scratch, gx_stream stream) {
     (void)scratch;
@@ -147,5 +148,6 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     return gxi_cuda_launch(kernels[which], gxi_ceil_div(gemm->tiles, product->row->teams), stream,
                            gemm, NULL);
 }
+// NOLINTEND(readability-non-const-parameter)
 
 const gxi_cuda_family gxi_cuda_mma_family = {80, INT32_MAX, estimate, list_kernels, launch};
