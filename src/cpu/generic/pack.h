@@ -7,6 +7,7 @@
 
 /* The rows of B to take from one panel before moving to the next. */
 #define PACK_ROWS INT64_C(16)
+#define CLOSE_ROWS_BYTES 1024
 
 GXI_INLINE gxi_cpu_view contiguous(gxi_cpu_view view) {
     view.col_stride = 1;
@@ -22,8 +23,11 @@ GXI_INLINE void zip_rows(uint8_t *to, uint8_t *col_sums, bool first, gxi_cpu_vie
         vec_load(col_sums + v * VEC_BYTES);
     for (int64_t p = 0; p < rows; p += QUAD, to += vectors * VEC_BYTES) {
         vec quads[PANEL_VECTORS];
-        UNROLLED for (int i = 0; i < QUAD; i++)
-            prefetch(b.data, (p + i + 2 * PACK_ROWS) * b.row_stride);
+        /* Rows that lie close together are one stream, which the hardware follows better alone. */
+        if (gxi_abs(b.row_stride) > CLOSE_ROWS_BYTES) {
+            UNROLLED for (int i = 0; i < QUAD; i++)
+                prefetch(b.data, (p + i + 2 * PACK_ROWS) * b.row_stride);
+        }
         load_quads(quads, &b, p, rows, cols);
         vec_transpose_lanes(quads);
         UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) {
@@ -65,7 +69,6 @@ GXI_INLINE vec transpose_columns(uint8_t *to, int64_t step, gxi_cpu_view columns
                                  int64_t k, bool b_signed) {
     vec v[VEC_WORDS];
     UNROLLED for (int j = 0; j < VEC_WORDS; j++) {
-        prefetch(columns.data, (j + VEC_WORDS) * columns.row_stride);
         v[j] =
             j < lines ? load_line(gxi_cpu_at(&columns, j, 0), columns.col_stride, k) : vec_splat(0);
     }
