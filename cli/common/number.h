@@ -6,6 +6,9 @@
 
 #include <gemmex/gemmex.h>
 
+/* In every float dtype, an element made of this byte is NaN. */
+enum { NAN_BYTE = 0xff };
+
 /* It has the layout of a GX_C128, and begins with a GX_F64. */
 typedef struct number {
     double real, imaginary;

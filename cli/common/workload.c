@@ -12,7 +12,6 @@ enum {
     BOUNDARY = 256,
     CACHES_TO_ROTATE = 3, /* replacement is not strictly by age, so one cache's worth is too few */
     SPOILED_BYTE = 0x5a,
-    NAN_BYTE = 0xff,       /* in every float dtype */
     DRAWN_FLOATS = 1000003 /* then they repeat, which is quicker; a prime matches no row length */
 };
 

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    NAN_BYTE = 0xff, /* in every float dtype */
     /* Every dtype holds it, and 128 of its squares stay within fp8 tensor cores' 14 bits. */
     LARGEST_SMALL_INTEGER = 4
 };
