@@ -2,6 +2,7 @@
 #define GXI_CORE_DTYPE_H
 
 #include <gemmex/gemmex.h>
+#include <stdbool.h>
 
 typedef enum gxi_number_kind { GXI_INTEGER, GXI_REAL, GXI_COMPLEX } gxi_number_kind;
 
@@ -21,6 +22,13 @@ const gxi_dtype_traits *gxi_dtype(gx_dtype dtype);
 typedef unsigned gxi_dtype_set;
 #define GXI_ONLY(dtype) (1U << (dtype))
 #define GXI_ALL_DTYPES (~GXI_ONLY(GX_NO_DTYPE))
+#define GXI_INT8 (GXI_ONLY(GX_I8) | GXI_ONLY(GX_U8))
+#define GXI_FP8 (GXI_ONLY(GX_E4M3) | GXI_ONLY(GX_E5M2))
+#define GXI_HALVES (GXI_ONLY(GX_F16) | GXI_ONLY(GX_BF16))
+
+static inline bool gxi_has_f32_parts(gx_dtype dtype) {
+    return dtype == GX_F32 || dtype == GX_C64;
+}
 
 /* Names such as "f16, bf16 or f32", for error sentences. */
 typedef struct gxi_dtype_text {

@@ -62,7 +62,7 @@ size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem) {
     const int64_t rows = gxi_gemm_distinct_matrices(problem, GXI_A) * problem->m +
                          gxi_gemm_distinct_matrices(problem, GXI_B) * problem->n;
     const int64_t size = gxi_max(gxi_dtype(a)->size, gxi_dtype(b)->size);
-    const int64_t copied_size = a == GX_F32 || a == GX_C64 ? size * 3 / 2 : size;
+    const int64_t copied_size = gxi_has_f32_parts(a) ? size * 3 / 2 : size;
     /* A plan adds the slack that lets it align the caller's workspace. */
     return (size_t)(rows * problem->k * copied_size + ((int64_t)64 << 20) -
                     GXI_WORKSPACE_ALIGNMENT);

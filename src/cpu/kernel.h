@@ -70,13 +70,11 @@ typedef struct gxi_cpu_types {
     const char *refusal;   /* for any other types */
 } gxi_cpu_types;
 
-#define GXI_CPU_INT8 (GXI_ONLY(GX_I8) | GXI_ONLY(GX_U8))
-#define GXI_CPU_FITS_BF16                                                                          \
-    (GXI_ONLY(GX_BF16) | GXI_ONLY(GX_I8) | GXI_ONLY(GX_E4M3) | GXI_ONLY(GX_E5M2))
+#define GXI_CPU_FITS_BF16 (GXI_ONLY(GX_BF16) | GXI_ONLY(GX_I8) | GXI_FP8)
 #define GXI_CPU_FITS_F32 (GXI_CPU_FITS_BF16 | GXI_ONLY(GX_F16) | GXI_ONLY(GX_F32))
 
 #define GXI_CPU_INT8_TYPES                                                                         \
-    { GX_I32, GXI_CPU_INT8, GXI_CPU_INT8, "it takes only integer products" }
+    { GX_I32, GXI_INT8, GXI_INT8, "it takes only integer products" }
 #define GXI_CPU_BF16_TYPES                                                                         \
     {                                                                                              \
         GX_F32, GXI_CPU_FITS_BF16, GXI_ONLY(GX_BF16),                                              \

@@ -95,9 +95,9 @@ static double memory_ns(const gxi_cuda_product *product, const gxi_cuda_family_w
     const double elements = output_elements(problem) * (double)product->splits;
     const int64_t line = gxi_cuda_d_is_row_major(problem) ? d->row_stride : d->col_stride;
     const bool splits_sectors = d->misaligned || line * gxi_dtype(d->dtype)->size % SECTOR != 0;
-    const double read =
-        (double)(gxi_cuda_factor_bytes(&product->a) + gxi_cuda_factor_bytes(&product->b)) +
-        elements * (double)gxi_dtype(problem->operand[GXI_C].dtype)->size;
+    const double read = (double)(gxi_cuda_factor_bytes(&product->factor[GXI_A]) +
+                                 gxi_cuda_factor_bytes(&product->factor[GXI_B])) +
+                        elements * (double)gxi_dtype(problem->operand[GXI_C].dtype)->size;
     const double written =
         elements * (double)gxi_dtype(d->dtype)->size *
         ((gxi_cuda_d_is_row_major(problem) ? w->written_byte : w->written_byte_by_columns) +
@@ -128,7 +128,7 @@ static double preparation_ns(const gxi_cuda_product *product, const gxi_cuda_wgm
     const gxi_cuda_weights *w = product->device->weights;
     double ns = w->pass * ((work->copies[0] || work->copies[1]) + (work->sums[0] || work->sums[1]));
     for (int i = 0; i < 2; i++) {
-        const gxi_cuda_factor *factor = i == 0 ? &product->a : &product->b;
+        const gxi_cuda_factor *factor = &product->factor[i];
         const double bytes = (double)gxi_cuda_factor_bytes(factor) / product->device->bytes_per_ns;
         const int64_t blocks = factor->distinct.count *
                                gxi_ceil_div(factor->lines.count, GXI_REPACK_TILE) *
@@ -145,7 +145,7 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
     const tiling t = tile(product, row->blocks_per_processor);
     const traffic loads = traffic_of(product, &t, &w->wgmma, work->factors);
     const double m = product->tile->tile_m, n = product->tile->tile_n;
-    const bool bytes = product->a.lines.element_bytes == 1;
+    const bool bytes = product->factor[GXI_A].lines.element_bytes == 1;
     const bool promotes = bytes && product->problem.sum != GX_I32;
     const bool a_in_registers = bytes && !work->factors[GXI_A].k_major;
     const bool b_transposed = bytes && !work->factors[GXI_B].k_major;
@@ -198,11 +198,11 @@ static double loading_work(const gxi_cuda_weights *w, const gxi_cuda_factor *fac
 static double relative_work(const gxi_cuda_product *product) {
     const gxi_cuda_weights *w = product->device->weights;
     const gx_dtype sum = product->problem.sum;
-    const int64_t narrowest =
-        gxi_min(product->a.lines.element_bytes, product->b.lines.element_bytes);
+    const int64_t narrowest = gxi_min(product->factor[GXI_A].lines.element_bytes,
+                                      product->factor[GXI_B].lines.element_bytes);
     if (narrowest < 4)
         return narrowest == 1 && sum != GX_I32 ? w->mma_widened : 1;
-    const double real = sum == GX_F32 || sum == GX_C64 ? w->mma_f32 : w->mma_f64;
+    const double real = gxi_has_f32_parts(sum) ? w->mma_f32 : w->mma_f64;
     return gxi_dtype(sum)->kind == GXI_COMPLEX ? 2 * real : real;
 }
 
@@ -223,20 +223,20 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
     const gxi_cuda_weights *w = product->device->weights;
     const gxi_cuda_row *row = product->row;
     const tiling t = tile(product, work->blocks_per_processor);
-    const traffic loads =
-        traffic_of(product, &t, &w->mma, (gxi_cuda_factor[]){product->a, product->b});
+    const traffic loads = traffic_of(product, &t, &w->mma, product->factor);
     const double m = product->tile->tile_m, n = product->tile->tile_n, k = product->tile->tile_k;
     const double warps = row->warps_m * row->warps_n * row->warps_k, threads = 32 * warps;
     const double blocks_m = m / row->warps_m / 16, blocks_n = n / row->warps_n / 16;
     const double slices = k / row->warps_k / 32;
-    const double step = w->mma_step +
-                        blocks_m * blocks_n * slices * w->mma_block * relative_work(product) +
-                        loading_work(w, &product->a, m * product->tile_terms / threads) +
-                        loading_work(w, &product->b, n * product->tile_terms / threads) +
-                        fragment_work(product, &product->a, blocks_m * slices) +
-                        fragment_work(product, &product->b, blocks_n * slices);
+    const double step =
+        w->mma_step + blocks_m * blocks_n * slices * w->mma_block * relative_work(product) +
+        loading_work(w, &product->factor[GXI_A], m * product->tile_terms / threads) +
+        loading_work(w, &product->factor[GXI_B], n * product->tile_terms / threads) +
+        fragment_work(product, &product->factor[GXI_A], blocks_m * slices) +
+        fragment_work(product, &product->factor[GXI_B], blocks_n * slices);
     const double sum_words = (double)gxi_dtype(product->problem.sum)->size / 4;
-    const bool aligned = product->a.lines.aligned && product->b.lines.aligned;
+    const bool aligned =
+        product->factor[GXI_A].lines.aligned && product->factor[GXI_B].lines.aligned;
     const double ends =
         (w->mma_setup + !aligned * w->mma_shifted_setup) / work->matrices_per_team +
         m * n / threads * (w->mma_element + row->warps_k * w->mma_partial_sum * sqrt(sum_words));
@@ -251,8 +251,8 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
 }
 
 double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes) {
-    const int64_t moved =
-        gxi_cuda_factor_bytes(&product->a) + gxi_cuda_factor_bytes(&product->b) + bytes;
+    const int64_t moved = gxi_cuda_factor_bytes(&product->factor[GXI_A]) +
+                          gxi_cuda_factor_bytes(&product->factor[GXI_B]) + bytes;
     const gxi_cuda_weights *w = product->device->weights;
     const double byte = product->problem.sum == GX_C64 ? w->complex_cut_byte : w->cut_byte;
     return 1e-9 * (w->thirds + (double)moved * byte / product->device->bytes_per_ns);

@@ -1,6 +1,7 @@
 #include "cuda/epilogue.h"
 
 #include "core/arithmetic.h"
+#include "core/dtype.h"
 #include "cuda/factor.h"
 
 bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem) {
@@ -36,7 +37,7 @@ void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem
 static gxi_kernel_scalar scalar_of(gxi_scalar scalar, gx_dtype sum) {
     if (sum == GX_I32)
         return (gxi_kernel_scalar){.integer = scalar.integer};
-    if (sum == GX_F32 || sum == GX_C64)
+    if (gxi_has_f32_parts(sum))
         return (gxi_kernel_scalar){.f32 = {(float)scalar.real, (float)scalar.imaginary}};
     return (gxi_kernel_scalar){.f64 = {scalar.real, scalar.imaginary}};
 }

@@ -8,9 +8,7 @@
 #define ROW(name, m, n, k, ...)                                                                    \
     {{name, m, n, k}, gxi_cuda_schedule, gxi_cuda_prepare, &(const gxi_cuda_row){__VA_ARGS__}}
 
-#define NARROW                                                                                     \
-    (GXI_ONLY(GX_I8) | GXI_ONLY(GX_U8) | GXI_ONLY(GX_E4M3) | GXI_ONLY(GX_E5M2) |                   \
-     GXI_ONLY(GX_F16) | GXI_ONLY(GX_BF16))
+#define NARROW (GXI_INT8 | GXI_FP8 | GXI_HALVES)
 #define F32 GXI_ONLY(GX_F32)
 #define F64 GXI_ONLY(GX_F64)
 #define C64 GXI_ONLY(GX_C64)

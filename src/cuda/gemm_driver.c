@@ -54,10 +54,10 @@ static void make_product(const gx_context *context, const gxi_gemm_problem *prob
                  : NULL;
     if (args && choice->splits > 1)
         data[GXI_D] = args->workspace;
-    product->a = gxi_cuda_factor_of(part, GXI_A, data[GXI_A]);
-    product->b = gxi_cuda_factor_of(part, GXI_B, data[GXI_B]);
-    gxi_cuda_slice_factor(&product->a, first_k, product->terms);
-    gxi_cuda_slice_factor(&product->b, first_k, product->terms);
+    product->factor[GXI_A] = gxi_cuda_factor_of(part, GXI_A, data[GXI_A]);
+    product->factor[GXI_B] = gxi_cuda_factor_of(part, GXI_B, data[GXI_B]);
+    gxi_cuda_slice_factor(&product->factor[GXI_A], first_k, product->terms);
+    gxi_cuda_slice_factor(&product->factor[GXI_B], first_k, product->terms);
 }
 
 static void plan_product(const gx_context *context, const gxi_gemm_problem *problem,
@@ -77,8 +77,8 @@ static gx_status run_pass(const gx_context *context, const gxi_gemm_problem *pro
 
     gxi_kernel_gemm gemm = gxi_cuda_epilogue_parameters(&product.problem, data);
     gemm.k = product.terms;
-    gemm.a = product.a.lines;
-    gemm.b = product.b.lines;
+    gemm.a = product.factor[GXI_A].lines;
+    gemm.b = product.factor[GXI_B].lines;
     gemm.splits = (unsigned)product.splits;
     gemm.split_k = product.split_k;
     gemm.split_stride = product.split_stride;

@@ -27,8 +27,8 @@ typedef struct gxi_cuda_product {
     const gxi_cuda_row *row;
     gxi_gemm_problem problem;
     int tile_terms;
-    int64_t terms;        /* this pass's part of the problem's k */
-    gxi_cuda_factor a, b; /* cut to those terms */
+    int64_t terms;             /* this pass's part of the problem's k */
+    gxi_cuda_factor factor[2]; /* A and B, cut to those terms */
     int64_t splits, split_k;
     int64_t split_stride; /* from one split's partial sums to the next's; 0 if D is the caller's */
 } gxi_cuda_product;

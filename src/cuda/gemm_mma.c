@@ -18,7 +18,7 @@ typedef struct stage_lines {
 } stage_lines;
 
 static stage_lines lines_of(const gxi_cuda_product *product, gxi_operand operand) {
-    const gxi_cuda_factor *factor = operand == GXI_A ? &product->a : &product->b;
+    const gxi_cuda_factor *factor = &product->factor[operand];
     const int rows = operand == GXI_A ? product->tile->tile_m : product->tile->tile_n;
     const int size = factor->lines.element_bytes, terms = product->tile_terms;
     return (stage_lines){factor->k_major ? rows : terms, size * (factor->k_major ? terms : rows),
@@ -58,8 +58,8 @@ static bool has_whole_blocks(const gxi_cuda_factor *factor, int64_t rows, int64_
 
 static bool is_aligned(const gxi_cuda_product *product) {
     const gxi_gemm_problem *problem = &product->problem;
-    return has_whole_blocks(&product->a, problem->m, problem->k) &&
-           has_whole_blocks(&product->b, problem->n, problem->k);
+    return has_whole_blocks(&product->factor[GXI_A], problem->m, problem->k) &&
+           has_whole_blocks(&product->factor[GXI_B], problem->n, problem->k);
 }
 
 static int64_t tiles_per_matrix(const gxi_cuda_product *product) {
@@ -96,9 +96,9 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
 
 static const char *product_name(const gxi_cuda_product *product) {
     const gx_dtype sum = product->problem.sum;
-    if (product->a.lines.element_bytes < 4)
+    if (product->factor[GXI_A].lines.element_bytes < 4)
         return sum == GX_I32 ? "int8" : "half";
-    return sum == GX_F32 || sum == GX_C64 ? "f32" : "f64";
+    return gxi_has_f32_parts(sum) ? "f32" : "f64";
 }
 
 static gxi_kernel_source source_of(const gxi_cuda_product *product, bool aligned) {
@@ -115,7 +115,7 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool aligned
                       row->warps_k, row->teams, memory.bytes, memory.stages,
                       row->blocks_per_processor);
     gxi_kernel_option(&source, "-DA_K_MAJOR=%d -DB_K_MAJOR=%d -DALIGNED=%d -DBATCH_INDEX=%s",
-                      product->a.k_major, product->b.k_major, aligned,
+                      product->factor[GXI_A].k_major, product->factor[GXI_B].k_major, aligned,
                       product->problem.batch > INT32_MAX ? "u64" : "u32");
     const gxi_matrix *operand = product->problem.operand;
     gxi_kernel_option(&source, "-DPRODUCT=product_%s.cuh -DA_CONJUGATED=%d -DB_CONJUGATED=%d",

@@ -19,10 +19,6 @@ static const gxi_cuda_row plain_row = {
     &gxi_cuda_mma_family, .stages = 3, .blocks_per_processor = 3, .warps_m = 2, .warps_n = 2,
     .warps_k = 1,         .teams = 1};
 
-static const gxi_cuda_factor *factor_of(const gxi_cuda_product *product, gxi_operand operand) {
-    return operand == GXI_A ? &product->a : &product->b;
-}
-
 /* kernels/complex_writer.cuh wants A's parts in runs of 8, and B's in pairs. */
 static int64_t part_run(gxi_operand operand) {
     return operand == GXI_A ? 8 : 1;
@@ -39,7 +35,7 @@ static int64_t padded_k(const gxi_cuda_product *product) {
 
 /* All but the addresses. `items` is 0 if there are too many to count. */
 static gxi_kernel_thirds describe_cut(const gxi_cuda_product *product, gxi_operand operand) {
-    const gxi_cuda_factor *factor = factor_of(product, operand);
+    const gxi_cuda_factor *factor = &product->factor[operand];
     const int64_t rows = real_rows(product, operand), k = padded_k(product);
     const int64_t count = factor->k_major ? rows : k,
                   length = factor->k_major ? k : gxi_round_up(rows, WIDTH);
@@ -83,8 +79,8 @@ static gxi_cuda_product of_thirds(const gxi_cuda_product *product,
                                copy.lines.batch_stride);
         thirds.problem.operand[operand] = gxi_cuda_matrix_of(&copy, operand, GX_BF16);
     }
-    thirds.a = gxi_cuda_factor_of(&thirds.problem, GXI_A, jobs[GXI_A].to);
-    thirds.b = gxi_cuda_factor_of(&thirds.problem, GXI_B, jobs[GXI_B].to);
+    thirds.factor[GXI_A] = gxi_cuda_factor_of(&thirds.problem, GXI_A, jobs[GXI_A].to);
+    thirds.factor[GXI_B] = gxi_cuda_factor_of(&thirds.problem, GXI_B, jobs[GXI_B].to);
     return thirds;
 }
 
@@ -93,8 +89,8 @@ static gxi_cuda_product by_fma(const gxi_cuda_product *product) {
     gxi_cuda_product plain = *product;
     plain.tile = &plain_tile;
     plain.row = &plain_row;
-    plain.tile_terms = plain_tile.tile_k / product->a.lines.element_bytes;
-    plain.a.lines.aligned = false;
+    plain.tile_terms = plain_tile.tile_k / product->factor[GXI_A].lines.element_bytes;
+    plain.factor[GXI_A].lines.aligned = false;
     return plain;
 }
 

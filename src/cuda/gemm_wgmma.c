@@ -26,7 +26,7 @@ typedef struct preparation {
 } preparation;
 
 static int element_bytes(const gxi_cuda_product *product) {
-    return product->a.lines.element_bytes;
+    return product->factor[GXI_A].lines.element_bytes;
 }
 
 static bool is_fp8(const gxi_cuda_product *product) {
@@ -41,7 +41,7 @@ static bool tma_reads(const gxi_cuda_factor *factor) {
 /* Only `copies` depends on the address: the kernel and the scratch are fixed by then. */
 static preparation prepare(const gxi_cuda_product *product, gxi_operand operand) {
     const gxi_gemm_problem *problem = &product->problem;
-    const gxi_cuda_factor *factor = operand == GXI_A ? &product->a : &product->b;
+    const gxi_cuda_factor *factor = &product->factor[operand];
     const gxi_cuda_factor planned = gxi_cuda_factor_of(problem, operand, NULL);
     const bool in_place = tma_reads(&planned);
     preparation p = {.sums = operand == GXI_A ? gxi_gemm_has_b_zero(problem)
@@ -106,11 +106,12 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     const gxi_gemm_problem *problem = &product->problem;
     if (problem->k == 0)
         return "k or alpha is 0, so there is nothing for TMA to load";
-    if (element_bytes(product) != product->b.lines.element_bytes)
+    if (element_bytes(product) != product->factor[GXI_B].lines.element_bytes)
         return "A and B differ in width";
     if (is_fp8(product) && product->tile->tile_n > 192)
         return "fp8 needs registers for a second sum, which so wide a tile lacks";
-    if (element_bytes(product) == 2 && !product->b.k_major && product->tile->tile_n % 64 != 0)
+    if (element_bytes(product) == 2 && !product->factor[GXI_B].k_major &&
+        product->tile->tile_n % 64 != 0)
         return "a 16-bit factor with a line for each k needs a tile of whole panels of 64";
     if (problem->k * element_bytes(product) > MAX_LENGTH ||
         gxi_max(problem->m, problem->n) * element_bytes(product) * product->splits >
@@ -121,8 +122,10 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     const gxi_cuda_wgmma_work work = {
         .copies = {a.copies, b.copies},
         .sums = {a.sums, b.sums},
-        .factors = {a.copies ? gxi_cuda_repacked(&product->a, a.transposes) : product->a,
-                    b.copies ? gxi_cuda_repacked(&product->b, b.transposes) : product->b},
+        .factors = {a.copies ? gxi_cuda_repacked(&product->factor[GXI_A], a.transposes)
+                             : product->factor[GXI_A],
+                    b.copies ? gxi_cuda_repacked(&product->factor[GXI_B], b.transposes)
+                             : product->factor[GXI_B]},
         .tma_stores = plans_tma_stores(product),
     };
     result->seconds = gxi_cuda_wgmma_seconds(product, &work);
@@ -179,8 +182,8 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_maj
 static void list_kernels(const gxi_cuda_product *product,
                          gxi_kernel_source sources[GXI_CUDA_FAMILY_KERNELS]) {
     const preparation a = prepare(product, GXI_A), b = prepare(product, GXI_B);
-    const bool a_k_major = product->a.k_major || a.transposes;
-    const bool b_k_major = product->b.k_major || b.transposes;
+    const bool a_k_major = product->factor[GXI_A].k_major || a.transposes;
+    const bool b_k_major = product->factor[GXI_B].k_major || b.transposes;
     if (plans_tma_stores(product))
         sources[STORING_BY_TMA] = source_of(product, a_k_major, b_k_major, true);
     if (!plans_tma_stores(product) || product->problem.operand[GXI_D].any_alignment)
@@ -238,7 +241,7 @@ static gx_status encode_d(const gxi_cuda_product *product, const gxi_tma_array *
 static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
                         gxi_kernel_gemm *gemm, char *scratch, gx_stream stream) {
     const gxi_cuda_row *row = product->row;
-    gxi_cuda_factor factors[2] = {product->a, product->b};
+    gxi_cuda_factor factors[2] = {product->factor[GXI_A], product->factor[GXI_B]};
     gxi_kernel_tma tma = {0};
     GXI_TRY(prepare_factors(product, kernels, gemm, scratch, stream, factors, &tma));
     const gx_algorithm_info *tile = product->tile;

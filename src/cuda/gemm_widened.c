@@ -17,11 +17,11 @@ typedef struct widening {
 } widening;
 
 static widening widen(const gxi_cuda_product *product, void *scratch) {
-    const gxi_operand narrow = product->a.lines.element_bytes == 1 ? GXI_A : GXI_B;
+    const gxi_operand narrow = product->factor[GXI_A].lines.element_bytes == 1 ? GXI_A : GXI_B;
     widening w = {.from = product->problem.operand[narrow].dtype,
                   .to = product->problem.operand[gxi_operand_transposed(narrow)].dtype,
                   .product = *product};
-    gxi_cuda_factor *factor = narrow == GXI_A ? &w.product.a : &w.product.b;
+    gxi_cuda_factor *factor = &w.product.factor[narrow];
     w.job = gxi_cuda_widen(factor, scratch);
     w.bytes = gxi_round_up(factor->distinct.count * factor->lines.count * factor->lines.line_stride,
                            GXI_WORKSPACE_ALIGNMENT);
@@ -30,7 +30,7 @@ static widening widen(const gxi_cuda_product *product, void *scratch) {
 }
 
 static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *result) {
-    if (product->a.lines.element_bytes == product->b.lines.element_bytes)
+    if (product->factor[GXI_A].lines.element_bytes == product->factor[GXI_B].lines.element_bytes)
         return "A and B have the same width";
     const widening w = widen(product, NULL);
     const char *refusal = gxi_cuda_wgmma_family.estimate(&w.product, result);

@@ -5,9 +5,7 @@
 
 #include <stdio.h>
 
-#define INT8 (GXI_ONLY(GX_I8) | GXI_ONLY(GX_U8))
-#define FP8 (GXI_ONLY(GX_E4M3) | GXI_ONLY(GX_E5M2))
-#define WEIGHTS (GXI_ONLY(GX_I8) | FP8)
+#define WEIGHTS (GXI_ONLY(GX_I8) | GXI_FP8)
 #define F16 GXI_ONLY(GX_F16)
 #define BF16 GXI_ONLY(GX_BF16)
 #define F32 GXI_ONLY(GX_F32)
@@ -15,10 +13,10 @@
     { GXI_ONLY(dtype), GXI_ONLY(dtype), dtype, GXI_ONLY(dtype) }
 
 static const gxi_gemm_types table[] = {
-    {INT8, INT8, GX_I32, GXI_ONLY(GX_I32) | GXI_ONLY(GX_I64)},
+    {GXI_INT8, GXI_INT8, GX_I32, GXI_ONLY(GX_I32) | GXI_ONLY(GX_I64)},
     {F16, F16 | WEIGHTS, GX_F32, F16 | F32},
     {BF16, BF16 | WEIGHTS, GX_F32, BF16 | F32},
-    {FP8, FP8, GX_F32, FP8 | F16 | BF16 | F32},
+    {GXI_FP8, GXI_FP8, GX_F32, GXI_FP8 | F16 | BF16 | F32},
     ALIKE(GX_F32),
     ALIKE(GX_F64),
     ALIKE(GX_C64),

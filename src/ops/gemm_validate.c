@@ -118,7 +118,7 @@ static gx_status read_scalar(const char *name, const gx_tensor *tensor, gx_dtype
                            gx_dtype_name(view.dtype), traits->name,
                            traits->kind == GXI_INTEGER ? "an integer" : "real");
     *value = gxi_load_scalar(view.data, view.dtype);
-    if (sum == GX_F32 || sum == GX_C64)
+    if (gxi_has_f32_parts(sum))
         *value = (gxi_scalar){0, (float)value->real, (float)value->imaginary};
     return GX_OK;
 }
