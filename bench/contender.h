@@ -4,6 +4,9 @@
 
 #include "common/workload.h"
 
+/* How gemmex is asked for the product. The peers always get a strided batch. */
+typedef enum call_form { STRIDED, POINTERS, GROUPED, INVARIANT, CALL_FORM_COUNT } call_form;
+
 typedef struct bench_case {
     gemm_spec spec;
     bool packed_b; /* every contender packs B before the clock starts */
@@ -27,6 +30,9 @@ typedef struct contender {
 
 extern const contender gemmex_plan, gemmex_one_shot;
 extern const contender onednn_peer, openblas_peer, libxsmm_peer, cublas_peer, cublaslt_peer;
+
+/* For both of gemmex's contenders, from now on. */
+void gemmex_set_form(call_form form);
 
 /* For a state of gemmex_plan. */
 const char *gemmex_plan_algorithm(const void *state);

@@ -107,6 +107,7 @@ static int run_cpu(const bench_options *options, FILE *csv) {
 
 int main(int argc, char **argv) {
     const bench_options options = parse_options(argc, argv);
+    gemmex_set_form(options.form);
     setvbuf(stdout, NULL, _IOLBF, 0);
     FILE *csv = options.csv_path ? fopen(options.csv_path, "w") : NULL;
     if (options.csv_path && !csv)

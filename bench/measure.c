@@ -145,12 +145,20 @@ static double one_shot_host_seconds(const bench_device *device, entrant entry, b
     return seconds;
 }
 
-static double floor_seconds(const floors *limits, const gemm_spec *spec) {
+/* TF32 runs at half the rate of bf16. The CPU has no use for it. */
+static double peak_of(const bench_device *device, const gemm_types *types) {
+    const double *peaks = device->floors.operations_per_second;
+    return types->math == GX_MATH_TF32 && device->info->device != GX_CPU ? peaks[GX_BF16] / 2
+                                                                         : peaks[types->a];
+}
+
+static double floor_seconds(const bench_device *device, const gemm_spec *spec) {
+    const floors *limits = &device->floors;
     const double bytes = gemm_spec_bytes(spec);
     int level = 0;
     while (level + 1 < limits->level_count && limits->levels[level + 1].footprint <= bytes)
         level++;
-    const double peak = limits->operations_per_second[spec->types.a];
+    const double peak = peak_of(device, &spec->types);
     if (peak == 0)
         return 0;
     return limits->launch_seconds +
@@ -166,7 +174,7 @@ void choose_peers(bench_device *device, const bench_case *first) {
 }
 
 case_result measure_case(const bench_device *device, const bench_case *of) {
-    case_result result = {.of = *of, .floor_seconds = floor_seconds(&device->floors, &of->spec)};
+    case_result result = {.of = *of, .floor_seconds = floor_seconds(device, &of->spec)};
     workload work, peer_work, padded_work;
     workload_init(&work, &device->pool, &of->spec);
     entrant field[1 + MAX_PEERS] = {

@@ -18,6 +18,9 @@ static const char usage[] =
     "  --layout NN|NT|TN|TT    one layout\n"
     "  --type TYPE[,TYPE...]   as for `gemmex profile`, such as f32,bf16,f16i8,e4m3,f16:f32\n"
     "                          (default: i8, and u8i8 too on the CPU)\n"
+    "  --form FORM             call gemmex with arrays of `pointers`, with the batch `grouped`, "
+    "or\n"
+    "                          with the batch-`invariant` flag (default: strided)\n"
     "  --threads N             CPU threads (default: 1, then 2)\n"
     "  --plain, --packed       on the CPU, only a plain B or only a packed one\n"
     "  --csv FILE              also write every figure to FILE\n";
@@ -35,14 +38,29 @@ static void add_shape(case_choice *cases, char *text) {
     cases->shapes[cases->shape_count++] = (bench_shape){sizes[0], sizes[1], sizes[2], sizes[3]};
 }
 
+static call_form parse_form(const char *text) {
+    static const char *const names[CALL_FORM_COUNT] = {"strided", "pointers", "grouped",
+                                                       "invariant"};
+    for (call_form form = 0; form < CALL_FORM_COUNT; form++)
+        if (strcmp(text, names[form]) == 0)
+            return form;
+    fatal(EXIT_BAD_INPUT, "--form: '%s' is not strided, pointers, grouped or invariant", text);
+}
+
 bench_options parse_options(int argc, char **argv) {
-    static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},  {"shape", required_argument, NULL, 's'},
-        {"random", required_argument, NULL, 'r'},  {"seed", required_argument, NULL, 'e'},
-        {"layout", required_argument, NULL, 'l'},  {"type", required_argument, NULL, 't'},
-        {"threads", required_argument, NULL, 'j'}, {"plain", no_argument, NULL, 'p'},
-        {"packed", no_argument, NULL, 'P'},        {"csv", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option known[] = {{"device", required_argument, NULL, 'd'},
+                                          {"shape", required_argument, NULL, 's'},
+                                          {"random", required_argument, NULL, 'r'},
+                                          {"seed", required_argument, NULL, 'e'},
+                                          {"layout", required_argument, NULL, 'l'},
+                                          {"type", required_argument, NULL, 't'},
+                                          {"threads", required_argument, NULL, 'j'},
+                                          {"plain", no_argument, NULL, 'p'},
+                                          {"packed", no_argument, NULL, 'P'},
+                                          {"csv", required_argument, NULL, 'c'},
+                                          {"form", required_argument, NULL, 'f'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     bench_options options = {.cases.seed = (uint64_t)time(NULL)};
     case_choice *cases = &options.cases;
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
@@ -65,6 +83,9 @@ bench_options parse_options(int argc, char **argv) {
             break;
         case 't':
             cases->types = gemm_type_list_parse(optarg);
+            break;
+        case 'f':
+            options.form = parse_form(optarg);
             break;
         case 'j':
             threads_parse(optarg, &options.device);

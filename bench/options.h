@@ -7,6 +7,7 @@ typedef struct bench_options {
     bool one_device;        /* the one below, and not every kind found */
     gx_context_desc device; /* with 0 threads for one and then two */
     case_choice cases;
+    call_form form;
     const char *csv_path;
 } bench_options;
 

@@ -16,6 +16,7 @@ static const char usage[] =
     "  --seed N          draw other cases (default 1)\n"
     "  --reduced         fewer and smaller cases, for sanitizers\n"
     "  --kinds N         kinds of integer and of float problem for each; the first 4 are plain\n"
+    "  --first-kind N    skip the kinds before this one\n"
     "  --cases N         cases for each kind\n"
     "  --jobs N          host threads (default: 1 for the CPU, one for each core for a GPU)\n"
     "  --timeout S       call a case hung after S seconds (default 20, or 120 if reduced)\n"
@@ -69,13 +70,19 @@ static void parse_case(char *text) {
 }
 
 static void parse_options(int argc, char **argv) {
-    static const struct option known[] = {
-        {"target", required_argument, NULL, 't'},  {"algorithm", required_argument, NULL, 'a'},
-        {"type", required_argument, NULL, 'y'},    {"seed", required_argument, NULL, 's'},
-        {"reduced", no_argument, NULL, 'r'},       {"kinds", required_argument, NULL, 'k'},
-        {"cases", required_argument, NULL, 'n'},   {"jobs", required_argument, NULL, 'j'},
-        {"timeout", required_argument, NULL, 'w'}, {"case", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option known[] = {{"target", required_argument, NULL, 't'},
+                                          {"algorithm", required_argument, NULL, 'a'},
+                                          {"type", required_argument, NULL, 'y'},
+                                          {"seed", required_argument, NULL, 's'},
+                                          {"reduced", no_argument, NULL, 'r'},
+                                          {"kinds", required_argument, NULL, 'k'},
+                                          {"cases", required_argument, NULL, 'n'},
+                                          {"jobs", required_argument, NULL, 'j'},
+                                          {"timeout", required_argument, NULL, 'w'},
+                                          {"case", required_argument, NULL, 'c'},
+                                          {"first-kind", required_argument, NULL, 'f'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (option) {
         case 't':
@@ -95,6 +102,9 @@ static void parse_options(int argc, char **argv) {
             break;
         case 'k':
             options.kinds = parse_count("--kinds", optarg, 1);
+            break;
+        case 'f':
+            options.first_kind = parse_count("--first-kind", optarg, 0);
             break;
         case 'n':
             options.cases = parse_count("--cases", optarg, 1);

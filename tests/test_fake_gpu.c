@@ -12,13 +12,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { HOPPER_SHARED_BYTES = 228 << 10, LEAST_SHARED_BYTES = 100 << 10, MOST_TURNS = 12 };
+enum {
+    HOPPER_SHARED_BYTES = 228 << 10,
+    LEAST_SHARED_BYTES = 100 << 10,
+    MOST_TURNS = 12,
+    MEMBER_SPACING = 1 << 28
+};
 
 /* Far enough apart for any operand here. Nothing reads or writes them. */
 static const gx_gemm_buffers nowhere = {.a = (void *)0x10000000000,
                                         .b = (void *)0x20000000000,
                                         .c = (void *)0x30000000000,
-                                        .d = (void *)0x40000000000};
+                                        .d = (void *)0x40000000000,
+                                        .alpha = (void *)0x50000000000};
 
 static gx_context *open_gpu(int sm, int shared_bytes) {
     int count;
@@ -59,7 +65,16 @@ static gx_status launch(gx_context *gpu, const char *name, int turn, gemm_types 
     desc.a_zero_point = desc.b_zero_point =
         is_integer(types.a) && turn % 7 % 3 == 1 ? SCALAR(3) : NULL;
     desc.conjugate_b = turn % 3 == 1;
-    return gx_gemm(gpu, &desc, NULL);
+    desc.pointer_arrays = turn % 6 == 2 ? GX_POINTERS_A | GX_POINTERS_D : 0;
+    const gx_tensor alpha = matrix_of((void *)nowhere.alpha, types.d, 1, 1);
+    desc.alpha = turn % 5 == 3 ? &alpha : NULL;
+    if (turn % 6 != 4)
+        return gx_gemm(gpu, &desc, NULL);
+    gx_tensor other_d = tensors.d;
+    other_d.data = (char *)other_d.data + MEMBER_SPACING;
+    gx_gemm_desc members[] = {desc, desc};
+    members[1].d = &other_d;
+    return gx_gemm_grouped(gpu, members, COUNT(members), NULL);
 }
 
 typedef enum row_outcome { TAKES_NONE, LAUNCHED, FAILED } row_outcome;
@@ -152,6 +167,22 @@ static void new_sizes_and_scalars_compile_nothing(NO_STATE) {
     gx_context_destroy(gpu);
 }
 
+static void a_group_is_one_launch_after_its_table(NO_STATE) {
+    enum { MEMBERS = 12 };
+    gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
+    gemm_tensors tensors[MEMBERS];
+    gx_gemm_desc descs[MEMBERS];
+    for (int64_t i = 0; i < MEMBERS; i++) {
+        const gemm_spec spec = spec_of(1, 1 + 97 * i, 2048 - 64 * i, 512 + 16 * i, "NT");
+        descs[i] = gemm_spec_describe(&spec, &nowhere, &tensors[i]);
+        tensors[i].d.data = (char *)nowhere.d + i * MEMBER_SPACING;
+    }
+    const int launches = the_fake_gpu.launches;
+    assert_ok(gx_gemm_grouped(gpu, descs, MEMBERS, NULL));
+    assert_int_equal(the_fake_gpu.launches - launches, 2);
+    gx_context_destroy(gpu);
+}
+
 static void run_in_a_new_context(void) {
     gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
     run_tiny(gpu, 2, 16, 1);
@@ -190,6 +221,7 @@ int main(void) {
         command_test(every_row_compiles_for_the_least_shared_memory),
         command_test(no_problem_is_refused_or_takes_too_much_scratch),
         command_test(new_sizes_and_scalars_compile_nothing),
+        command_test(a_group_is_one_launch_after_its_table),
         command_test(the_disk_cache_serves_whole_files_from_private_folders),
         command_test(a_bad_cap_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);

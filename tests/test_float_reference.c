@@ -231,7 +231,7 @@ static void one_wrong_element_is_found_in_every_type(NO_STATE) {
     const gemm_type_list all = all_gemm_types();
     int checked = 0;
     for (const gemm_types *types = all.types; types < all.types + all.count; types++) {
-        if (is_integer(types->a))
+        if (is_integer(types->a) || types->math != GX_MATH_DEFAULT)
             continue;
         host_gemm gemm;
         create(&gemm, types->name, 2, 19, 21, 23);

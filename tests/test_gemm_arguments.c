@@ -115,7 +115,7 @@ static void reserved_fields_must_be_zero_even_after_a_cached_call(void **state) 
     gemm->b.reserved[1] = 1;
     assert_invalid(small_gemm_run(gemm), "reserved");
     gemm->b.reserved[1] = 0;
-    gemm->desc.reserved[20] = 1;
+    gemm->desc.reserved[19] = 1;
     assert_invalid(small_gemm_run(gemm), "reserved");
 }
 
@@ -128,7 +128,82 @@ static void scalars_are_checked(void **state) {
     gemm->desc.alpha = &(gx_tensor){.dtype = GX_I32};
     assert_refused(gemm, "alpha: data is NULL");
     gemm->desc.alpha = &gemm->a;
-    assert_refused(gemm, "alpha: rank 2");
+    assert_refused(gemm, "alpha: shape (4, 6) is not that of one element");
+}
+
+static void scalars_on_the_device_are_checked(void **state) {
+    small_gemm *gemm = *state;
+    gx_tensor scalar = matrix_of(gemm->a_data, GX_I8, 1, 1);
+    gemm->desc.alpha = &scalar;
+    assert_refused(gemm, "alpha: dtype i8 is not supported for i8 by i8; it may be i32 or i64");
+    scalar = matrix_of(NULL, GX_I32, 1, 1);
+    assert_refused(gemm, "alpha: data is NULL");
+    scalar.data = gemm->d_data + 1;
+    assert_refused(gemm, "D overlaps alpha");
+    gemm->desc.alpha = NULL;
+    gemm->desc.beta = &scalar;
+    assert_refused(gemm, "beta: it is on the device, but there is no C");
+}
+
+static void a_plan_reads_such_a_scalar_at_each_run(void **state) {
+    small_gemm *gemm = *state;
+    const gx_tensor alpha = matrix_of(NULL, GX_I32, 1, 1);
+    gemm->desc.alpha = &alpha;
+    gx_plan *plan;
+    assert_ok(gx_gemm_plan(gemm->context, &gemm->desc, &plan));
+    static char workspace[1 << 16];
+    for (int32_t value = -1; value <= 2; value++) {
+        const gx_gemm_buffers buffers = {
+            .a = gemm->a_data, .b = gemm->b_data, .d = gemm->d_data, .alpha = &value};
+        assert_ok(gx_gemm_run(plan, &buffers, workspace, sizeof workspace, NULL));
+        assert_d_is(gemm, value * SMALL_PRODUCT);
+    }
+    gx_plan_destroy(plan);
+}
+
+static void pointer_arrays_are_checked(void **state) {
+    small_gemm *gemm = *state;
+    gemm->desc.pointer_arrays = 16;
+    assert_refused(gemm, "pointer_arrays: 0x10");
+    gemm->desc.pointer_arrays = GX_POINTERS_C;
+    assert_refused(gemm, "it names C, which is absent");
+    void *addresses[] = {gemm->d_data, (char *)(gemm->d_data + 100) + 1};
+    gemm->d = (gx_tensor){addresses, GX_I32, .rank = 3, .shape = {2, SMALL_M, SMALL_N}};
+    gemm->desc.pointer_arrays = GX_POINTERS_D;
+    assert_refused(gemm, "D: address 1 of its array");
+    gemm->d.data = (char *)addresses + 4;
+    assert_refused(gemm, "is not a multiple of 8");
+}
+
+static void int8x4_is_checked(void **state) {
+    small_gemm *gemm = *state;
+    gemm->a.layout = GX_INT8X4;
+    assert_refused(gemm, "A: k is 6, but layout GX_INT8X4 needs a multiple of 4");
+    gemm->a.shape[1] = gemm->b.shape[0] = 4;
+    gemm->a.strides[1] = SMALL_M - 1;
+    assert_refused(gemm, "ld, at least 4");
+    gemm->a.strides[1] = 0;
+    gemm->a.data = gemm->d_data;
+    assert_refused(gemm, "D overlaps A");
+    gemm->a.dtype = GX_F16;
+    assert_refused(gemm, "needs the dtype i8 or u8");
+    gemm->a = matrix_of(gemm->a_data, GX_I8, SMALL_M, 4);
+    gemm->d.layout = GX_INT8X4;
+    assert_refused(gemm, "D: layout GX_INT8X4");
+}
+
+/* Row i of A is 10 i + 1, ..., 10 i + 8, and B picks one term for each column. */
+static void the_reference_reads_int8x4(NO_STATE) {
+    int8_t a[] = {1, 2, 3, 4, 11, 12, 13, 14, 0, 0, 0, 0, 5, 6, 7, 8, 15, 16, 17, 18};
+    int8_t b[] = {0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0};
+    int32_t d[4];
+    const gx_gemm_desc desc = {
+        .a = &(gx_tensor){a, GX_I8, GX_INT8X4, .rank = 2, .shape = {2, 8}, .strides = {0, 3}},
+        .b = &(gx_tensor){b, GX_I8, GX_INT8X4, .rank = 2, .shape = {8, 2}},
+        .d = &(gx_tensor){(void *[]){d}, GX_I32, .rank = 2, .shape = {2, 2}},
+        .pointer_arrays = GX_POINTERS_D};
+    assert_ok(gx_gemm_reference(&desc));
+    assert_memory_equal(d, ((int32_t[]){2, 7, 12, 17}), sizeof d);
 }
 
 static void zero_point_tensors_must_match_their_operand(void **state) {
@@ -247,6 +322,11 @@ int main(void) {
         small_gemm_test(an_address_must_be_aligned_to_its_element),
         small_gemm_test(reserved_fields_must_be_zero_even_after_a_cached_call),
         small_gemm_test(scalars_are_checked),
+        small_gemm_test(scalars_on_the_device_are_checked),
+        small_gemm_test(a_plan_reads_such_a_scalar_at_each_run),
+        small_gemm_test(pointer_arrays_are_checked),
+        small_gemm_test(int8x4_is_checked),
+        cmocka_unit_test(the_reference_reads_int8x4),
         small_gemm_test(zero_point_tensors_must_match_their_operand),
         small_gemm_test(an_unknown_algorithm_lists_the_known_ones),
         small_gemm_test(an_empty_output_succeeds_without_memory),

@@ -121,11 +121,31 @@ static void graphs_do_not_share_scratch(NO_STATE) {
     problem_destroy(larger);
 }
 
+/* Its descriptors are gone by the time that the graph runs. */
+static gx_status run_as_a_group(const problem *self, gx_stream on) {
+    const gemm_spec *spec = &self->work.spec;
+    gemm_tensors tensors[] = {self->tensors, self->tensors};
+    gx_gemm_desc descs[2];
+    tensors[0].a.shape[1] = tensors[0].d.shape[1] = spec->m / 4;
+    tensors[1].a.shape[1] = tensors[1].d.shape[1] = spec->m - spec->m / 4;
+    tensors[1].a.data = (int8_t *)tensors[1].a.data + spec->m / 4 * spec->k;
+    tensors[1].d.data = (int32_t *)tensors[1].d.data + spec->m / 4 * spec->n;
+    for (int i = 0; i < 2; i++)
+        descs[i] = (gx_gemm_desc){.a = &tensors[i].a, .b = &tensors[i].b, .d = &tensors[i].d};
+    return gx_gemm_grouped(self->on->context, descs, 2, on);
+}
+
+static void a_group_can_be_captured(NO_STATE) {
+    problem *self = problem_create(&targets.targets[0], spec_of(1, 2000, 2048, 1024, "NT"), NULL);
+    assert_replays_and_destroy(self, capture(self, run_as_a_group));
+    problem_destroy(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_algorithm_can_be_captured),
         cmocka_unit_test(the_first_call_of_a_context_can_be_captured),
-        cmocka_unit_test(graphs_do_not_share_scratch)};
+        cmocka_unit_test(a_group_can_be_captured), cmocka_unit_test(graphs_do_not_share_scratch)};
     targets_open(&targets, GX_CUDA, NULL);
     if (targets.count == 0) {
         print_message("skipped: %s\n", gx_last_error());

@@ -86,8 +86,10 @@ static gx_dtype scalar_dtype_of(gx_dtype a) {
     return gx_dtype_size(a) < sizeof(float) ? GX_F32 : a;
 }
 
-/* With the default math mode, f32 under these is true f32 and never TF32. */
-static cublasComputeType_t compute_type_of(gx_dtype scalars) {
+/* With the default math mode, f32 is true f32 unless the compute type says TF32. */
+static cublasComputeType_t compute_type_of(gx_dtype scalars, gx_math math) {
+    if (math == GX_MATH_TF32)
+        return CUBLAS_COMPUTE_32F_FAST_TF32;
     if (scalars == GX_I32)
         return CUBLAS_COMPUTE_32I;
     return scalars == GX_F64 || scalars == GX_C128 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
@@ -126,7 +128,7 @@ static cublas_state *describe(const workload *work, gx_stream stream) {
                            .a = store(m, k, spec->layout.a_transposed, spec->types.a),
                            .b = store(k, n, spec->layout.b_transposed, spec->types.b),
                            .d = store(m, n, false, spec->types.d),
-                           .compute_type = compute_type_of(scalars),
+                           .compute_type = compute_type_of(scalars, spec->types.math),
                            .scalar_type = data_types[scalars]};
     number_store(self->one, scalars, (number){1, 0});
     return self;

@@ -96,6 +96,9 @@ accuracy measure_accuracy(const gx_gemm_desc *desc) {
     const double norm = fmax(sqrt(values), sqrt((double)count) * expected_size(desc, k));
     const double epsilon = ldexp(1, -float_format_of(right.dtype).fraction_bits);
     /* The reference's own result is rounded too, which may cost another epsilon. */
-    return (accuracy){errors == 0 ? 0 : sqrt(errors) / norm,
-                      narrow ? NARROW_INPUT_LIMIT : (2 * sqrt(k) + 1) * epsilon};
+    return (accuracy){
+        errors == 0 ? 0 : sqrt(errors) / norm,
+        narrow || (desc->math == GX_MATH_TF32 && part_size(right.dtype) == sizeof(float))
+            ? NARROW_INPUT_LIMIT
+            : (2 * sqrt(k) + 1) * epsilon};
 }

@@ -30,7 +30,8 @@ gx_gemm_desc gemm_spec_describe(const gemm_spec *spec, const gx_gemm_buffers *bu
     tensors->a = matrices(buffers->a, spec->types.a, spec->layout.a_transposed, batch, m, k);
     tensors->b = matrices(buffers->b, spec->types.b, spec->layout.b_transposed, batch, k, n);
     tensors->d = matrices(buffers->d, spec->types.d, false, batch, m, n);
-    return (gx_gemm_desc){.a = &tensors->a, .b = &tensors->b, .d = &tensors->d};
+    return (gx_gemm_desc){
+        .a = &tensors->a, .b = &tensors->b, .d = &tensors->d, .math = spec->types.math};
 }
 
 double gemm_spec_operations(const gemm_spec *spec) {

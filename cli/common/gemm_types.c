@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+static const gemm_types rounded[] = {{"tf32", GX_F32, GX_F32, GX_F32, GX_MATH_TF32},
+                                     {"ctf32", GX_C64, GX_C64, GX_C64, GX_MATH_TF32}};
+
 gx_dtype usual_output_dtype(gx_dtype a) {
     if (is_integer(a))
         return GX_I32;
@@ -35,8 +38,10 @@ gemm_type_list all_gemm_types(void) {
         for (int b = GX_I8; b < DTYPE_COUNT; b++)
             for (int d = GX_I8; d < DTYPE_COUNT; d++)
                 if (validate((gemm_types){.a = a, .b = b, .d = d}) == GX_OK &&
-                    list.count < MAX_GEMM_TYPES)
+                    list.count < MAX_GEMM_TYPES - COUNT(rounded))
                     list.types[list.count++] = gemm_types_of(a, b, d);
+    for (int i = 0; i < COUNT(rounded); i++)
+        list.types[list.count++] = rounded[i];
     return list;
 }
 
@@ -63,14 +68,16 @@ gx_dtype dtype_parse(const char *option, const char *text) {
 }
 
 gemm_types gemm_types_parse(const char *text) {
+    for (int i = 0; i < COUNT(rounded); i++)
+        if (strcasecmp(text, rounded[i].name) == 0)
+            return rounded[i];
     const char *rest = text;
     const gx_dtype a = take_dtype(&rest), b = take_dtype(&rest);
     if (a == GX_NO_DTYPE || (*rest != '\0' && *rest != ':'))
-        fatal(
-            EXIT_BAD_INPUT,
-            "--type: '%s' is not i8, u8, e4m3, e5m2, f16, bf16, f32, f64, c64 or c128, nor a pair "
-            "such as u8i8 or f16i8",
-            text);
+        fatal(EXIT_BAD_INPUT,
+              "--type: '%s' is not i8, u8, e4m3, e5m2, f16, bf16, tf32, f32, f64, ctf32, c64 or "
+              "c128, nor a pair such as u8i8 or f16i8",
+              text);
     const gemm_types types =
         gemm_types_of(a, b == GX_NO_DTYPE ? a : b,
                       *rest == ':' ? dtype_parse("--type", rest + 1) : usual_output_dtype(a));

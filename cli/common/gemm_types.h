@@ -9,10 +9,12 @@
 #define MAX_GEMM_TYPES 128
 
 /* A name is one dtype for both factors, as in "f16", or A's and then B's, as in "u8i8". D's follows
- * a colon, as in "f16:f32", unless it is the usual one. */
+ * a colon, as in "f16:f32", unless it is the usual one. "tf32" and "ctf32" are f32 and c64 under
+ * GX_MATH_TF32. */
 typedef struct gemm_types {
     char name[28];
     gx_dtype a, b, d;
+    gx_math math;
 } gemm_types;
 
 typedef struct gemm_type_list {

@@ -16,11 +16,19 @@ typedef struct gx_blas_call {
     gx_context *context;
     gx_stream stream;
     gx_math math;
+    int scalars_on_device; /* alpha and beta; by default they are in host memory */
     int64_t reserved[5];
 } gx_blas_call;
 
-/* op(A) is m x k and op(B) is k x n. Alpha and beta are in host memory, and have the compute type.
- * C may be D, or NULL if beta is 0. A NULL `algorithm` means the fastest. `flags` must be 0.
+/* Bits of `flags`. */
+enum {
+    GX_BLAS_INT8X4 = 1, /* an i8 A that is not transposed, and a B that is, are GX_INT8X4 */
+    GX_BLAS_BATCH_INVARIANT =
+        2 /* a column's bits do not depend on the sizes or the other columns */
+};
+
+/* op(A) is m x k and op(B) is k x n. Alpha and beta have the compute type. C may be D, or NULL if
+ * beta is a 0 in host memory. A NULL `algorithm` means the fastest.
  *
  *     A and B                  C and D            compute type
  *     i8                       i32                i32
@@ -33,6 +41,16 @@ GX_API gx_status gx_gemm_ex(const gx_blas_call *call, gx_operation trans_a, gx_o
                             int64_t ldb, const void *beta, const void *c, gx_dtype c_type,
                             int64_t ldc, void *d, gx_dtype d_type, int64_t ldd,
                             gx_dtype compute_type, const char *algorithm, uint32_t flags);
+
+/* The four arrays of addresses are on the device. */
+GX_API gx_status gx_gemm_batched_ex(const gx_blas_call *call, gx_operation trans_a,
+                                    gx_operation trans_b, int64_t m, int64_t n, int64_t k,
+                                    const void *alpha, const void *const *a, gx_dtype a_type,
+                                    int64_t lda, const void *const *b, gx_dtype b_type, int64_t ldb,
+                                    const void *beta, const void *const *c, gx_dtype c_type,
+                                    int64_t ldc, void *const *d, gx_dtype d_type, int64_t ldd,
+                                    int64_t batch, gx_dtype compute_type, const char *algorithm,
+                                    uint32_t flags);
 
 /* Strides count elements. An input's may be 0, to use one matrix throughout. */
 GX_API gx_status gx_gemm_strided_batched_ex(

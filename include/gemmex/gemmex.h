@@ -63,7 +63,10 @@ typedef enum gx_layout {
     GX_ROW_MAJOR = 0,
     GX_COLUMN_MAJOR,  /* column-major matrices in the last two dimensions, batches outside them */
     GX_CHANNELS_LAST, /* shape N, C, spatial..., with C contiguous */
-    GX_STRIDED        /* strides as given: 0 broadcasts, and negative ones run backwards */
+    GX_STRIDED,       /* strides as given: 0 broadcasts, and negative ones run backwards */
+    /* For an 8-bit integer A or B of a GEMM whose k is a multiple of 4: term p of row i of A, or of
+     * column i of B, is at p % 4 + 4 * (i + p / 4 * ld). The stride along k gives ld. */
+    GX_INT8X4
 } gx_layout;
 
 /* A tensor of rank 0 is a scalar in host memory, read when it is passed in. Any other tensor
@@ -129,11 +132,16 @@ GX_API gx_status gx_synchronize(gx_context *context, gx_stream stream);
 /* A copy of B in the layout that its context's kernels read fastest. */
 typedef struct gx_packed gx_packed;
 
+/* How f32 and c64 are multiplied. Other dtypes ignore it. */
 typedef enum gx_math {
-    GX_MATH_DEFAULT =
-        0,      /* f32 and c64 may run on tensor cores, where that is at least as accurate */
-    GX_MATH_FMA /* they are summed by plain FMA */
+    GX_MATH_DEFAULT = 0, /* on tensor cores where that is faster and at least as accurate */
+    GX_MATH_FMA,         /* by plain FMA */
+    GX_MATH_TF32         /* A and B may be rounded to TF32's 11 bits, where that is faster */
 } gx_math;
+
+/* Bits of a gx_gemm_desc's `pointer_arrays`. Such a tensor's `data` is a packed array on the device
+ * with the address of each of its matrices, and its batch strides are ignored. */
+enum { GX_POINTERS_A = 1, GX_POINTERS_B = 2, GX_POINTERS_C = 4, GX_POINTERS_D = 8 };
 
 /* D = alpha (A - a_zero_point)(B - b_zero_point) + beta C. Dimensions before the last two are
  * batches; every input broadcasts against D's as in NumPy.
@@ -149,7 +157,8 @@ typedef struct gx_gemm_desc {
     const gx_tensor *b; /* (..., k, n) */
     const gx_tensor *c; /* optional; broadcasts against D; may be exactly D */
     const gx_tensor *d; /* (..., m, n) */
-    /* Scalars, 1 if absent. Any dtype will do whose kind of number the sums can hold. */
+    /* 1 if absent. A scalar may have any dtype whose kind of number the sums can hold. A tensor of
+     * one element is read on the device, at each run; it has a dtype that D may have. */
     const gx_tensor *alpha;
     const gx_tensor *beta;
     /* Optional, for an integer product: a scalar within the operand's range, or a tensor of the
@@ -160,11 +169,18 @@ typedef struct gx_gemm_desc {
     const char *algorithm;        /* a name from gx_gemm_algorithm; by default the fastest */
     int conjugate_a, conjugate_b; /* for complex dtypes; others are their own conjugates */
     gx_math math;
-    int64_t reserved[21];
+    int batch_invariant;     /* a row's bits do not depend on m, the batch or the other rows */
+    unsigned pointer_arrays; /* GX_POINTERS_A and so on */
+    int64_t reserved[20];
 } gx_gemm_desc;
 
 /* Plans, or finds the plan of an earlier call, and runs it with scratch of its own. */
 GX_API gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream stream);
+
+/* `count` independent products of any sizes, in one launch on a GPU. If one is refused, none runs.
+ */
+GX_API gx_status gx_gemm_grouped(gx_context *context, const gx_gemm_desc *descs, int64_t count,
+                                 gx_stream stream);
 
 /* `b` is read in stream order. Work on other streams must wait for `stream` before using it. */
 GX_API gx_status gx_pack_b(gx_context *context, const gx_tensor *b, gx_stream stream,
@@ -184,6 +200,7 @@ typedef struct gx_gemm_buffers {
     void *d;
     const void *a_zero_point;
     const void *b_zero_point;
+    const void *alpha, *beta;  /* those on the device */
     const gx_packed *packed_b; /* any of the planned shape and dtype */
 } gx_gemm_buffers;
 

@@ -25,6 +25,7 @@ struct gxi_gemm_schedule {
     const gxi_gemm_algorithm *algorithm;
     double seconds; /* the cost model's estimate; the lowest is the default */
     size_t workspace_bytes;
+    int threads; /* of the host that a run keeps busy; 0 on a GPU */
     /* Must not allocate, compile or synchronise. */
     gx_status (*run)(const gx_context *context, const gxi_gemm_problem *problem,
                      const gxi_gemm_schedule *schedule, const gxi_gemm_args *args);
@@ -43,6 +44,13 @@ struct gxi_gemm_algorithm {
                          gxi_gemm_schedule *schedule);
     const void *kernel; /* the row's data for the two functions above */
 };
+
+/* One product of a group, ready to run but for its workspace. */
+typedef struct gxi_gemm_member {
+    const gxi_gemm_problem *problem;
+    const gxi_gemm_schedule *schedule;
+    gxi_gemm_args args;
+} gxi_gemm_member;
 
 /* How a back end stores one packed k x n matrix. */
 typedef struct gxi_packed_format {
@@ -77,6 +85,23 @@ struct gxi_backend {
      * operand B are set, and none is empty. */
     gx_status (*pack_b)(gx_context *context, const gxi_gemm_problem *problem, const void *b,
                         void *packed, gx_stream stream);
+
+    /* Transposes matrices of 4-byte words, given as for pack_b with their rows in bytes, into dense
+     * ones whose rows are `pitch` bytes apart. With no `to`, it only prepares for that. */
+    gx_status (*transpose_words)(gx_context *context, const gxi_gemm_problem *problem,
+                                 const void *from, void *to, int64_t pitch, gx_stream stream);
+
+    /* Optional, where the host can read the device's memory. Before a run, it checks the addresses
+     * in arrays, and reads alpha and beta into the problem. */
+    gx_status (*read_ahead)(gxi_gemm_problem *problem, const gxi_gemm_args *args);
+
+    /* Optional, where a group's members should share kernels: as a row's `schedule`, but the way
+     * that `leader` runs another problem. */
+    const char *(*schedule_like)(const gx_context *context, const gxi_gemm_problem *problem,
+                                 const gxi_gemm_schedule *leader, gxi_gemm_schedule *schedule);
+    /* Finds the members their workspace and runs them, in any order. */
+    gx_status (*run_group)(gx_context *context, gxi_gemm_member *members, int64_t count,
+                           gx_stream stream);
 
     /* Makes calls 0 to `calls` - 1, then gives the seconds that the device took for them, `samples`
      * times over. */

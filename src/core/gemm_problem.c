@@ -3,9 +3,28 @@
 #include "core/arithmetic.h"
 #include "core/dtype.h"
 
+typedef enum dimension { ONE, M, N, K } dimension;
+
+static const struct {
+    const char *name;
+    dimension rows, cols;
+} operands[GXI_OPERAND_COUNT] = {
+    [GXI_A] = {"A", M, K},
+    [GXI_B] = {"B", K, N},
+    [GXI_C] = {"C", M, N},
+    [GXI_D] = {"D", M, N},
+    [GXI_A_ZERO] = {"a_zero_point", M, ONE},
+    [GXI_B_ZERO] = {"b_zero_point", ONE, N},
+    [GXI_ALPHA] = {"alpha", ONE, ONE},
+    [GXI_BETA] = {"beta", ONE, ONE},
+};
+
 const char *gxi_operand_name(gxi_operand operand) {
-    static const char *const names[] = {"A", "B", "C", "D", "a_zero_point", "b_zero_point"};
-    return names[operand];
+    return operands[operand].name;
+}
+
+bool gxi_operand_has_rows_of_d(gxi_operand operand) {
+    return operands[operand].rows == M;
 }
 
 void gxi_gemm_transpose(gxi_gemm_problem *problem) {
@@ -23,12 +42,16 @@ void gxi_gemm_transpose(gxi_gemm_problem *problem) {
     problem->transposed = !before.transposed;
 }
 
+static int64_t length_of(const gxi_gemm_problem *problem, dimension which) {
+    return which == M ? problem->m : which == N ? problem->n : which == K ? problem->k : 1;
+}
+
 int64_t gxi_gemm_rows(const gxi_gemm_problem *problem, gxi_operand operand) {
-    return operand == GXI_B ? problem->k : operand == GXI_B_ZERO ? 1 : problem->m;
+    return length_of(problem, operands[operand].rows);
 }
 
 int64_t gxi_gemm_cols(const gxi_gemm_problem *problem, gxi_operand operand) {
-    return operand == GXI_A ? problem->k : operand == GXI_A_ZERO ? 1 : problem->n;
+    return length_of(problem, operands[operand].cols);
 }
 
 int64_t gxi_gemm_distinct_matrices(const gxi_gemm_problem *problem, gxi_operand operand) {
@@ -52,7 +75,7 @@ gxi_extent gxi_gemm_extent(const gxi_gemm_problem *problem, gxi_operand operand)
     gxi_extent extent = {0, size};
     extend(&extent, rows, matrix->row_stride * size);
     extend(&extent, cols, matrix->col_stride * size);
-    for (int axis = 0; axis < problem->batch_rank; axis++)
+    for (int axis = 0; axis < problem->batch_rank && !matrix->pointers; axis++)
         extend(&extent, problem->batch_shape[axis], matrix->batch_stride[axis] * size);
     return extent;
 }
@@ -65,5 +88,5 @@ size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem) {
     const int64_t copied_size = gxi_has_f32_parts(a) ? size * 3 / 2 : size;
     /* A plan adds the slack that lets it align the caller's workspace. */
     return (size_t)(rows * problem->k * copied_size + ((int64_t)64 << 20) -
-                    GXI_WORKSPACE_ALIGNMENT);
+                    GXI_WORKSPACE_ALIGNMENT - problem->scratch_taken);
 }

@@ -17,6 +17,8 @@ typedef enum gxi_operand {
     GXI_D,      /* m x n */
     GXI_A_ZERO, /* m x 1, of A's dtype */
     GXI_B_ZERO, /* 1 x n, of B's dtype */
+    GXI_ALPHA,  /* 1 x 1, if it is on the device */
+    GXI_BETA,
     GXI_OPERAND_COUNT
 } gxi_operand;
 
@@ -26,6 +28,8 @@ typedef struct gxi_matrix {
     bool misaligned;    /* the address seen when planning was off a 16-byte boundary */
     bool any_alignment; /* runs may bring an address that is aligned otherwise */
     bool conjugated;    /* only ever a complex A or B */
+    bool pointers; /* its address is that of an array of addresses, which batch strides count */
+    bool quads;    /* GX_INT8X4, until planning replaces it; the stride along k is a quad's */
     int64_t row_stride, col_stride;
     int64_t batch_stride[GXI_MAX_BATCH_RANK];
 } gxi_matrix;
@@ -42,10 +46,13 @@ typedef struct gxi_gemm_problem {
     gxi_matrix operand[GXI_OPERAND_COUNT];
     gx_dtype sum;           /* GX_I32 for any integer product; else f32, f64, c64 or c128 */
     gxi_scalar alpha, beta; /* for floats, already rounded to the sums' precision */
-    gx_math math;
+    gx_math math;           /* the default unless A is f32 or c64 */
+    bool batch_invariant;   /* never set for integers, which always are */
+    bool grouped;           /* it shares its launches with other problems */
     int32_t a_zero, b_zero; /* scalar zero points; 0 where the operand has a tensor of them */
     bool packed_b;   /* B is in the back end's own format, and its batch strides are in bytes */
     bool transposed; /* this is the caller's D^T = B^T A^T */
+    int64_t scratch_taken; /* of the workspace limit, by steps before the back end's */
 } gxi_gemm_problem;
 
 /* One run's addresses, in the problem's orientation. */
@@ -53,6 +60,7 @@ typedef struct gxi_gemm_args {
     void *data[GXI_OPERAND_COUNT];
     void *workspace; /* aligned to GXI_WORKSPACE_ALIGNMENT */
     gx_stream stream;
+    void *group; /* the back end's own, for a grouped problem */
 } gxi_gemm_args;
 
 #define GXI_WORKSPACE_ALIGNMENT 256
@@ -69,6 +77,16 @@ static inline bool gxi_gemm_has_b_zero(const gxi_gemm_problem *problem) {
     return problem->b_zero != 0 || gxi_gemm_has(problem, GXI_B_ZERO);
 }
 
+static inline bool gxi_gemm_has_pointers(const gxi_gemm_problem *problem) {
+    const gxi_matrix *operand = problem->operand;
+    return operand[GXI_A].pointers | operand[GXI_B].pointers | operand[GXI_C].pointers |
+           operand[GXI_D].pointers;
+}
+
+static inline bool gxi_gemm_has_device_scalars(const gxi_gemm_problem *problem) {
+    return gxi_gemm_has(problem, GXI_ALPHA) || gxi_gemm_has(problem, GXI_BETA);
+}
+
 /* The offset, in elements, of an operand's matrix number `index`. */
 static inline int64_t gxi_gemm_batch_offset(const gxi_gemm_problem *problem, gxi_operand operand,
                                             int64_t index) {
@@ -81,14 +99,26 @@ static inline int64_t gxi_gemm_batch_offset(const gxi_gemm_problem *problem, gxi
     return offset + index * stride[0];
 }
 
+/* That matrix's address, in memory that the host can read. `unit` is the bytes in an element. */
+static inline uint8_t *gxi_gemm_matrix_at(const gxi_gemm_problem *problem, gxi_operand operand,
+                                          const void *data, int64_t unit, int64_t index) {
+    const int64_t offset = gxi_gemm_batch_offset(problem, operand, index);
+    return problem->operand[operand].pointers ? ((uint8_t *const *)data)[offset]
+                                              : (uint8_t *)data + unit * offset;
+}
+
 /* The operand that takes this one's place in D^T = B^T A^T. */
 static inline gxi_operand gxi_operand_transposed(gxi_operand operand) {
-    static const gxi_operand partner[] = {GXI_B, GXI_A, GXI_C, GXI_D, GXI_B_ZERO, GXI_A_ZERO};
+    static const gxi_operand partner[] = {GXI_B,      GXI_A,      GXI_C,     GXI_D,
+                                          GXI_B_ZERO, GXI_A_ZERO, GXI_ALPHA, GXI_BETA};
     return partner[operand];
 }
 
 /* What error sentences call an operand. */
 const char *gxi_operand_name(gxi_operand operand);
+
+/* Whether an operand has a row for each of D's. */
+bool gxi_operand_has_rows_of_d(gxi_operand operand);
 
 /* Turns the problem into D^T = B^T A^T. B must not be packed. */
 void gxi_gemm_transpose(gxi_gemm_problem *problem);
@@ -99,7 +129,8 @@ int64_t gxi_gemm_cols(const gxi_gemm_problem *problem, gxi_operand operand);
 /* How many different matrices an operand has: broadcast batch dimensions count once. */
 int64_t gxi_gemm_distinct_matrices(const gxi_gemm_problem *problem, gxi_operand operand);
 
-/* The bytes [begin, end) that an operand spans, from its address. Not for a packed B. */
+/* The bytes [begin, end) that an operand spans, from its address or, with pointers, from each. Not
+ * for a packed B. */
 typedef struct gxi_extent {
     int64_t begin, end;
 } gxi_extent;

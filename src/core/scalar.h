@@ -11,6 +11,8 @@ typedef struct gxi_scalar {
 } gxi_scalar;
 
 #define GXI_ONE ((gxi_scalar){1, 1, 0})
+/* Stands in for one that is read on the device. It equals nothing. */
+#define GXI_UNKNOWN ((gxi_scalar){0, __builtin_nan(""), 0})
 
 static inline bool gxi_scalar_is(gxi_scalar scalar, double value) {
     return scalar.real == value && scalar.imaginary == 0;

@@ -47,6 +47,9 @@ static gx_status check_fields(const char *name, const gx_tensor *tensor) {
     if (gxi_dtype(tensor->dtype)->size == 0)
         return GXI_INVALID("%s: dtype %d is not one of %s", name, (int)tensor->dtype,
                            gxi_dtype_set_text(GXI_ALL_DTYPES).text);
+    if (tensor->layout == GX_INT8X4)
+        return GXI_INVALID(
+            "%s: layout GX_INT8X4 has no strided view; only a GEMM's a and b take it", name);
     if ((unsigned)tensor->layout > GX_STRIDED)
         return GXI_INVALID("%s: layout %d is not one of GX_ROW_MAJOR, GX_COLUMN_MAJOR, "
                            "GX_CHANNELS_LAST and GX_STRIDED",

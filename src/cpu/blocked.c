@@ -183,6 +183,7 @@ static void multiply_block(const nest *at) {
         .flip_a = plan->flip_a && !plan->pack_a,
         .conjugate_a = at->problem->operand[GXI_A].conjugated,
         .conjugate_b = at->problem->operand[GXI_B].conjugated,
+        .one_chain = at->problem->batch_invariant,
         .a_zero_varies = given_zero->row_stride != 0,
         .a_zero = plan->flip_a || given_zero->dtype != GX_NO_DTYPE ? a_zero : NULL,
         .b = at->b,

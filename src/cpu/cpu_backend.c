@@ -4,9 +4,12 @@
 #include "core/arithmetic.h"
 #include "core/status.h"
 #include "cpu/device.h"
+#include "cpu/group.h"
 #include "cpu/memory.h"
 #include "cpu/packed.h"
+#include "cpu/read_ahead.h"
 #include "cpu/threads.h"
+#include "cpu/words.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,5 +129,8 @@ const gxi_backend gxi_cpu_backend = {
     .return_scratch = return_scratch,
     .packed_format = gxi_cpu_packed_format,
     .pack_b = gxi_cpu_pack_b,
+    .transpose_words = gxi_cpu_transpose_words,
+    .read_ahead = gxi_cpu_read_ahead,
+    .run_group = gxi_cpu_run_group,
     .time = time_calls,
 };

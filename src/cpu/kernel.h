@@ -18,6 +18,7 @@ typedef struct gxi_cpu_strip {
     int64_t a_stride; /* in bytes */
     bool flip_a;      /* the kernel must flip the top bit of each byte of A as it reads it */
     bool conjugate_a, conjugate_b;
+    bool one_chain; /* each sum must take its terms one after another */
     bool a_zero_varies;
     const int32_t *a_zero; /* one for each row, after any flip; NULL if all are 0 */
     gxi_cpu_view b;        /* the caller's B; or, if the kernel packs, `data` is its panels */
@@ -108,6 +109,7 @@ typedef struct gxi_cpu_kernel {
     bool opposite_signs; /* A is flipped where its sign is that of B */
     bool streams;        /* `multiply` honours a strip's `carry` */
     bool a_in_place;     /* `multiply` can read the caller's rows of a native A */
+    bool sums_in_lanes;  /* so it cannot honour a strip's `one_chain` */
     gxi_cpu_costs costs;
 
     /* Copies to rows `stride` bytes apart, which have room to be padded to a cache line. */
@@ -136,6 +138,12 @@ static inline int64_t gxi_cpu_panel_bytes(const gxi_cpu_kernel *kernel, int64_t 
 /* The `schedule` of every row whose `kernel` is a gxi_cpu_kernel. */
 const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_problem *problem,
                                      gxi_gemm_schedule *schedule);
+
+/* Under the batch-invariant flag, every sum is a chain along k with this kernel's instruction, and
+ * starts afresh with each of its blocks of k. It is the first that takes the types. */
+const gxi_cpu_kernel *gxi_cpu_order_setter(const gx_context *context,
+                                           const gxi_gemm_problem *problem);
+#define GXI_CPU_OUT_OF_ORDER "it does not sum in the order of the batch-invariant flag"
 
 /* Where a family of float rows keeps each, by the dtype that it multiplies. */
 enum { GXI_CPU_F32, GXI_CPU_F64, GXI_CPU_C64, GXI_CPU_C128, GXI_CPU_BF16 };

@@ -55,15 +55,29 @@ static int64_t part_length(int64_t total, int64_t parts, int64_t most, int64_t u
     return gxi_min(gxi_ceil_div(units, count) * unit, total);
 }
 
+const gxi_cpu_kernel *gxi_cpu_order_setter(const gx_context *context,
+                                           const gxi_gemm_problem *problem) {
+    const gxi_gemm_algorithm *const *row = context->algorithms;
+    while ((*row)->schedule != gxi_cpu_schedule_blocked ||
+           !gxi_cpu_takes(&((const gxi_cpu_kernel *)(*row)->kernel)->types, problem))
+        row++;
+    return (*row)->kernel;
+}
+
+static bool keeps_order(const gxi_cpu_kernel *kernel, const gxi_cpu_kernel *setter) {
+    return !kernel->sums_in_lanes && kernel->pack_a == setter->pack_a;
+}
+
 static void cut_k(const search *s, int64_t parts, gxi_cpu_plan *plan) {
     const gxi_gemm_problem *problem = s->problem;
     const gxi_cpu_kernel *kernel = s->kernel;
     const int64_t bytes_per_k = kernel->packed_size * gxi_min(problem->m, kernel->strip_rows);
-    int64_t most = kernel->block_k;
+    int64_t most =
+        (problem->batch_invariant ? gxi_cpu_order_setter(s->context, problem) : kernel)->block_k;
     while (kernel->strip_bytes > 0 && most > kernel->least_block_k &&
            bytes_per_k * gxi_min(problem->k, most) > kernel->strip_bytes)
         most /= 2;
-    const int64_t unit = problem->packed_b ? most : GXI_CACHE_LINE;
+    const int64_t unit = problem->packed_b || problem->batch_invariant ? most : GXI_CACHE_LINE;
     plan->task_k = part_length(problem->k, parts, INT64_MAX / 2, unit);
     plan->k_tasks = gxi_max(gxi_ceil_div(problem->k, plan->task_k), 1);
     plan->run_k = problem->operand[GXI_D].dtype == GX_I64 ? GXI_EXACT_I32_TERMS : plan->task_k;
@@ -206,6 +220,7 @@ static void consider(const search *s, split parts) {
         if (seconds < s->best->seconds) {
             s->best->seconds = seconds;
             s->best->workspace_bytes = (size_t)workspace;
+            s->best->threads = plan.workers;
             memcpy(s->best->state, &plan, sizeof plan);
         }
         return;
@@ -268,6 +283,8 @@ const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_p
     const gxi_cpu_kernel *kernel = schedule->algorithm->kernel;
     if (!gxi_cpu_takes(&kernel->types, problem))
         return kernel->types.refusal;
+    if (problem->batch_invariant && !keeps_order(kernel, gxi_cpu_order_setter(context, problem)))
+        return GXI_CPU_OUT_OF_ORDER;
     const gxi_cpu_kernel *packer =
         gxi_cpu_device_of(context)->packer[problem->operand[GXI_B].dtype];
     const gxi_cpu_kernel *unpacker = problem->packed_b && kernel != packer ? packer : NULL;

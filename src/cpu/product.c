@@ -13,7 +13,7 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
     product->alpha = &problem->alpha;
     product->beta = &problem->beta;
     product->first_k = product->first_col = 0;
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+    for (gxi_operand operand = 0; operand < GXI_ALPHA; operand++) {
         const gxi_matrix *matrix = &problem->operand[operand];
         gxi_cpu_view *view = &product->operand[operand];
         /* An operand that is never read gets a real address, as arithmetic on NULL is undefined. */
@@ -21,9 +21,8 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
         if (!gxi_gemm_has(problem, operand) || (problem->k == 0 && operand <= GXI_B))
             continue;
         const bool is_packed = operand == GXI_B && problem->packed_b;
-        const int64_t size = is_packed ? 1 : gxi_cpu_size_of(matrix->dtype);
-        view->data =
-            (uint8_t *)data[operand] + size * gxi_gemm_batch_offset(problem, operand, index);
+        const int64_t size = gxi_cpu_stride_unit(problem, operand);
+        view->data = gxi_gemm_matrix_at(problem, operand, data[operand], size, index);
         if (!is_packed) {
             view->row_stride = operand == GXI_B_ZERO ? 0 : size * matrix->row_stride;
             view->col_stride = operand == GXI_A_ZERO ? 0 : size * matrix->col_stride;
@@ -42,7 +41,7 @@ void gxi_cpu_product_narrow(gxi_cpu_product *product, int64_t row, int64_t m, in
     product->k = gxi_min(k, product->k - depth);
     product->first_k += depth;
     product->first_col += col;
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+    for (gxi_operand operand = 0; operand < GXI_ALPHA; operand++) {
         gxi_cpu_view *view = &product->operand[operand];
         view->data =
             gxi_cpu_at(view, operand == GXI_B ? depth : row, operand == GXI_A ? depth : col);

@@ -18,7 +18,7 @@ typedef struct gxi_cpu_view {
 typedef struct gxi_cpu_product {
     int64_t m, n, k;
     /* A scalar zero point is a view with strides of 0. */
-    gxi_cpu_view operand[GXI_OPERAND_COUNT];
+    gxi_cpu_view operand[GXI_ALPHA];
     const gxi_scalar *alpha, *beta;
     /* A packed B has no strides. Its view stays on the whole matrix, and these place the part. */
     int64_t first_k, first_col;
@@ -40,6 +40,12 @@ GXI_INLINE int64_t gxi_cpu_size_of(gx_dtype dtype) {
         [GX_E4M3] = 1,     [GX_E5M2] = 1, [GX_F16] = 2,  [GX_BF16] = 2, [GX_F32] = 4,
         [GX_F64] = 8,      [GX_C64] = 8,  [GX_C128] = 16};
     return sizes[dtype];
+}
+
+/* The bytes that an operand's strides count. */
+GXI_INLINE int64_t gxi_cpu_stride_unit(const gxi_gemm_problem *problem, gxi_operand operand) {
+    return operand == GXI_B && problem->packed_b ? 1
+                                                 : gxi_cpu_size_of(problem->operand[operand].dtype);
 }
 
 GXI_INLINE uint8_t *gxi_cpu_at(const gxi_cpu_view *view, int64_t row, int64_t col) {

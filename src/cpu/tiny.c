@@ -7,6 +7,7 @@ static const double run_cycles = 20;
 static const double epilogue_tile_cycles = 150;
 static const double float_epilogue_cycles = 60;
 static const double pack_cycles = 30;
+static const double pointer_cycles = 40;
 
 typedef struct tiny_plan {
     const gxi_cpu_tiny_kernel *kernel;
@@ -19,12 +20,34 @@ typedef struct job {
     void *const *data;
 } job;
 
+/* Kernels step through a batch by strides, so with pointers each matrix is a problem of its own. */
+static void multiply_each(const job *work, int64_t first, int64_t end) {
+    const gxi_gemm_problem *problem = work->problem;
+    gxi_gemm_problem single = *problem;
+    single.batch = 1;
+    single.batch_rank = 0;
+    for (gxi_operand operand = GXI_A; operand <= GXI_D; operand++)
+        single.operand[operand].pointers = false;
+    for (int64_t index = first; index < end; index++) {
+        void *data[GXI_OPERAND_COUNT] = {0};
+        for (gxi_operand operand = 0; operand < GXI_ALPHA; operand++)
+            if (gxi_gemm_has(problem, operand))
+                data[operand] = gxi_gemm_matrix_at(problem, operand, work->data[operand],
+                                                   gxi_cpu_stride_unit(problem, operand), index);
+        work->plan->kernel->multiply(&single, data, 0, 1);
+    }
+}
+
 static void multiply_share(const void *closure, int64_t index, int worker) {
     (void)worker;
     const job *work = closure;
     const gxi_gemm_problem *problem = work->problem;
     const int64_t share = gxi_ceil_div(problem->batch, work->plan->workers);
     const int64_t end = gxi_min((index + 1) * share, problem->batch);
+    if (gxi_gemm_has_pointers(problem)) {
+        multiply_each(work, index * share, end);
+        return;
+    }
     const int64_t axis = problem->batch_shape[problem->batch_rank - 1];
     for (int64_t first = index * share; first < end;) {
         const int64_t count = gxi_min(axis - first % axis, end - first);
@@ -36,7 +59,7 @@ static void multiply_share(const void *closure, int64_t index, int worker) {
 static gx_status run(const gx_context *context, const gxi_gemm_problem *problem,
                      const gxi_gemm_schedule *schedule, const gxi_gemm_args *args) {
     const tiny_plan *plan = (const tiny_plan *)schedule->state;
-    if (problem->batch == 1) {
+    if (problem->batch == 1 && !gxi_gemm_has_pointers(problem)) {
         plan->kernel->multiply(problem, args->data, 0, 1);
     } else {
         const job work = {plan, problem, args->data};
@@ -49,6 +72,7 @@ static gx_status run(const gx_context *context, const gxi_gemm_problem *problem,
  * thread, so that the number of threads cannot change the order of a sum. */
 static void share_batch(const gx_context *context, const gxi_gemm_problem *problem, double each,
                         gxi_gemm_schedule *schedule) {
+    each += gxi_gemm_has_pointers(problem) ? pointer_cycles : 0;
     const int workers =
         (int)gxi_min(gxi_cpu_workers_for(context, each * (double)problem->batch), problem->batch);
     const int counted = problem->sum == GX_I32 ? workers : 1;
@@ -57,6 +81,7 @@ static void share_batch(const gx_context *context, const gxi_gemm_problem *probl
     *(tiny_plan *)schedule->state = (tiny_plan){schedule->algorithm->kernel, workers};
     schedule->seconds = cycles * GXI_CPU_SECONDS_PER_CYCLE;
     schedule->workspace_bytes = 0;
+    schedule->threads = workers;
     schedule->run = run;
 }
 
@@ -98,6 +123,8 @@ const char *gxi_cpu_schedule_tiny_floats(const gx_context *context, const gxi_ge
         return kernel->types.refusal;
     if (problem->packed_b && gxi_cpu_device_of(context)->packer[b->dtype] != packer)
         return "B is packed for another kernel";
+    if (problem->batch_invariant && packer != gxi_cpu_order_setter(context, problem))
+        return GXI_CPU_OUT_OF_ORDER;
     if (problem->m > GXI_CPU_TINY_SIDE || problem->n > GXI_CPU_TINY_SIDE)
         return "m or n is over 32";
     if (problem->k == 0 || problem->k > GXI_CPU_TINY_K_BYTES / packer->packed_size)

@@ -126,7 +126,8 @@ static double launch_ns(const gxi_cuda_product *product, const tiling *t,
 
 static double preparation_ns(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work) {
     const gxi_cuda_weights *w = product->device->weights;
-    double ns = w->pass * ((work->copies[0] || work->copies[1]) + (work->sums[0] || work->sums[1]));
+    double ns = w->pass * ((work->copies[0] || work->copies[1] || work->checks_alignment) +
+                           (work->sums[0] || work->sums[1]));
     for (int i = 0; i < 2; i++) {
         const gxi_cuda_factor *factor = &product->factor[i];
         const double bytes = (double)gxi_cuda_factor_bytes(factor) / product->device->bytes_per_ns;
@@ -145,22 +146,28 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
     const tiling t = tile(product, row->blocks_per_processor);
     const traffic loads = traffic_of(product, &t, &w->wgmma, work->factors);
     const double m = product->tile->tile_m, n = product->tile->tile_n;
-    const bool bytes = product->factor[GXI_A].lines.element_bytes == 1;
+    const bool bytes = product->factor[GXI_B].lines.element_bytes == 1;
+    const bool widens = !bytes && product->factor[GXI_A].lines.element_bytes == 1;
+    const double products = row->family == &gxi_cuda_thirds_family ? w->wgmma_thirds : 1;
     const bool promotes = bytes && product->problem.sum != GX_I32;
     const bool a_in_registers = bytes && !work->factors[GXI_A].k_major;
     const bool b_transposed = bytes && !work->factors[GXI_B].k_major;
-    const double step = slowest(m * n * w->wgmma_area *
-                                    (promotes ? w->wgmma_fp8
-                                     : bytes  ? 1
-                                              : w->wgmma_half),
-                                m * (w->wgmma_a_row + a_in_registers * w->wgmma_a_in_registers) +
-                                    n * (w->wgmma_b_row + b_transposed * w->wgmma_b_transposed));
+    const double step =
+        products *
+        slowest(m * n * w->wgmma_area *
+                    (promotes ? w->wgmma_fp8
+                     : bytes  ? 1
+                              : w->wgmma_half),
+                m * (widens ? w->wgmma_a_widened
+                            : w->wgmma_a_row + a_in_registers * w->wgmma_a_in_registers) +
+                    n * (w->wgmma_b_row + b_transposed * w->wgmma_b_transposed));
     const double loop = slowest(t.steps * step, loads.tile_ns * w->wgmma_lone_processor);
     const double lone_step =
-        slowest(slowest(w->wgmma_step + promotes * n * w->wgmma_step_promoted +
+        slowest(slowest(products * w->wgmma_step + widens * w->wgmma_step_widened +
+                            promotes * n * w->wgmma_step_promoted +
                             a_in_registers * w->wgmma_step_a_in_registers,
                         b_transposed * (w->wgmma_step_transposed + n * w->wgmma_step_b_transposed)),
-                (w->wgmma_load + (m + n) * w->wgmma_load_row) / (row->stages - 1));
+                (w->wgmma_load + (m + n) * w->wgmma_load_row) / (row->stages * (1 + widens) - 1));
 
     const bool row_major = gxi_cuda_d_is_row_major(&product->problem);
     const double slices = ceil(t.rows[GXI_B] / 32), warps = ceil(t.rows[GXI_A] / 16);
@@ -202,7 +209,9 @@ static double relative_work(const gxi_cuda_product *product) {
                                       product->factor[GXI_B].lines.element_bytes);
     if (narrowest < 4)
         return narrowest == 1 && sum != GX_I32 ? w->mma_widened : 1;
-    const double real = gxi_has_f32_parts(sum) ? w->mma_f32 : w->mma_f64;
+    const double real = product->row->tf32       ? w->mma_tf32
+                        : gxi_has_f32_parts(sum) ? w->mma_f32
+                                                 : w->mma_f64;
     return gxi_dtype(sum)->kind == GXI_COMPLEX ? 2 * real : real;
 }
 
@@ -256,11 +265,6 @@ double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes) {
     const gxi_cuda_weights *w = product->device->weights;
     const double byte = product->problem.sum == GX_C64 ? w->complex_cut_byte : w->cut_byte;
     return 1e-9 * (w->thirds + (double)moved * byte / product->device->bytes_per_ns);
-}
-
-double gxi_cuda_widening_seconds(const gxi_cuda_product *product, int64_t bytes) {
-    const gxi_cuda_weights *w = product->device->weights;
-    return 1e-9 * (w->pass + (double)bytes * w->widened_byte / product->device->bytes_per_ns);
 }
 
 double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product) {

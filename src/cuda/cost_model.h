@@ -8,6 +8,7 @@
 typedef struct gxi_cuda_wgmma_work {
     bool copies[2], sums[2];
     gxi_cuda_factor factors[2]; /* after any copy */
+    bool checks_alignment;      /* in a pass that copies nothing if all is well */
     bool tma_stores;
 } gxi_cuda_wgmma_work;
 
@@ -20,7 +21,7 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
 double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work);
 /* What f32 in thirds takes besides its wgmma kernel, if the thirds are so many bytes. */
 double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes);
-double gxi_cuda_widening_seconds(const gxi_cuda_product *product, int64_t bytes);
+
 double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product);
 
 #endif

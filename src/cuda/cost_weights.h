@@ -24,16 +24,19 @@
 #define GXI_CUDA_KERNEL_WEIGHTS(X)                                                                 \
     /* wgmma's throughput, for a step of a tile. */                                                \
     X(wgmma_area)                                                                                  \
-    X(wgmma_half) /* this and the next: against int8 */                                            \
+    X(wgmma_half) /* this and the next two: against int8 */                                        \
     X(wgmma_fp8)                                                                                   \
+    X(wgmma_thirds)                                                                                \
     X(wgmma_a_row)                                                                                 \
     X(wgmma_b_row)                                                                                 \
     X(wgmma_a_in_registers)                                                                        \
+    X(wgmma_a_widened)                                                                             \
     X(wgmma_b_transposed)                                                                          \
     X(wgmma_lone_processor) /* its time for loads with the L2 to itself, as a share */             \
     /* Its latency, for a step. */                                                                 \
     X(wgmma_step)                                                                                  \
     X(wgmma_step_promoted)                                                                         \
+    X(wgmma_step_widened)                                                                          \
     X(wgmma_step_a_in_registers)                                                                   \
     X(wgmma_step_transposed)                                                                       \
     X(wgmma_step_b_transposed)                                                                     \
@@ -59,8 +62,7 @@
     X(copied_byte) /* in bytes at the memory's peak rate */                                        \
     X(copy_block)                                                                                  \
     X(thirds)                                                                                      \
-    X(cut_byte) /* this and the next two: as for a copied byte */                                  \
-    X(widened_byte)                                                                                \
+    X(cut_byte) /* this and the next: as for a copied byte */                                      \
     X(complex_cut_byte)                                                                            \
     /* A warp's work under mma.sync, for a step. */                                                \
     X(mma_step)                                                                                    \
@@ -73,8 +75,9 @@
     X(mma_patch)                                                                                   \
     X(mma_transposed_fragment)                                                                     \
     X(mma_block)                                                                                   \
-    X(mma_widened) /* this and the next two: against int8 */                                       \
+    X(mma_widened) /* this and the next three: against int8 */                                     \
     X(mma_f32)                                                                                     \
+    X(mma_tf32)                                                                                    \
     X(mma_f64)                                                                                     \
     /* And for a tile. */                                                                          \
     X(mma_setup)                                                                                   \

@@ -3,6 +3,8 @@
 #include "core/status.h"
 #include "cuda/driver.h"
 #include "cuda/gemm_algorithms.h"
+#include "cuda/gemm_driver.h"
+#include "cuda/gemm_group.h"
 #include "cuda/kernels.h"
 #include "cuda/repack.h"
 #include "cuda/timing.h"
@@ -94,6 +96,17 @@ static gx_status pack_b(gx_context *context, const gxi_gemm_problem *problem, co
                            gxi_cuda_pack_b(context->device, problem, b, packed, stream));
 }
 
+static gx_status transpose_words(gx_context *context, const gxi_gemm_problem *problem,
+                                 const void *from, void *to, int64_t pitch, gx_stream stream) {
+    GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_transpose_words(context->device, problem, from,
+                                                                     to, pitch, stream));
+}
+
+static gx_status run_group(gx_context *context, gxi_gemm_member *members, int64_t count,
+                           gx_stream stream) {
+    GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_run_group(context, members, count, stream));
+}
+
 static gx_status time_calls(gx_context *context, gxi_timed_call call, void *closure, int64_t calls,
                             int samples, double *seconds) {
     GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_time(call, closure, calls, samples, seconds));
@@ -111,5 +124,8 @@ const gxi_backend gxi_cuda_backend = {
     .return_scratch = return_scratch,
     .packed_format = packed_format,
     .pack_b = pack_b,
+    .transpose_words = transpose_words,
+    .schedule_like = gxi_cuda_schedule_like,
+    .run_group = run_group,
     .time = time_calls,
 };

@@ -10,6 +10,8 @@
 #define OLDEST_SM 80
 /* Earlier drivers cannot capture an overlapped launch in a graph. */
 #define DRIVER_WITH_OVERLAP 12030
+/* Earlier compilers lack large parameters, or the fence for a tensor map in global memory. */
+#define NVRTC_WITH_GROUPS 1203
 /* The share of the device's memory that the pool keeps, rather than map it again after each
  * synchronisation. */
 #define KEPT_SCRATCH_SHARE 32
@@ -67,6 +69,7 @@ static gx_status read_properties(gxi_cuda_device *device, gx_device_info *info) 
                         info->name, major, minor);
     GXI_TRY(cap_sm(device));
     device->overlaps_launches = device->sm >= 90 && gxi_cu.version >= DRIVER_WITH_OVERLAP;
+    device->merges_launches = 100 * device->nvrtc.major + device->nvrtc.minor >= NVRTC_WITH_GROUPS;
     /* Two transfers a clock. Some integrated GPUs report no clock. */
     device->bytes_per_ns = fmax(2e-6 * memory_khz * bus_bits / 8, 100);
     device->reads_host_memory = pageable;

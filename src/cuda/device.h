@@ -21,6 +21,7 @@ typedef struct gxi_cuda_device {
     double bytes_per_ns; /* the memory's peak */
     const gxi_cuda_weights *weights;
     bool overlaps_launches;
+    bool merges_launches;   /* of a group's members */
     bool reads_host_memory; /* any host address works in a kernel */
     void *scratch_pool;     /* NULL if the driver has no pools on this device */
     gxi_nvrtc nvrtc;

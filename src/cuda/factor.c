@@ -47,18 +47,21 @@ static gxi_cuda_factor describe(const gxi_gemm_problem *problem, gxi_operand ope
     if (lines->count == 1)
         lines->line_stride = gxi_round_up(lines->length, 16);
 
-    int64_t offsets = lines->line_stride | (data ? (intptr_t)data : matrix->misaligned);
+    lines->indirect = matrix->pointers;
+    int64_t offsets = data ? (intptr_t)data : matrix->misaligned;
     for (int axis = 0; axis < problem->batch_rank; axis++) {
-        lines->batch_stride[axis] = size * matrix->batch_stride[axis];
+        lines->batch_stride[axis] = (matrix->pointers ? 1 : size) * matrix->batch_stride[axis];
         offsets |= lines->batch_stride[axis];
         if (matrix->batch_stride[axis] == 0)
             factor.distinct.shape[axis] = 1;
     }
     factor.distinct.count = gxi_gemm_distinct_matrices(problem, operand);
-    lines->aligned = lines->step == 1 && offsets % 16 == 0;
+    lines->aligned =
+        lines->step == 1 && lines->line_stride % 16 == 0 && (matrix->pointers || offsets % 16 == 0);
     if (data) {
         const gxi_extent extent = gxi_gemm_extent(problem, operand);
         lines->data = data;
+        lines->pointers = data;
         lines->begin = lines->data + extent.begin;
         lines->end = lines->data + extent.end;
     }

@@ -15,15 +15,12 @@
 #define C128 GXI_ONLY(GX_C128)
 
 #define WGMMA(m, n, suffix, ...)                                                                   \
-    ROW("cuda.wgmma." #m "x" #n suffix, m, n, 128, &gxi_cuda_wgmma_family, NARROW, __VA_ARGS__)
+    ROW("cuda.wgmma." #m "x" #n suffix, m, n, 128, &gxi_cuda_wgmma_family, NARROW | F32,        \
+        .tf32 = true, __VA_ARGS__)
 
 /* A step takes 64 terms. The tile counts real rows and columns, of which a complex one makes two. */
 #define THIRDS(factors, bytes, type, m, n, ...)                                                    \
     ROW("cuda.thirds." type "." #m "x" #n, m, n, 64 * (bytes), &gxi_cuda_thirds_family, factors,   \
-        .blocks_per_processor = 1, __VA_ARGS__)
-
-#define WIDENED(m, n, ...)                                                                         \
-    ROW("cuda.widened." #m "x" #n, m, n, 64, &gxi_cuda_widened_family, NARROW, .buffers = 2,       \
         .blocks_per_processor = 1, __VA_ARGS__)
 
 #define WARPS(product, factors, m, n, k, along_m, along_n, along_k, ...)                           \
@@ -31,6 +28,7 @@
         .warps_m = (along_m), .warps_n = (along_n), .warps_k = (along_k), __VA_ARGS__)
 #define MMA(...) WARPS("mma", NARROW, __VA_ARGS__)
 #define FMA(...) WARPS("fma", __VA_ARGS__)
+#define TF32(...) WARPS("tf32", __VA_ARGS__, .tf32 = true)
 #define DMMA(...) WARPS("dmma", __VA_ARGS__)
 
 static const gxi_gemm_algorithm algorithms[] = {
@@ -63,9 +61,6 @@ static const gxi_gemm_algorithm algorithms[] = {
     MMA(16, 16, 128, 1, 1, 4, .teams = 1, .stages = 4, .blocks_per_processor = 8),
     MMA(32, 32, 32, 1, 1, 1, .teams = 4, .stages = 2, .blocks_per_processor = 4),
     MMA(16, 16, 32, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 4),
-    WIDENED(128, 256, .stages = 4, .cluster = 2, .held_slices = 6),
-    WIDENED(128, 128, .stages = 6, .cluster = 1, .held_slices = 2),
-    WIDENED(128, 64, .stages = 8, .cluster = 1),
     THIRDS(F32, 4, "f32", 128, 192, .stages = 5, .cluster = 2, .buffers = 1),
     THIRDS(F32, 4, "f32", 128, 128, .stages = 6, .cluster = 2, .buffers = 2),
     THIRDS(F32, 4, "f32", 128, 64, .stages = 8, .cluster = 1, .buffers = 2),
@@ -77,6 +72,10 @@ static const gxi_gemm_algorithm algorithms[] = {
     FMA(F32 | C64, 32, 32, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 6),
     FMA(F32 | C64, 16, 64, 256, 1, 2, 4, .teams = 1, .stages = 4, .blocks_per_processor = 2),
     FMA(F32 | C64, 16, 16, 64, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 3),
+    TF32(F32, 128, 128, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 2),
+    TF32(F32 | C64, 64, 64, 128, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 3),
+    TF32(F32 | C64, 16, 64, 256, 1, 2, 4, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+
     DMMA(F64, 128, 128, 128, 2, 4, 1, .teams = 1, .stages = 4, .blocks_per_processor = 1),
     DMMA(C128, 64, 128, 256, 2, 4, 1, .teams = 1, .stages = 3, .blocks_per_processor = 1),
     DMMA(F64, 128, 64, 128, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
@@ -93,7 +92,7 @@ void gxi_cuda_list_algorithms(gx_context *context) {
     const gxi_cuda_device *device = context->device;
     for (int i = 0; i < GXI_COUNT(algorithms); i++) {
         const gxi_cuda_family *family = ((const gxi_cuda_row *)algorithms[i].kernel)->family;
-        if (device->sm >= family->lowest_sm && device->hardware_sm <= family->highest_sm)
+        if (gxi_cuda_runs_family(device, family))
             context->algorithms[context->algorithm_count++] = &algorithms[i];
     }
 }

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/status.h"
+#include "cuda/batch_invariance.h"
 #include "cuda/cost_model.h"
 #include "cuda/epilogue.h"
 #include "cuda/split_k.h"
@@ -23,8 +24,10 @@ static int64_t partial_bytes(const gxi_gemm_problem *problem, const gxi_cuda_cho
 }
 
 static int tile_terms(const gxi_gemm_problem *problem, const gxi_gemm_algorithm *algorithm) {
-    return algorithm->info.tile_k / (int)gxi_min(gxi_dtype(problem->operand[GXI_A].dtype)->size,
-                                                 gxi_dtype(problem->operand[GXI_B].dtype)->size);
+    const gxi_cuda_row *row = algorithm->kernel;
+    return algorithm->info.tile_k /
+           (int)row->family->counted_width(gxi_dtype(problem->operand[GXI_A].dtype)->size,
+                                           gxi_dtype(problem->operand[GXI_B].dtype)->size);
 }
 
 /* The pass that starts at term `first_k`. `data` gets its addresses, if `args` has any. */
@@ -85,7 +88,8 @@ static gx_status run_pass(const gx_context *context, const gxi_gemm_problem *pro
     gemm.accumulate = first_k > 0 && !is_split;
     char *scratch =
         args->workspace ? (char *)args->workspace + partial_bytes(problem, choice) : NULL;
-    GXI_TRY(product.row->family->launch(&product, choice->kernels, &gemm, scratch, args->stream));
+    GXI_TRY(product.row->family->launch(&product, choice->kernels, &gemm, scratch,
+                                        gxi_cuda_queue_of(args)));
     if (!is_split)
         return GX_OK;
     return gxi_cuda_sum_splits(context->device, choice->kernels[SPLIT_SUM], problem, args,
@@ -129,11 +133,15 @@ const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_probl
     choice->transposed = way.transposed;
     choice->split_k = gxi_round_up(gxi_ceil_div(k, way.splits * passes), tile_k);
     choice->splits = gxi_min(way.splits, gxi_ceil_div(k, choice->split_k));
+    if (problem->batch_invariant && passes > 1)
+        choice->split_k = longest_split(problem); /* which no tile changes */
     if (choice->splits > 1 && !gxi_cuda_can_split(problem))
         return "D is too large to sum in parts";
 
     gxi_cuda_product product;
     plan_product(context, problem, schedule, &product);
+    if (problem->batch_invariant && !gxi_cuda_keeps_order(&product))
+        return "it does not sum in the order of the batch-invariant flag";
     gxi_cuda_estimate estimate;
     const char *refusal = product.row->family->estimate(&product, &estimate);
     if (refusal)
@@ -169,11 +177,21 @@ static int list_splits(const gx_context *context, const gxi_gemm_problem *proble
     return count;
 }
 
+/* NULL, or why the row is not for these dtypes. */
+static const char *refuse_types(const gxi_gemm_algorithm *algorithm,
+                                const gxi_gemm_problem *problem) {
+    const gxi_cuda_row *row = algorithm->kernel;
+    const gx_dtype a = problem->operand[GXI_A].dtype, b = problem->operand[GXI_B].dtype;
+    if (~row->factors & (GXI_ONLY(a) | GXI_ONLY(b)))
+        return "it does not take these dtypes";
+    if (row->tf32 && gxi_has_f32_parts(a) && problem->math != GX_MATH_TF32)
+        return "it would round to TF32, which the math mode does not allow";
+    return NULL;
+}
+
 int gxi_cuda_list_ways(const gx_context *context, const gxi_gemm_problem *problem,
                        const gxi_gemm_algorithm *algorithm, gxi_cuda_way ways[GXI_CUDA_MAX_WAYS]) {
-    const gxi_cuda_row *row = algorithm->kernel;
-    if (~row->factors &
-        (GXI_ONLY(problem->operand[GXI_A].dtype) | GXI_ONLY(problem->operand[GXI_B].dtype)))
+    if (refuse_types(algorithm, problem))
         return 0;
     const int count = list_splits(context, problem, algorithm, false, ways);
     return count + list_splits(context, problem, algorithm, true, ways + count);
@@ -184,7 +202,7 @@ const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem 
     const size_t limit = gxi_gemm_workspace_limit(problem);
     gxi_cuda_way ways[GXI_CUDA_MAX_WAYS];
     const int count = gxi_cuda_list_ways(context, problem, schedule->algorithm, ways);
-    const char *refusal = "it does not take these dtypes";
+    const char *refusal = refuse_types(schedule->algorithm, problem);
     for (int i = 0; i < count; i++) {
         gxi_gemm_schedule candidate = {.algorithm = schedule->algorithm};
         refusal = gxi_cuda_schedule_as(context, problem, ways[i], &candidate);
@@ -194,6 +212,18 @@ const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem 
             *schedule = candidate;
     }
     return schedule->run ? NULL : refusal;
+}
+
+const char *gxi_cuda_schedule_like(const gx_context *context, const gxi_gemm_problem *problem,
+                                   const gxi_gemm_schedule *leader, gxi_gemm_schedule *schedule) {
+    *schedule = (gxi_gemm_schedule){.algorithm = leader->algorithm};
+    const gxi_cuda_way way = {choice_of(leader)->transposed, choice_of(leader)->splits};
+    const char *refusal = refuse_types(leader->algorithm, problem);
+    if (refusal || (refusal = gxi_cuda_schedule_as(context, problem, way, schedule)))
+        return refusal;
+    return schedule->workspace_bytes > gxi_gemm_workspace_limit(problem)
+               ? "it needs too much scratch"
+               : NULL;
 }
 
 void gxi_cuda_list_kernels(const gx_context *context, const gxi_gemm_problem *problem,
@@ -206,6 +236,9 @@ void gxi_cuda_list_kernels(const gx_context *context, const gxi_gemm_problem *pr
     product.row->family->list_kernels(&product, sources);
     if (choice_of(schedule)->splits > 1)
         sources[SPLIT_SUM] = gxi_cuda_split_sum_source(context->device, problem);
+    for (int i = 0; i < GXI_CUDA_GEMM_KERNELS; i++)
+        if (sources[i].name && problem->grouped && product.device->merges_launches)
+            gxi_kernel_option(&sources[i], "-DGROUPED");
 }
 
 static gx_status load_kernels(gxi_cuda_device *device, const gxi_kernel_source *sources,

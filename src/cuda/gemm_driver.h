@@ -22,6 +22,10 @@ const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem 
 gx_status gxi_cuda_prepare(gx_context *context, const gxi_gemm_problem *problem,
                            gxi_gemm_schedule *schedule);
 
+/* A gxi_backend's `schedule_like`. */
+const char *gxi_cuda_schedule_like(const gx_context *context, const gxi_gemm_problem *problem,
+                                   const gxi_gemm_schedule *leader, gxi_gemm_schedule *schedule);
+
 /* One way for a row to run a problem: which way round, and in about how many parts of k. */
 typedef struct gxi_cuda_way {
     bool transposed;

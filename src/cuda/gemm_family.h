@@ -4,15 +4,15 @@
 
 #include "core/dtype.h"
 #include "cuda/factor.h"
-#include "cuda/kernels.h"
+#include "cuda/queue.h"
 
 typedef struct gxi_cuda_family gxi_cuda_family;
 
-/* A row of the table, besides its name and tile. The tile's k counts bytes of the narrower factor.
- */
+/* A row of the table, besides its name and tile. The tile's k counts bytes. */
 typedef struct gxi_cuda_row {
     const gxi_cuda_family *family;
     gxi_dtype_set factors; /* what A and B may be */
+    bool tf32;             /* it rounds f32 and c64, so takes those only on request */
     int stages;
     int blocks_per_processor;
     int warps_m, warps_n, warps_k, teams;           /* mma.sync only */
@@ -42,6 +42,8 @@ typedef struct gxi_cuda_estimate {
 
 struct gxi_cuda_family {
     int lowest_sm, highest_sm;
+    /* Of factors with these widths, the one in whose bytes a tile counts k. */
+    int64_t (*counted_width)(int64_t a, int64_t b);
     /* NULL, or why the row cannot run the product. */
     const char *(*estimate)(const gxi_cuda_product *product, gxi_cuda_estimate *estimate);
     /* The kernels that `launch` may need, each in a place of its choice; the rest keep no name. */
@@ -49,15 +51,20 @@ struct gxi_cuda_family {
                          gxi_kernel_source sources[GXI_CUDA_FAMILY_KERNELS]);
     /* `gemm` is complete but for its tiles. */
     gx_status (*launch)(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
-                        gxi_kernel_gemm *gemm, char *scratch, gx_stream stream);
+                        gxi_kernel_gemm *gemm, char *scratch, gxi_cuda_queue queue);
 };
 
-/* The places of the mma family's kernels. That for aligned factors needs fewer registers. */
+static inline bool gxi_cuda_runs_family(const gxi_cuda_device *device,
+                                        const gxi_cuda_family *family) {
+    return device->sm >= family->lowest_sm && device->hardware_sm <= family->highest_sm;
+}
+
+/* The places of the families' kernels. That for aligned factors needs fewer registers. */
 enum { GXI_CUDA_MMA_ALIGNED, GXI_CUDA_MMA_ANY_ALIGNMENT };
+enum { GXI_CUDA_STORING_BY_TMA, GXI_CUDA_STORING_BY_THREADS, GXI_CUDA_REPACK, GXI_CUDA_LINE_SUMS };
 
 extern const gxi_cuda_family gxi_cuda_mma_family;
 extern const gxi_cuda_family gxi_cuda_thirds_family;
 extern const gxi_cuda_family gxi_cuda_wgmma_family;
-extern const gxi_cuda_family gxi_cuda_widened_family;
 
 #endif

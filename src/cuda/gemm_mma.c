@@ -52,7 +52,7 @@ static bool fits(const gxi_cuda_product *product) {
 }
 
 static bool has_whole_blocks(const gxi_cuda_factor *factor, int64_t rows, int64_t k) {
-    return factor->lines.aligned &&
+    return factor->lines.aligned && !factor->lines.indirect &&
            (factor->k_major ? k : rows) * factor->lines.element_bytes % 16 == 0;
 }
 
@@ -98,7 +98,7 @@ static const char *product_name(const gxi_cuda_product *product) {
     const gx_dtype sum = product->problem.sum;
     if (product->factor[GXI_A].lines.element_bytes < 4)
         return sum == GX_I32 ? "int8" : "half";
-    return gxi_has_f32_parts(sum) ? "f32" : "f64";
+    return product->row->tf32 ? "tf32" : gxi_has_f32_parts(sum) ? "f32" : "f64";
 }
 
 static gxi_kernel_source source_of(const gxi_cuda_product *product, bool aligned) {
@@ -135,7 +135,7 @@ static void list_kernels(const gxi_cuda_product *product,
 
 // NOLINTBEGIN(readability-non-const-parameter): every family's launch has this type
 static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
-                        gxi_kernel_gemm *gemm, char *scratch, gx_stream stream) {
+                        gxi_kernel_gemm *gemm, char *scratch, gxi_cuda_queue queue) {
     (void)scratch;
     gemm->tiles_m = (unsigned)gxi_ceil_div(gemm->m, product->tile->tile_m);
     gemm->tiles_n = (unsigned)gxi_ceil_div(gemm->n, product->tile->tile_n);
@@ -145,9 +145,10 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     const int which = is_aligned(product) && kernels[GXI_CUDA_MMA_ALIGNED]
                           ? GXI_CUDA_MMA_ALIGNED
                           : GXI_CUDA_MMA_ANY_ALIGNMENT;
-    return gxi_cuda_launch(kernels[which], gxi_ceil_div(gemm->tiles, product->row->teams), stream,
-                           gemm, NULL);
+    return gxi_cuda_enqueue(queue, kernels[which], gxi_ceil_div(gemm->tiles, product->row->teams),
+                            gemm, sizeof *gemm);
 }
 // NOLINTEND(readability-non-const-parameter)
 
-const gxi_cuda_family gxi_cuda_mma_family = {80, INT32_MAX, estimate, list_kernels, launch};
+const gxi_cuda_family gxi_cuda_mma_family = {80,       INT32_MAX,    gxi_min,
+                                             estimate, list_kernels, launch};

@@ -7,10 +7,9 @@
 #include "cuda/cost_model.h"
 #include "cuda/repack.h"
 
-/* The wgmma family needs only the places before these, as its factors come ready. */
-enum { CUT = 2, PLAIN };
+/* The wgmma family does not need these places, as its factors come ready. */
+enum { CUT = GXI_CUDA_REPACK, PLAIN = GXI_CUDA_LINE_SUMS };
 
-#define PRODUCTS 6
 #define BF16_BYTES 2
 #define WIDTH 8 /* the elements that a thread cuts at a time */
 
@@ -62,16 +61,15 @@ static int64_t cut_bytes(const gxi_kernel_thirds *job) {
                         GXI_WORKSPACE_ALIGNMENT);
 }
 
-/* The product of the thirds. Its kernel takes twice as many terms as they hold, as it pairs them
- * up. */
+/* The product of the thirds. */
 static gxi_cuda_product of_thirds(const gxi_cuda_product *product,
                                   const gxi_kernel_thirds jobs[2]) {
     gxi_cuda_product thirds = *product;
     thirds.problem.m = real_rows(product, GXI_A);
     thirds.problem.n = real_rows(product, GXI_B);
     thirds.problem.k = 3 * padded_k(product);
-    thirds.terms = PRODUCTS * padded_k(product);
-    thirds.split_k *= PRODUCTS;
+    thirds.terms = 3 * padded_k(product);
+    thirds.split_k *= 3;
     for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++) {
         const gxi_kernel_thirds *job = &jobs[operand];
         gxi_cuda_factor copy = {job->k_major, {.line_stride = job->pitch * BF16_BYTES}, job->batch};
@@ -119,7 +117,7 @@ static void list_kernels(const gxi_cuda_product *product,
     gxi_kernel_source plain_sources[GXI_CUDA_FAMILY_KERNELS];
     gxi_cuda_mma_family.list_kernels(&plain, plain_sources);
     gxi_cuda_wgmma_family.list_kernels(&thirds, sources);
-    for (int i = 0; i < CUT; i++)
+    for (int i = GXI_CUDA_STORING_BY_TMA; i <= GXI_CUDA_STORING_BY_THREADS; i++)
         if (sources[i].name)
             gxi_kernel_option(&sources[i], "-DRUNS_IF_FLAGGED=0");
     sources[CUT] = gxi_cuda_source(product->device, "thirds", GXI_THIRDS_THREADS);
@@ -129,22 +127,22 @@ static void list_kernels(const gxi_cuda_product *product,
 }
 
 static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
-                        gxi_kernel_gemm *gemm, char *scratch, gx_stream stream) {
+                        gxi_kernel_gemm *gemm, char *scratch, gxi_cuda_queue queue) {
     gxi_kernel_thirds jobs[] = {describe_cut(product, GXI_A), describe_cut(product, GXI_B)};
     gemm->gate = jobs[GXI_A].gate = (unsigned char *)scratch;
     jobs[GXI_A].to = scratch + GXI_GATE_FLAGS;
     jobs[GXI_B].to = scratch + GXI_GATE_FLAGS + cut_bytes(&jobs[GXI_A]);
-    GXI_TRY(gxi_cuda_launch(kernels[CUT], GXI_GATE_FLAGS, stream, &jobs[GXI_A], &jobs[GXI_B]));
+    GXI_TRY(gxi_cuda_enqueue(queue, kernels[CUT], GXI_GATE_FLAGS, jobs, sizeof jobs));
 
     const gxi_cuda_product thirds = of_thirds(product, jobs), plain = by_fma(product);
-    gxi_kernel_gemm paired = *gemm;
-    paired.k = thirds.terms;
-    paired.split_k = thirds.split_k;
-    GXI_TRY(gxi_cuda_wgmma_family.launch(&thirds, kernels, &paired, scratch, stream));
+    gxi_kernel_gemm of_parts = *gemm;
+    of_parts.k = thirds.terms;
+    of_parts.split_k = thirds.split_k;
+    GXI_TRY(gxi_cuda_wgmma_family.launch(&thirds, kernels, &of_parts, scratch, queue));
 
     const gxi_cuda_kernel *const plain_kernels[GXI_CUDA_FAMILY_KERNELS] = {
         [GXI_CUDA_MMA_ANY_ALIGNMENT] = kernels[PLAIN]};
-    return gxi_cuda_mma_family.launch(&plain, plain_kernels, gemm, NULL, stream);
+    return gxi_cuda_mma_family.launch(&plain, plain_kernels, gemm, NULL, queue);
 }
 
-const gxi_cuda_family gxi_cuda_thirds_family = {90, 90, estimate, list_kernels, launch};
+const gxi_cuda_family gxi_cuda_thirds_family = {90, 90, gxi_max, estimate, list_kernels, launch};

@@ -6,8 +6,6 @@
 #include "cuda/repack.h"
 #include "cuda/tensor_map.h"
 
-enum { STORING_BY_TMA, STORING_BY_THREADS, REPACK, LINE_SUMS };
-
 #define BAND_ROWS 2048
 /* Prefetching more slows the previous kernel by as much as it saves this one. */
 #define MAX_PREFETCH_BYTES (4 << 20)
@@ -20,13 +18,23 @@ enum { STORING_BY_TMA, STORING_BY_THREADS, REPACK, LINE_SUMS };
 /* What happens to a factor before the product. */
 typedef struct preparation {
     bool transposes;
-    bool copies; /* at the address in hand */
+    bool copies;            /* at the address in hand */
+    bool copies_misaligned; /* only those matrices, of an array of addresses */
     bool sums;
     int64_t copy_bytes, sums_bytes; /* the scratch set aside */
 } preparation;
 
+/* Of what is multiplied. A may be narrower. */
 static int element_bytes(const gxi_cuda_product *product) {
-    return product->factor[GXI_A].lines.element_bytes;
+    return product->factor[GXI_B].lines.element_bytes;
+}
+
+static bool widens(const gxi_cuda_product *product) {
+    return product->factor[GXI_A].lines.element_bytes < element_bytes(product);
+}
+
+static bool reaches_anywhere(const gxi_cuda_product *product) {
+    return product->factor[GXI_A].lines.indirect || product->factor[GXI_B].lines.indirect;
 }
 
 static bool is_fp8(const gxi_cuda_product *product) {
@@ -47,9 +55,11 @@ static preparation prepare(const gxi_cuda_product *product, gxi_operand operand)
     preparation p = {.sums = operand == GXI_A ? gxi_gemm_has_b_zero(problem)
                                               : gxi_gemm_has_a_zero(problem)};
     const bool kernel_transposes = operand == GXI_A || product->row->transposers > 0;
-    p.transposes = element_bytes(product) == 1 && !factor->k_major &&
-                   (!kernel_transposes || p.sums || !in_place);
-    p.copies = p.transposes || !tma_reads(factor);
+    const int size = factor->lines.element_bytes;
+    p.transposes = !factor->k_major &&
+                   (size == 4 || (size == 1 && (!kernel_transposes || p.sums || !in_place)));
+    p.copies = p.transposes || !tma_reads(factor) || (factor->lines.indirect && p.sums);
+    p.copies_misaligned = factor->lines.indirect && !p.copies;
     if (p.transposes || !in_place || problem->operand[operand].any_alignment)
         p.copy_bytes =
             gxi_round_up(gxi_cuda_repack_bytes(factor, p.transposes), GXI_WORKSPACE_ALIGNMENT);
@@ -92,7 +102,7 @@ static bool describe_d(const gxi_cuda_product *product, const void *data, gxi_tm
         array->line_stride = gxi_round_up(array->length, 32 / size);
     /* A line that ends within a 16-byte block would share that block with what follows it. And rows
      * that split sectors are stored faster by threads, which can mend that. */
-    return (size == 2 || size == 4) && array->length * size % 16 == 0 &&
+    return !d->pointers && (size == 2 || size == 4) && array->length * size % 16 == 0 &&
            (row_major ? d->col_stride : d->row_stride) == 1 &&
            !(row_major && size == 4 && array->line_stride % 8 != 0) && gxi_tma_accepts(array);
 }
@@ -106,8 +116,8 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     const gxi_gemm_problem *problem = &product->problem;
     if (problem->k == 0)
         return "k or alpha is 0, so there is nothing for TMA to load";
-    if (element_bytes(product) != product->factor[GXI_B].lines.element_bytes)
-        return "A and B differ in width";
+    if (product->factor[GXI_A].lines.element_bytes > element_bytes(product))
+        return "the narrower factor must take the place of A";
     if (is_fp8(product) && product->tile->tile_n > 192)
         return "fp8 needs registers for a second sum, which so wide a tile lacks";
     if (element_bytes(product) == 2 && !product->factor[GXI_B].k_major &&
@@ -126,6 +136,7 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
                              : product->factor[GXI_A],
                     b.copies ? gxi_cuda_repacked(&product->factor[GXI_B], b.transposes)
                              : product->factor[GXI_B]},
+        .checks_alignment = a.copies_misaligned || b.copies_misaligned,
         .tma_stores = plans_tma_stores(product),
     };
     result->seconds = gxi_cuda_wgmma_seconds(product, &work);
@@ -133,16 +144,23 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     return NULL;
 }
 
+/* Parameters in a table, and addresses in arrays, take registers that constants do not. */
+static bool has_busy_producer(const gxi_cuda_product *product) {
+    return product->problem.grouped || reaches_anywhere(product);
+}
+
 /* Slices are held in what registers the sums, the fragments and the epilogue leave over. */
 static int held_slices(const gxi_cuda_product *product, bool a_in_registers, bool tma_stores) {
     const gxi_gemm_problem *problem = &product->problem;
-    /* If threads also load C, holding any makes ptxas serialise the products and spill. */
-    if (is_fp8(product) || (!tma_stores && gxi_gemm_has(problem, GXI_C)))
+    /* If threads also load C, holding any makes ptxas serialise the products and spill. In a
+     * group, most blocks have only one tile. */
+    if (is_fp8(product) || problem->grouped || (!tma_stores && gxi_gemm_has(problem, GXI_C)))
         return 0;
     const int epilogue = (tma_stores ? 0 : 2) +
                          (gxi_gemm_has(problem, GXI_C) || problem->operand[GXI_D].dtype == GX_I64);
     const int spare = 14 - product->tile->tile_n / 32 - epilogue - a_in_registers -
-                      2 * gxi_gemm_has_b_zero(problem);
+                      2 * gxi_gemm_has_b_zero(problem) - widens(product) -
+                      has_busy_producer(product) - gxi_gemm_has_device_scalars(problem);
     return (int)gxi_min(product->row->held_slices, gxi_max(spare, 0));
 }
 
@@ -158,9 +176,11 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_maj
         product->device, "gemm_wgmma", 32 * (consumer_warps + transposers + producer_warps));
     const int buffer_bytes =
         consumer_warps * (tma_stores ? row->buffers * SLICE_BYTES : SLICE_BYTES * 5 / 4);
-    const int stage_bytes = (tile->tile_m + tile->tile_n) * STEP_BYTES + BARRIER_BYTES;
+    const int stage_bytes =
+        (tile->tile_m / (widens(product) ? 2 : 1) + tile->tile_n) * STEP_BYTES + BARRIER_BYTES;
     const int room = gxi_cuda_block_shared_bytes(product->device, row->blocks_per_processor);
-    const int stages = (int)gxi_min(row->stages, (room - buffer_bytes) / stage_bytes);
+    const int stages =
+        (int)gxi_min(row->stages * (widens(product) ? 2 : 1), (room - buffer_bytes) / stage_bytes);
     source.cluster = row->cluster;
     source.shared_bytes = stages * stage_bytes + buffer_bytes;
     gxi_kernel_option(
@@ -169,12 +189,15 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_maj
         "-DA_K_MAJOR=%d -DTRANSPOSERS=%d -DTMA_STORES=%d -DBUFFERS=%d -DHELD_SLICES=%d",
         tile->tile_m, tile->tile_n, stages, row->cluster, row->blocks_per_processor, a_k_major,
         transposers, tma_stores, row->buffers,
-        held_slices(product, bytes && !a_k_major, tma_stores));
+        held_slices(product, widens(product) || (bytes && !a_k_major), tma_stores));
     gxi_kernel_option(&source, "-DWRITER=%s_writer.cuh",
                       product->problem.sum == GX_C64 ? "complex" : "slice");
     gxi_kernel_option(&source, "-DB_K_MAJOR=%d -DELEMENT_BYTES=%d -DFLOAT_SUMS=%d -DTHIRDS=%d",
                       b_k_major, element_bytes(product), product->problem.sum != GX_I32,
                       row->family == &gxi_cuda_thirds_family);
+    gxi_kernel_option(&source, "-DWIDENS=%d -DMAPS_REACH_ANYWHERE=%d -DPRODUCER_REGISTERS=%d",
+                      widens(product), reaches_anywhere(product),
+                      has_busy_producer(product) ? 40 : 24);
     gxi_cuda_epilogue_options(&source, &product->problem);
     return source;
 }
@@ -185,27 +208,31 @@ static void list_kernels(const gxi_cuda_product *product,
     const bool a_k_major = product->factor[GXI_A].k_major || a.transposes;
     const bool b_k_major = product->factor[GXI_B].k_major || b.transposes;
     if (plans_tma_stores(product))
-        sources[STORING_BY_TMA] = source_of(product, a_k_major, b_k_major, true);
+        sources[GXI_CUDA_STORING_BY_TMA] = source_of(product, a_k_major, b_k_major, true);
     if (!plans_tma_stores(product) || product->problem.operand[GXI_D].any_alignment)
-        sources[STORING_BY_THREADS] = source_of(product, a_k_major, b_k_major, false);
+        sources[GXI_CUDA_STORING_BY_THREADS] = source_of(product, a_k_major, b_k_major, false);
     if (a.copy_bytes || b.copy_bytes)
-        sources[REPACK] = gxi_cuda_repack_source(product->device);
+        sources[GXI_CUDA_REPACK] = gxi_cuda_repack_source(
+            product->device, reaches_anywhere(product), element_bytes(product) == 4);
     if (a.sums || b.sums)
-        sources[LINE_SUMS] = gxi_cuda_line_sums_source(product->device);
+        sources[GXI_CUDA_LINE_SUMS] = gxi_cuda_line_sums_source(product->device);
 }
 
 /* Copies and sums what needs it, and leaves in `factors` what the product is to read. */
 static gx_status prepare_factors(const gxi_cuda_product *product,
                                  const gxi_cuda_kernel *const *kernels, const gxi_kernel_gemm *gemm,
-                                 char *scratch, gx_stream stream, gxi_cuda_factor factors[2],
+                                 char *scratch, gxi_cuda_queue queue, gxi_cuda_factor factors[2],
                                  gxi_kernel_tma *tma) {
     gxi_kernel_repack copies[2] = {0};
     gxi_kernel_line_sums sums[2] = {0};
     int64_t used = 0;
     for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++) {
         const preparation p = prepare(product, operand);
-        if (p.copies)
+        if (p.copies || p.copies_misaligned)
             copies[operand] = gxi_cuda_repack(&factors[operand], p.transposes, scratch + used);
+        if (p.copies_misaligned)
+            gxi_cuda_skip_aligned(&copies[operand]);
+        tma->reads_in_place[operand] = p.copies_misaligned;
         used += p.copy_bytes;
         if (p.sums)
             sums[operand] =
@@ -216,19 +243,32 @@ static gx_status prepare_factors(const gxi_cuda_product *product,
     const int64_t copy_blocks = (int64_t)copies[0].blocks + copies[1].blocks;
     const int64_t sum_blocks = (int64_t)sums[0].blocks + sums[1].blocks;
     if (copy_blocks > 0)
-        GXI_TRY(gxi_cuda_launch(kernels[REPACK], copy_blocks, stream, &copies[0], &copies[1]));
+        GXI_TRY(
+            gxi_cuda_enqueue(queue, kernels[GXI_CUDA_REPACK], copy_blocks, copies, sizeof copies));
     if (sum_blocks > 0)
-        GXI_TRY(gxi_cuda_launch(kernels[LINE_SUMS], sum_blocks, stream, &sums[0], &sums[1]));
+        GXI_TRY(
+            gxi_cuda_enqueue(queue, kernels[GXI_CUDA_LINE_SUMS], sum_blocks, sums, sizeof sums));
     return GX_OK;
 }
 
-/* A box is one of `shares` parts of a tile's lines. */
-static gx_status encode_factor(const gxi_cuda_factor *factor, const gxi_kernel_gemm *gemm, int rows,
-                               int terms, int shares, gxi_tensor_map *map, long long *steps) {
-    const gxi_tma_array array = gxi_tma_array_of_lines(&factor->lines, &gemm->batch);
-    const bool by_rows = !factor->k_major && factor->lines.element_bytes == 1;
-    return gxi_tma_encode(&array, by_rows ? rows : STEP_BYTES,
-                          (factor->k_major ? rows : terms) / shares, map, steps);
+/* `factor` is the product's own, or its copy. The blocks of a cluster each load a part of B's
+ * lines. */
+static gx_status encode_factor(const gxi_cuda_product *product, gxi_operand operand,
+                               const gxi_cuda_factor *factor, gxi_tensor_map *map,
+                               gxi_kernel_tma *tma) {
+    const gxi_tma_array array = gxi_tma_array_of_lines(&factor->lines, &factor->distinct);
+    const int size = factor->lines.element_bytes, terms = product->tile_terms;
+    const int rows = operand == GXI_A ? product->tile->tile_m : product->tile->tile_n;
+    const int length = (factor->k_major ? terms * size
+                        : size == 1     ? rows
+                                        : STEP_BYTES) /
+                       array.element_bytes;
+    const int count =
+        (factor->k_major ? rows : terms) / (operand == GXI_A ? 1 : product->row->cluster);
+    return reaches_anywhere(product)
+               ? gxi_tma_encode_anywhere(&array, length, count, map, tma->batch_stride[operand],
+                                         &tma->first_matrix[operand])
+               : gxi_tma_encode(&array, length, count, map, tma->batch_stride[operand]);
 }
 
 static gx_status encode_d(const gxi_cuda_product *product, const gxi_tma_array *d,
@@ -239,18 +279,20 @@ static gx_status encode_d(const gxi_cuda_product *product, const gxi_tma_array *
 }
 
 static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
-                        gxi_kernel_gemm *gemm, char *scratch, gx_stream stream) {
+                        gxi_kernel_gemm *gemm, char *scratch, gxi_cuda_queue queue) {
     const gxi_cuda_row *row = product->row;
     gxi_cuda_factor factors[2] = {product->factor[GXI_A], product->factor[GXI_B]};
     gxi_kernel_tma tma = {0};
-    GXI_TRY(prepare_factors(product, kernels, gemm, scratch, stream, factors, &tma));
-    const gx_algorithm_info *tile = product->tile;
-    GXI_TRY(encode_factor(&factors[GXI_A], gemm, tile->tile_m, product->tile_terms, 1, &tma.a_map,
-                          tma.a_batch_stride));
-    GXI_TRY(encode_factor(&factors[GXI_B], gemm, tile->tile_n, product->tile_terms, row->cluster,
-                          &tma.b_map, tma.b_batch_stride));
+    GXI_TRY(prepare_factors(product, kernels, gemm, scratch, queue, factors, &tma));
+    for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++) {
+        if (tma.reads_in_place[operand])
+            GXI_TRY(encode_factor(product, operand, &product->factor[operand],
+                                  &tma.in_place_maps[operand], &tma));
+        GXI_TRY(encode_factor(product, operand, &factors[operand], &tma.maps[operand], &tma));
+    }
     gxi_tma_array d;
-    const bool tma_stores = kernels[STORING_BY_TMA] && describe_d(product, gemm->d.data, &d);
+    const bool tma_stores =
+        kernels[GXI_CUDA_STORING_BY_TMA] && describe_d(product, gemm->d.data, &d);
     if (tma_stores)
         GXI_TRY(encode_d(product, &d, &tma));
 
@@ -263,10 +305,12 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
         MAX_PREFETCH_BYTES;
     /* Checks have shown that a C at D's address is exactly D. */
     tma.adds_to_d = tma_stores && product->problem.sum == GX_I32 && gemm->c.data == gemm->d.data &&
-                    gemm->beta.integer == 1;
+                    !gemm->c.indirect && gemm->beta.integer == 1;
     const int64_t clusters = product->device->processors * row->blocks_per_processor / row->cluster;
-    return gxi_cuda_launch(kernels[tma_stores ? STORING_BY_TMA : STORING_BY_THREADS],
-                           gxi_min(gemm->tiles, clusters) * row->cluster, stream, gemm, &tma);
+    tma.gemm = *gemm;
+    return gxi_cuda_enqueue(
+        queue, kernels[tma_stores ? GXI_CUDA_STORING_BY_TMA : GXI_CUDA_STORING_BY_THREADS],
+        gxi_min(gemm->tiles, clusters) * row->cluster, &tma, sizeof tma);
 }
 
-const gxi_cuda_family gxi_cuda_wgmma_family = {90, 90, estimate, list_kernels, launch};
+const gxi_cuda_family gxi_cuda_wgmma_family = {90, 90, gxi_max, estimate, list_kernels, launch};

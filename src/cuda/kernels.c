@@ -22,6 +22,8 @@ gxi_kernel_source gxi_cuda_source(const gxi_cuda_device *device, const char *nam
     gxi_kernel_option(&source, "-arch=sm_%d%s -DSM=%d -DOVERLAP_LAUNCHES=%d", device->hardware_sm,
                       device->hardware_sm == 90 && device->sm == 90 ? "a" : "", device->sm,
                       device->overlaps_launches);
+    /* Left to fuse as it likes, the compiler would round one formula differently in each kernel. */
+    gxi_kernel_option(&source, "--fmad=false");
     return source;
 }
 
@@ -107,7 +109,7 @@ void gxi_cuda_unload_kernels(gxi_cuda_device *device) {
 }
 
 gx_status gxi_cuda_launch(const gxi_cuda_kernel *kernel, int64_t blocks, gx_stream stream,
-                          const void *first, const void *second) {
+                          const void *parameters) {
     const gxi_kernel_source *source = &kernel->source;
     gxi_cu_launch_attribute attributes[2];
     gxi_cu_launch_config config = {
@@ -123,6 +125,6 @@ gx_status gxi_cuda_launch(const gxi_cuda_kernel *kernel, int64_t blocks, gx_stre
     if (kernel->overlaps_launches)
         attributes[config.attribute_count++] = (gxi_cu_launch_attribute){
             GXI_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
-    void *parameters[] = {(void *)first, (void *)second};
-    return GXI_CU(cuLaunchKernelEx, &config, kernel->function, parameters, NULL);
+    return GXI_CU(cuLaunchKernelEx, &config, kernel->function, (void *[]){(void *)parameters},
+                  NULL);
 }

@@ -13,8 +13,8 @@ gx_status gxi_cuda_load_kernel(gxi_cuda_device *device, const gxi_kernel_source 
                                const gxi_cuda_kernel **kernel);
 void gxi_cuda_unload_kernels(gxi_cuda_device *device);
 
-/* Kernels take one or two structs. */
+/* Kernels take one struct. */
 gx_status gxi_cuda_launch(const gxi_cuda_kernel *kernel, int64_t blocks, gx_stream stream,
-                          const void *first, const void *second);
+                          const void *parameters);
 
 #endif

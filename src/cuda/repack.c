@@ -5,6 +5,8 @@
 
 /* Padding to whole cache lines makes TMA faster, but it counts against the scratch limit. */
 #define MAX_PADDING_BYTES (8 << 20)
+/* Enough to keep the memory busy, and few enough to leave at once if nothing is misaligned. */
+#define SKIPPING_BLOCKS 256
 
 int64_t gxi_cuda_repack_pitch(int64_t lines, int64_t length) {
     const int64_t padded = gxi_round_up(length, 128), padding = padded - length;
@@ -12,8 +14,10 @@ int64_t gxi_cuda_repack_pitch(int64_t lines, int64_t length) {
     return affordable ? padded : gxi_round_up(length, 16);
 }
 
-gxi_kernel_source gxi_cuda_repack_source(const gxi_cuda_device *device) {
-    return gxi_cuda_source(device, "repack", GXI_REPACK_THREADS);
+gxi_kernel_source gxi_cuda_repack_source(const gxi_cuda_device *device, bool pointers, bool words) {
+    gxi_kernel_source source = gxi_cuda_source(device, "repack", GXI_REPACK_THREADS);
+    gxi_kernel_option(&source, "-DPOINTER_ARRAYS=%d -DWORDS=%d", pointers, words);
+    return source;
 }
 
 gxi_kernel_source gxi_cuda_line_sums_source(const gxi_cuda_device *device) {
@@ -22,13 +26,14 @@ gxi_kernel_source gxi_cuda_line_sums_source(const gxi_cuda_device *device) {
 
 gxi_cuda_factor gxi_cuda_repacked(const gxi_cuda_factor *factor, bool transpose) {
     const gxi_kernel_lines *from = &factor->lines;
-    gxi_cuda_factor copy = {.k_major = factor->k_major != transpose,
-                            .lines = {.count = transpose ? from->length : from->count,
-                                      .length = transpose ? from->count : from->length,
-                                      .step = 1,
-                                      .aligned = true,
-                                      .element_bytes = from->element_bytes},
-                            .distinct = factor->distinct};
+    gxi_cuda_factor copy = {
+        .k_major = factor->k_major != transpose,
+        .lines = {.count = transpose ? from->length / from->element_bytes : from->count,
+                  .length = transpose ? from->count * from->element_bytes : from->length,
+                  .step = 1,
+                  .aligned = true,
+                  .element_bytes = from->element_bytes},
+        .distinct = factor->distinct};
     gxi_kernel_lines *lines = &copy.lines;
     lines->line_stride = gxi_cuda_repack_pitch(copy.distinct.count * lines->count, lines->length);
     gxi_cuda_dense_strides(&copy.distinct, lines->count * lines->line_stride, lines->batch_stride);
@@ -40,43 +45,34 @@ int64_t gxi_cuda_repack_bytes(const gxi_cuda_factor *factor, bool transpose) {
     return factor->distinct.count * copy.count * copy.line_stride;
 }
 
-static gxi_kernel_repack describe_copy(const gxi_cuda_factor *factor, bool transpose, void *to,
-                                       int64_t pitch) {
+static gxi_kernel_repack describe_copy(const gxi_cuda_factor *factor, int transposed_bytes,
+                                       void *to, int64_t pitch) {
     gxi_kernel_repack job = {
         .from = factor->lines,
         .batch = factor->distinct,
         .to = to,
         .pitch = pitch,
-        .transpose = transpose,
+        .transposed_bytes = transposed_bytes,
         .tiles_across = (unsigned)gxi_ceil_div(factor->lines.length, GXI_REPACK_TILE),
         .tiles_down = (unsigned)gxi_ceil_div(factor->lines.count, GXI_REPACK_TILE),
     };
-    job.blocks = job.tiles_across * job.tiles_down * (unsigned)factor->distinct.count;
-    return job;
-}
-
-static gxi_kernel_repack replace(gxi_cuda_factor *factor, gxi_cuda_factor copy, void *to) {
-    const gxi_kernel_repack job =
-        describe_copy(factor, copy.k_major != factor->k_major, to, copy.lines.line_stride);
-    copy.lines.data = to;
-    if (to) {
-        copy.lines.begin = to;
-        copy.lines.end =
-            copy.lines.begin + copy.distinct.count * copy.lines.count * copy.lines.line_stride;
-    }
-    *factor = copy;
+    job.blocks = job.tiles = job.tiles_across * job.tiles_down * (unsigned)factor->distinct.count;
     return job;
 }
 
 gxi_kernel_repack gxi_cuda_repack(gxi_cuda_factor *factor, bool transpose, void *to) {
-    return replace(factor, gxi_cuda_repacked(factor, transpose), to);
+    gxi_cuda_factor copy = gxi_cuda_repacked(factor, transpose);
+    const gxi_kernel_repack job = describe_copy(factor, transpose ? factor->lines.element_bytes : 0,
+                                                to, copy.lines.line_stride);
+    copy.lines.data = copy.lines.begin = to;
+    copy.lines.end = copy.lines.begin + gxi_cuda_repack_bytes(factor, transpose);
+    *factor = copy;
+    return job;
 }
 
-gxi_kernel_repack gxi_cuda_widen(gxi_cuda_factor *factor, void *to) {
-    gxi_cuda_factor wide = *factor;
-    wide.lines.element_bytes = 2;
-    wide.lines.length *= 2;
-    return replace(factor, gxi_cuda_repacked(&wide, false), to);
+void gxi_cuda_skip_aligned(gxi_kernel_repack *job) {
+    job->skips_aligned = true;
+    job->blocks = (unsigned)gxi_min(job->tiles, SKIPPING_BLOCKS);
 }
 
 gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype dtype,
@@ -97,18 +93,35 @@ gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype 
     };
 }
 
-gx_status gxi_cuda_pack_b(gxi_cuda_device *device, const gxi_gemm_problem *problem, const void *b,
-                          void *packed, gx_stream stream) {
-    GXI_TRY(gxi_cuda_check_address(device, "B", b, stream));
-    const gxi_kernel_source source = gxi_cuda_repack_source(device);
+/* With no `to`, it only loads the kernel. */
+static gx_status copy_alone(gxi_cuda_device *device, const char *name,
+                            const gxi_cuda_factor *factor, int transposed_bytes, void *to,
+                            int64_t pitch, gx_stream stream) {
+    const gxi_kernel_source source =
+        gxi_cuda_repack_source(device, factor->lines.indirect, transposed_bytes == 4);
     const gxi_cuda_kernel *kernel;
     GXI_TRY(gxi_cuda_load_kernel(device, &source, &kernel));
-    /* The kernel transposes bytes only. Wider elements are gathered. */
-    const int64_t size = (int64_t)gx_dtype_size(problem->operand[GXI_B].dtype);
-    const gxi_cuda_factor factor = size == 1 ? gxi_cuda_factor_of(problem, GXI_B, b)
-                                             : gxi_cuda_k_major_factor_of(problem, GXI_B, b);
-    const gxi_kernel_repack none = {0};
-    const gxi_kernel_repack job = describe_copy(
-        &factor, !factor.k_major, packed, gxi_cuda_repack_pitch(problem->n, problem->k * size));
-    return gxi_cuda_launch(kernel, job.blocks, stream, &job, &none);
+    if (!to)
+        return GX_OK;
+    GXI_TRY(gxi_cuda_check_address(device, name, factor->lines.data, stream));
+    GXI_TRY(gxi_cuda_check_address(device, "workspace", to, stream));
+    const gxi_kernel_repack jobs[2] = {describe_copy(factor, transposed_bytes, to, pitch)};
+    return gxi_cuda_launch(kernel, jobs[0].blocks, stream, jobs);
+}
+
+gx_status gxi_cuda_pack_b(gxi_cuda_device *device, const gxi_gemm_problem *problem, const void *b,
+                          void *packed, gx_stream stream) {
+    /* The kernel transposes bytes and words. Other elements are gathered. */
+    const int size = (int)gx_dtype_size(problem->operand[GXI_B].dtype);
+    const gxi_cuda_factor factor = size == 1 || size == 4
+                                       ? gxi_cuda_factor_of(problem, GXI_B, b)
+                                       : gxi_cuda_k_major_factor_of(problem, GXI_B, b);
+    return copy_alone(device, "B", &factor, factor.k_major ? 0 : size, packed,
+                      gxi_cuda_repack_pitch(problem->n, problem->k * size), stream);
+}
+
+gx_status gxi_cuda_transpose_words(gxi_cuda_device *device, const gxi_gemm_problem *problem,
+                                   const void *from, void *to, int64_t pitch, gx_stream stream) {
+    const gxi_cuda_factor factor = gxi_cuda_factor_of(problem, GXI_B, from);
+    return copy_alone(device, "the int8x4 factor", &factor, 4, to, pitch, stream);
 }

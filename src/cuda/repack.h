@@ -7,7 +7,7 @@
 
 int64_t gxi_cuda_repack_pitch(int64_t lines, int64_t length);
 
-gxi_kernel_source gxi_cuda_repack_source(const gxi_cuda_device *device);
+gxi_kernel_source gxi_cuda_repack_source(const gxi_cuda_device *device, bool pointers, bool words);
 gxi_kernel_source gxi_cuda_line_sums_source(const gxi_cuda_device *device);
 
 /* What the copy of a factor would be, without an address, and would take. */
@@ -17,8 +17,8 @@ int64_t gxi_cuda_repack_bytes(const gxi_cuda_factor *factor, bool transpose);
 /* Describes the copy of a factor to `to`, and turns `factor` into that copy. */
 gxi_kernel_repack gxi_cuda_repack(gxi_cuda_factor *factor, bool transpose, void *to);
 
-/* The same, for a kernel that turns each byte into 16 bits. `to` is NULL when planning. */
-gxi_kernel_repack gxi_cuda_widen(gxi_cuda_factor *factor, void *to);
+/* Has that copy leave out the aligned matrices of an array of addresses. */
+void gxi_cuda_skip_aligned(gxi_kernel_repack *job);
 
 /* Describes the summing of a k-major factor's lines into `to`, and where `sums` will lie. */
 gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype dtype,
@@ -28,5 +28,9 @@ gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype 
 /* A packed B is a k-major copy. */
 gx_status gxi_cuda_pack_b(gxi_cuda_device *device, const gxi_gemm_problem *problem, const void *b,
                           void *packed, gx_stream stream);
+
+/* A gxi_backend's `transpose_words`. */
+gx_status gxi_cuda_transpose_words(gxi_cuda_device *device, const gxi_gemm_problem *problem,
+                                   const void *from, void *to, int64_t pitch, gx_stream stream);
 
 #endif

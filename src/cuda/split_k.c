@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "cuda/epilogue.h"
+#include "cuda/queue.h"
 
 #define MAX_GROUPS 32
 /* Enough threads to hide the L2's latency. */
@@ -28,7 +29,8 @@ void gxi_cuda_redirect_to_partials(gxi_gemm_problem *problem) {
         stride *= problem->batch_shape[axis];
     }
     problem->operand[GXI_D] = partials;
-    problem->operand[GXI_C] = (gxi_matrix){0};
+    problem->operand[GXI_C] = problem->operand[GXI_ALPHA] = problem->operand[GXI_BETA] =
+        (gxi_matrix){0};
     problem->alpha = GXI_ONE;
 }
 
@@ -62,7 +64,9 @@ gx_status gxi_cuda_sum_splits(const gxi_cuda_device *device, const gxi_cuda_kern
     while (groups < MAX_GROUPS && 4 * groups < splits &&
            runs * groups < (int64_t)THREADS_PER_PROCESSOR * device->processors)
         groups *= 2;
-    const gxi_kernel_partials partials = {args->workspace, pitch_of(problem), (unsigned)groups};
-    return gxi_cuda_launch(kernel, gxi_ceil_div(runs * groups, GXI_SPLIT_SUM_THREADS), args->stream,
-                           &gemm, &partials);
+    const gxi_kernel_partials partials = {gemm, args->workspace, pitch_of(problem),
+                                          (unsigned)groups};
+    return gxi_cuda_enqueue(gxi_cuda_queue_of(args), kernel,
+                            gxi_ceil_div(runs * groups, GXI_SPLIT_SUM_THREADS), &partials,
+                            sizeof partials);
 }

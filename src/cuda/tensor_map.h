@@ -15,11 +15,13 @@
 typedef struct gxi_tma_array {
     const void *data;
     int element_bytes;
+    bool rounds_to_tf32;
     int64_t length, count, line_stride;
     int rank;
     int64_t shape[GXI_TMA_AXES], strides[GXI_TMA_AXES];
 } gxi_tma_array;
 
+/* Of bytes, or of f32. For an array of addresses, it describes one matrix. */
 gxi_tma_array gxi_tma_array_of_lines(const gxi_kernel_lines *lines, const gxi_kernel_batch *batch);
 
 bool gxi_tma_accepts(const gxi_tma_array *array);
@@ -28,5 +30,10 @@ bool gxi_tma_accepts(const gxi_tma_array *array);
  * memory. `steps` gets the outer strides in steps of the map's third axis. */
 gx_status gxi_tma_encode(const gxi_tma_array *array, int box_length, int box_count,
                          gxi_tensor_map *map, long long *steps);
+
+/* The same, for a map that reaches such a matrix at any aligned address: see params.h. `first` gets
+ * the number of the one at the array's own. */
+gx_status gxi_tma_encode_anywhere(const gxi_tma_array *array, int box_length, int box_count,
+                                  gxi_tensor_map *map, long long *steps, long long *first);
 
 #endif

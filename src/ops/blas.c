@@ -80,6 +80,84 @@ static gx_tensor matrices(const void *data, gx_dtype dtype, int64_t batch, int64
                        .strides = {stride}};
 }
 
+/* Such an operand has a stored column for each k. */
+static void take_as_int8x4(gx_tensor *tensor) {
+    tensor->layout = GX_INT8X4;
+    if (tensor->strides[0] == 0)
+        tensor->shape[0] = gxi_min(tensor->shape[0], 1);
+}
+
+static gx_status check_flags(uint32_t flags, gx_dtype a_type) {
+    if (flags & ~(uint32_t)(GX_BLAS_INT8X4 | GX_BLAS_BATCH_INVARIANT))
+        return GXI_INVALID("flags: %#" PRIx32
+                           " has bits besides GX_BLAS_INT8X4 and GX_BLAS_BATCH_INVARIANT",
+                           flags);
+    if (flags & GX_BLAS_INT8X4 && a_type != GX_I8)
+        return GXI_INVALID("flags: GX_BLAS_INT8X4 is for i8, but a_type is %s", name_of(a_type));
+    return GX_OK;
+}
+
+/* What the calls have in common. */
+typedef struct arguments {
+    gx_operation trans_a, trans_b;
+    int64_t m, n, k, batch;
+    const void *alpha, *beta;
+    struct {
+        const void *data;
+        gx_dtype dtype;
+        int64_t leading, stride;
+    } a, b, c, d;
+    gx_dtype compute_type;
+    const char *algorithm;
+    uint32_t flags;
+    unsigned pointer_arrays;
+} arguments;
+
+static gx_status multiply(const gx_blas_call *call, const arguments *x) {
+    if (!call)
+        return GXI_INVALID("call is NULL");
+    GXI_TRY(gxi_check_reserved("gx_blas_call", call->reserved, sizeof call->reserved));
+    GXI_TRY(check_types(x->a.dtype, x->b.dtype, x->c.dtype, x->d.dtype, x->compute_type));
+    GXI_TRY(check_flags(x->flags, x->a.dtype));
+    GXI_TRY(check_size("m", x->m));
+    GXI_TRY(check_size("n", x->n));
+    GXI_TRY(check_size("k", x->k));
+    GXI_TRY(check_size("batch", x->batch));
+    gx_tensor a = matrices(x->a.data, x->a.dtype, x->batch, x->m, x->k, x->a.stride);
+    gx_tensor b = matrices(x->b.data, x->b.dtype, x->batch, x->k, x->n, x->b.stride);
+    gx_tensor c = matrices(x->c.data, x->c.dtype, x->batch, x->m, x->n, x->c.stride);
+    gx_tensor d = matrices(x->d.data, x->d.dtype, x->batch, x->m, x->n, x->d.stride);
+    GXI_TRY(set_strides('a', x->trans_a, x->a.leading, &a));
+    GXI_TRY(set_strides('b', x->trans_b, x->b.leading, &b));
+    GXI_TRY(set_strides('c', GX_OP_N, x->c.leading, &c));
+    GXI_TRY(set_strides('d', GX_OP_N, x->d.leading, &d));
+    if (x->flags & GX_BLAS_INT8X4 && x->trans_a == GX_OP_N)
+        take_as_int8x4(&a);
+    if (x->flags & GX_BLAS_INT8X4 && x->trans_b != GX_OP_N)
+        take_as_int8x4(&b);
+    gx_tensor alpha = {.data = (void *)x->alpha,
+                       .dtype = x->compute_type,
+                       .rank = call->scalars_on_device != 0,
+                       .shape = {1}};
+    gx_tensor beta = alpha;
+    beta.data = (void *)x->beta;
+    const gx_gemm_desc desc = {
+        .a = &a,
+        .b = &b,
+        .c = &c,
+        .d = &d,
+        .alpha = &alpha,
+        .beta = &beta,
+        .algorithm = x->algorithm,
+        .conjugate_a = x->trans_a == GX_OP_C,
+        .conjugate_b = x->trans_b == GX_OP_C,
+        .math = call->math,
+        .batch_invariant = (x->flags & GX_BLAS_BATCH_INVARIANT) != 0,
+        .pointer_arrays = x->pointer_arrays,
+    };
+    return gx_gemm(call->context, &desc, call->stream);
+}
+
 gx_status gx_gemm_strided_batched_ex(const gx_blas_call *call, gx_operation trans_a,
                                      gx_operation trans_b, int64_t m, int64_t n, int64_t k,
                                      const void *alpha, const void *a, gx_dtype a_type, int64_t lda,
@@ -88,36 +166,50 @@ gx_status gx_gemm_strided_batched_ex(const gx_blas_call *call, gx_operation tran
                                      gx_dtype c_type, int64_t ldc, int64_t stride_c, void *d,
                                      gx_dtype d_type, int64_t ldd, int64_t stride_d, int64_t batch,
                                      gx_dtype compute_type, const char *algorithm, uint32_t flags) {
-    GXI_REQUIRE(call);
-    GXI_TRY(gxi_check_reserved("gx_blas_call", call->reserved, sizeof call->reserved));
-    if (flags != 0)
-        return GXI_INVALID("flags: %#" PRIx32 " is not 0", flags);
-    GXI_TRY(check_types(a_type, b_type, c_type, d_type, compute_type));
-    GXI_TRY(check_size("m", m));
-    GXI_TRY(check_size("n", n));
-    GXI_TRY(check_size("k", k));
-    GXI_TRY(check_size("batch", batch));
+    const arguments given = {trans_a,
+                             trans_b,
+                             m,
+                             n,
+                             k,
+                             batch,
+                             alpha,
+                             beta,
+                             {a, a_type, lda, stride_a},
+                             {b, b_type, ldb, stride_b},
+                             {c, c_type, ldc, stride_c},
+                             {d, d_type, ldd, stride_d},
+                             compute_type,
+                             algorithm,
+                             flags,
+                             0};
+    return multiply(call, &given);
+}
 
-    gx_tensor tensors[] = {
-        matrices(a, a_type, batch, m, k, stride_a), matrices(b, b_type, batch, k, n, stride_b),
-        matrices(c, c_type, batch, m, n, stride_c), matrices(d, d_type, batch, m, n, stride_d)};
-    GXI_TRY(set_strides('a', trans_a, lda, &tensors[0]));
-    GXI_TRY(set_strides('b', trans_b, ldb, &tensors[1]));
-    GXI_TRY(set_strides('c', GX_OP_N, ldc, &tensors[2]));
-    GXI_TRY(set_strides('d', GX_OP_N, ldd, &tensors[3]));
-    const gx_gemm_desc desc = {
-        .a = &tensors[0],
-        .b = &tensors[1],
-        .c = &tensors[2],
-        .d = &tensors[3],
-        .alpha = &(gx_tensor){.data = (void *)alpha, .dtype = compute_type},
-        .beta = &(gx_tensor){.data = (void *)beta, .dtype = compute_type},
-        .algorithm = algorithm,
-        .conjugate_a = trans_a == GX_OP_C,
-        .conjugate_b = trans_b == GX_OP_C,
-        .math = call->math,
-    };
-    return gx_gemm(call->context, &desc, call->stream);
+gx_status gx_gemm_batched_ex(const gx_blas_call *call, gx_operation trans_a, gx_operation trans_b,
+                             int64_t m, int64_t n, int64_t k, const void *alpha,
+                             const void *const *a, gx_dtype a_type, int64_t lda,
+                             const void *const *b, gx_dtype b_type, int64_t ldb, const void *beta,
+                             const void *const *c, gx_dtype c_type, int64_t ldc, void *const *d,
+                             gx_dtype d_type, int64_t ldd, int64_t batch, gx_dtype compute_type,
+                             const char *algorithm, uint32_t flags) {
+    const unsigned all = GX_POINTERS_A | GX_POINTERS_B | GX_POINTERS_C | GX_POINTERS_D;
+    const arguments given = {trans_a,
+                             trans_b,
+                             m,
+                             n,
+                             k,
+                             batch,
+                             alpha,
+                             beta,
+                             {a, a_type, lda, 1},
+                             {b, b_type, ldb, 1},
+                             {c, c_type, ldc, 1},
+                             {d, d_type, ldd, 1},
+                             compute_type,
+                             algorithm,
+                             flags,
+                             all};
+    return multiply(call, &given);
 }
 
 gx_status gx_gemm_ex(const gx_blas_call *call, gx_operation trans_a, gx_operation trans_b,

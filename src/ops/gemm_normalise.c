@@ -68,15 +68,12 @@ static void merge_axes(gxi_gemm_problem *problem) {
     }
 }
 
-static bool has_rows_of_d(gxi_operand operand) {
-    return operand != GXI_B && operand != GXI_B_ZERO;
-}
-
 static bool continues_rows(const gxi_gemm_problem *problem, int axis) {
     for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
         const gxi_matrix *matrix = &problem->operand[operand];
-        if (has_rows_of_d(operand)
-                ? problem->m > 1 && matrix->batch_stride[axis] != matrix->row_stride * problem->m
+        if (gxi_operand_has_rows_of_d(operand)
+                ? matrix->pointers || (problem->m > 1 && matrix->batch_stride[axis] !=
+                                                             matrix->row_stride * problem->m)
                 : matrix->batch_stride[axis] != 0)
             return false;
     }
@@ -90,7 +87,7 @@ static void fold_batch_into_rows(gxi_gemm_problem *problem) {
             continue;
         for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
             gxi_matrix *matrix = &problem->operand[operand];
-            if (problem->m == 1 && has_rows_of_d(operand))
+            if (problem->m == 1 && gxi_operand_has_rows_of_d(operand))
                 matrix->row_stride = matrix->batch_stride[axis];
         }
         problem->m *= problem->batch_shape[axis];

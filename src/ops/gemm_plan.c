@@ -39,44 +39,52 @@ static const char *schedule_with(const gx_context *context, int index,
     return refusal;
 }
 
-/* The cheapest of algorithms [first, end). */
-static gx_status choose(const gx_context *context, int first, int end, gx_plan *plan) {
+gx_status gxi_gemm_choose(const gx_context *context, const char *algorithm,
+                          const gxi_gemm_problem *problem, gxi_gemm_schedule *schedule) {
+    int first = 0;
+    if (algorithm)
+        GXI_TRY(gxi_find_algorithm(context, algorithm, &first));
+    const int end = algorithm ? first + 1 : context->algorithm_count;
     const char *refusal = "";
+    schedule->algorithm = NULL;
     for (int index = first; index < end; index++) {
         gxi_gemm_schedule candidate;
-        refusal = schedule_with(context, index, &plan->problem, &candidate);
-        if (!refusal && (!plan->schedule.algorithm || candidate.seconds < plan->schedule.seconds))
-            plan->schedule = candidate;
+        refusal = schedule_with(context, index, problem, &candidate);
+        if (!refusal && (!schedule->algorithm || candidate.seconds < schedule->seconds))
+            *schedule = candidate;
     }
-    if (!plan->schedule.algorithm)
-        return GXI_FAIL(GX_ERROR_UNSUPPORTED, "%s cannot run this problem: %s",
-                        context->algorithms[end - 1]->info.name, refusal);
-    return GX_OK;
+    if (schedule->algorithm)
+        return GX_OK;
+    if (!algorithm && problem->batch_invariant)
+        return GXI_FAIL(GX_ERROR_UNSUPPORTED,
+                        "batch_invariant: this problem is too large for the kernels that keep the "
+                        "order of its sums; cut it into several calls");
+    return GXI_FAIL(GX_ERROR_UNSUPPORTED, "%s cannot run this problem: %s",
+                    context->algorithms[end - 1]->info.name, refusal);
 }
 
-static void list_used_operands(gx_plan *plan) {
-    static const gxi_operand order[] = {GXI_D, GXI_A, GXI_B, GXI_C, GXI_A_ZERO, GXI_B_ZERO};
+static void add_used_operand(gx_plan *plan, gxi_operand given) {
     const gxi_gemm_problem *problem = &plan->problem;
-    for (int i = 0; i < GXI_OPERAND_COUNT; i++) {
-        const gxi_operand operand =
-            problem->transposed ? gxi_operand_transposed(order[i]) : order[i];
-        const bool is_factor = operand == GXI_A || operand == GXI_B;
-        if (!gxi_gemm_has(problem, operand) || (is_factor && problem->k == 0))
-            continue;
-        const bool is_packed = order[i] == GXI_B && plan->packed_view.rank != 0;
-        plan->used[plan->used_count++] = (struct gxi_used_operand){
-            .operand = operand,
-            .given = order[i],
-            .alignment_mask = (uintptr_t)gxi_dtype(problem->operand[operand].dtype)->alignment - 1,
-            /* The library owns a packed B, so no D can overlap it. */
-            .extent = is_packed ? (gxi_extent){0, 0} : gxi_gemm_extent(problem, operand),
-        };
-    }
+    const gxi_operand operand = problem->transposed ? gxi_operand_transposed(given) : given;
+    if (!gxi_gemm_has(problem, operand) || (given <= GXI_B && problem->k == 0))
+        return;
+    gxi_operand stored_as = operand;
+    const gxi_gemm_problem *stored = gxi_plan_stored(plan, given, &stored_as);
+    const gxi_matrix *matrix = &stored->operand[stored_as];
+    /* The library owns a packed B, so no D can overlap it. Where pointers lead is not known. */
+    const bool is_checked = !matrix->pointers && !problem->operand[GXI_D].pointers &&
+                            !(given == GXI_B && plan->packed_view.rank != 0);
+    plan->used[plan->used_count++] = (struct gxi_used_operand){
+        .operand = operand,
+        .given = given,
+        .alignment_mask =
+            (matrix->pointers ? sizeof(void *) : (size_t)gxi_dtype(matrix->dtype)->alignment) - 1,
+        .extent = is_checked ? gxi_gemm_extent(stored, stored_as) : (gxi_extent){0, 0},
+    };
 }
 
-/* All of planning but its slow part. */
-static gx_status draft(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
-                       gx_plan *plan) {
+gx_status gxi_gemm_describe(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
+                            gx_plan *plan) {
     *plan = (gx_plan){.context = context};
     gxi_gemm_problem *problem = &plan->problem;
     GXI_TRY(gxi_gemm_validate(desc, problem));
@@ -85,26 +93,54 @@ static gx_status draft(gx_context *context, const gx_gemm_desc *desc, bool any_a
             return GXI_INVALID("packed_b: it was packed by another context; pack it with this one");
         plan->packed_view = desc->packed_b->view;
     }
-    int first = 0;
+    int index;
     if (desc->algorithm)
-        GXI_TRY(gxi_find_algorithm(context, desc->algorithm, &first));
+        GXI_TRY(gxi_find_algorithm(context, desc->algorithm, &index));
     plan->empty = problem->batch == 0 || problem->m == 0 || problem->n == 0;
     if (plan->empty)
         return GX_OK;
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++)
-        problem->operand[operand].any_alignment =
-            any_alignment && !(operand == GXI_B && desc->packed_b);
+
+    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+        gxi_matrix *matrix = &problem->operand[operand];
+        matrix->any_alignment =
+            (any_alignment || matrix->pointers) && !(operand == GXI_B && desc->packed_b);
+        if (matrix->quads && problem->k != 0 && !gxi_scalar_is(problem->alpha, 0))
+            gxi_replace_quads(problem, operand, &plan->quads[operand]);
+    }
     gxi_gemm_normalise(problem);
-    list_used_operands(plan);
-    return choose(context, first, desc->algorithm ? first + 1 : context->algorithm_count, plan);
+    add_used_operand(plan, GXI_D);
+    for (gxi_operand given = 0; given < GXI_OPERAND_COUNT; given++)
+        if (given != GXI_D)
+            add_used_operand(plan, given);
+    plan->is_plain = problem->scratch_taken == 0 &&
+                     !(context->backend->read_ahead &&
+                       (gxi_gemm_has_pointers(problem) || gxi_gemm_has_device_scalars(problem)));
+    return GX_OK;
+}
+
+gx_status gxi_gemm_prepare(gx_plan *plan) {
+    gx_context *context = plan->context;
+    for (const gxi_quads_copy *copy = plan->quads; copy < plan->quads + 2; copy++)
+        if (copy->bytes != 0)
+            GXI_TRY(context->backend->transpose_words(context, &copy->source, NULL, NULL,
+                                                      copy->pitch, NULL));
+    const gxi_gemm_algorithm *algorithm = plan->schedule.algorithm;
+    return algorithm->prepare ? algorithm->prepare(context, &plan->problem, &plan->schedule)
+                              : GX_OK;
+}
+
+/* All of planning but its slow part. */
+static gx_status draft(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
+                       gx_plan *plan) {
+    GXI_TRY(gxi_gemm_describe(context, desc, any_alignment, plan));
+    return plan->empty ? GX_OK
+                       : gxi_gemm_choose(context, desc->algorithm, &plan->problem, &plan->schedule);
 }
 
 gx_status gxi_gemm_plan(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
                         gx_plan *plan) {
     GXI_TRY(draft(context, desc, any_alignment, plan));
-    if (plan->empty || !plan->schedule.algorithm->prepare)
-        return GX_OK;
-    return plan->schedule.algorithm->prepare(context, &plan->problem, &plan->schedule);
+    return plan->empty ? GX_OK : gxi_gemm_prepare(plan);
 }
 
 gx_status gx_gemm_plan(gx_context *context, const gx_gemm_desc *desc, gx_plan **plan) {
@@ -130,9 +166,9 @@ const char *gx_plan_algorithm(const gx_plan *plan) {
 }
 
 size_t gx_plan_workspace_size(const gx_plan *plan) {
-    if (!plan || plan->schedule.workspace_bytes == 0)
+    if (!plan || gxi_plan_workspace_bytes(plan) == 0)
         return 0;
-    return plan->schedule.workspace_bytes + GXI_WORKSPACE_ALIGNMENT - 1;
+    return gxi_plan_workspace_bytes(plan) + GXI_WORKSPACE_ALIGNMENT - 1;
 }
 
 gx_status gx_gemm_workspace_size(gx_context *context, const gx_gemm_desc *desc, size_t *bytes) {

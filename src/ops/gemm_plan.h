@@ -2,6 +2,7 @@
 #define GXI_OPS_GEMM_PLAN_H
 
 #include "core/backend.h"
+#include "ops/quads.h"
 
 /* Plain data: kernels belong to the context, so dropping a plan unloads nothing. */
 struct gx_plan {
@@ -9,6 +10,8 @@ struct gx_plan {
     bool empty; /* D has no elements, and nothing below is set */
     gxi_gemm_problem problem;
     gxi_gemm_schedule schedule;
+
+    bool is_plain; /* nothing comes between binding the addresses and the schedule's run */
 
     /* What a run must check of each operand that it touches. */
     int used_count;
@@ -19,12 +22,36 @@ struct gx_plan {
         gxi_extent extent;
     } used[GXI_OPERAND_COUNT]; /* D first */
 
-    gx_tensor packed_view; /* of the packed B that was planned for; rank 0 if none */
+    gx_tensor packed_view;   /* of the packed B that was planned for; rank 0 if none */
+    gxi_quads_copy quads[2]; /* of A and B, as the caller knows them */
 };
+
+/* The steps of gxi_gemm_plan. The last two are for a plan that is not empty; between them, its
+ * schedule may be set in any other way. */
+gx_status gxi_gemm_describe(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
+                            gx_plan *plan);
+gx_status gxi_gemm_choose(const gx_context *context, const char *algorithm,
+                          const gxi_gemm_problem *problem, gxi_gemm_schedule *schedule);
+gx_status gxi_gemm_prepare(gx_plan *plan);
 
 /* With `any_alignment` false, the plan runs only on addresses aligned like those in `desc`. */
 gx_status gxi_gemm_plan(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
                         gx_plan *plan);
+
+/* The copies of quads come first, then the schedule's own. */
+static inline size_t gxi_plan_workspace_bytes(const gx_plan *plan) {
+    return (size_t)plan->problem.scratch_taken + plan->schedule.workspace_bytes;
+}
+
+/* The problem that describes an operand as it lies in the caller's memory. `operand` comes as its
+ * place in the plan's problem, and leaves as its place in that one. */
+static inline const gxi_gemm_problem *gxi_plan_stored(const gx_plan *plan, gxi_operand given,
+                                                      gxi_operand *operand) {
+    if (given > GXI_B || plan->quads[given].bytes == 0)
+        return &plan->problem;
+    *operand = GXI_B;
+    return &plan->quads[given].source;
+}
 
 /* The index of the context's algorithm of this name. */
 gx_status gxi_find_algorithm(const gx_context *context, const char *name, int *index);

@@ -1,8 +1,9 @@
 /* Running a plan: what only the addresses can tell is checked here. */
+#include "ops/gemm_run.h"
+
 #include "core/overlap.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/gemm_plan.h"
 #include "ops/gemm_validate.h"
 #include "ops/packed.h"
 #include "ops/plan_cache.h"
@@ -38,13 +39,19 @@ __attribute__((cold, noinline)) static gx_status refuse_address(const struct gxi
                        name, data, (size_t)used->alignment_mask + 1);
 }
 
+gx_tensor gxi_gemm_used_view(const gx_plan *plan, const struct gxi_used_operand *used,
+                             const gxi_gemm_args *args) {
+    gxi_operand operand = used->operand;
+    const gxi_gemm_problem *stored = gxi_plan_stored(plan, used->given, &operand);
+    return gxi_gemm_operand_view(stored, operand, args->data[used->operand]);
+}
+
 /* For an input whose address range meets D's. */
 __attribute__((noinline)) static gx_status check_disjoint(const gx_plan *plan,
                                                           const struct gxi_used_operand *used,
                                                           const gxi_gemm_args *args) {
-    const gx_tensor d = gxi_gemm_operand_view(&plan->problem, GXI_D, args->data[GXI_D]);
-    const gx_tensor input =
-        gxi_gemm_operand_view(&plan->problem, used->operand, args->data[used->operand]);
+    const gx_tensor d = gxi_gemm_used_view(plan, &plan->used[0], args);
+    const gx_tensor input = gxi_gemm_used_view(plan, used, args);
     if (used->operand == GXI_C && input.data == d.data && same_elements(&input, &d))
         return GX_OK;
     if (gxi_tensors_overlap(&d, &input))
@@ -63,6 +70,8 @@ static inline gx_status bind_addresses(const gx_plan *plan, const gx_gemm_buffer
         buffers->d,
         buffers->a_zero_point,
         buffers->b_zero_point,
+        buffers->alpha,
+        buffers->beta,
     };
     if (plan->packed_view.rank != 0) {
         GXI_TRY(check_packed(plan, buffers->packed_b));
@@ -83,6 +92,45 @@ static inline gx_status bind_addresses(const gx_plan *plan, const gx_gemm_buffer
     return GX_OK;
 }
 
+gx_status gxi_gemm_read_ahead(const gx_plan *plan, const gxi_gemm_args *args,
+                              gxi_gemm_problem *problem) {
+    const gxi_backend *backend = plan->context->backend;
+    *problem = plan->problem;
+    if (!backend->read_ahead)
+        return GX_OK;
+    for (gxi_operand given = GXI_A; given <= GXI_B; given++) {
+        gxi_gemm_problem source = plan->quads[given].source;
+        source.transposed = given == GXI_A; /* so that a refusal names the right factor */
+        void *data = args->data[problem->transposed ? gxi_operand_transposed(given) : given];
+        GXI_TRY(backend->read_ahead(&source, &(gxi_gemm_args){.data[GXI_B] = data}));
+    }
+    return backend->read_ahead(problem, args);
+}
+
+__attribute__((noinline)) static gx_status run_in_steps(const gx_plan *plan, gxi_gemm_args args) {
+    gx_context *context = plan->context;
+    gxi_gemm_problem problem;
+    GXI_TRY(gxi_gemm_read_ahead(plan, &args, &problem));
+    for (gxi_operand given = GXI_A; given <= GXI_B; given++) {
+        const gxi_quads_copy *copy = &plan->quads[given];
+        if (copy->bytes == 0)
+            continue;
+        void **data = &args.data[problem.transposed ? gxi_operand_transposed(given) : given];
+        GXI_TRY(context->backend->transpose_words(context, &copy->source, *data, args.workspace,
+                                                  copy->pitch, args.stream));
+        *data = args.workspace;
+        args.workspace = (char *)args.workspace + copy->bytes;
+    }
+    if (plan->schedule.workspace_bytes == 0)
+        args.workspace = NULL;
+    return plan->schedule.run(context, &problem, &plan->schedule, &args);
+}
+
+static inline gx_status run(const gx_plan *plan, const gxi_gemm_args *args) {
+    return plan->is_plain ? plan->schedule.run(plan->context, &plan->problem, &plan->schedule, args)
+                          : run_in_steps(plan, *args);
+}
+
 gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers, void *workspace,
                       size_t workspace_bytes, gx_stream stream) {
     GXI_REQUIRE(plan);
@@ -91,17 +139,43 @@ gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers, void 
         return GX_OK;
     gxi_gemm_args args = {.stream = stream};
     GXI_TRY(bind_addresses(plan, buffers, &args));
-    if (plan->schedule.workspace_bytes != 0) {
+    if (gxi_plan_workspace_bytes(plan) != 0) {
         if (!workspace || workspace_bytes < gx_plan_workspace_size(plan))
             return GXI_INVALID("workspace: %zu bytes is less than the %zu that this plan needs",
                                workspace ? workspace_bytes : 0, gx_plan_workspace_size(plan));
         args.workspace = (char *)workspace + -(uintptr_t)workspace % GXI_WORKSPACE_ALIGNMENT;
     }
-    return plan->schedule.run(plan->context, &plan->problem, &plan->schedule, &args);
+    return run(plan, &args);
 }
 
 static void *data_of(const gx_tensor *tensor) {
     return tensor ? tensor->data : NULL;
+}
+
+gx_status gxi_gemm_bind(const gx_plan *plan, const gx_gemm_desc *desc, gxi_gemm_args *args) {
+    const gx_gemm_buffers buffers = {
+        .a = data_of(desc->a),
+        .b = data_of(desc->b),
+        .c = data_of(desc->c),
+        .d = data_of(desc->d),
+        .a_zero_point = data_of(desc->a_zero_point),
+        .b_zero_point = data_of(desc->b_zero_point),
+        .alpha = data_of(desc->alpha),
+        .beta = data_of(desc->beta),
+        .packed_b = desc->packed_b,
+    };
+    return bind_addresses(plan, &buffers, args);
+}
+
+gx_status gxi_gemm_run_once(const gx_plan *plan, gxi_gemm_args *args) {
+    gx_context *context = plan->context;
+    const size_t bytes = gxi_plan_workspace_bytes(plan);
+    if (bytes != 0)
+        GXI_TRY(context->backend->borrow_scratch(context, bytes, args->stream, &args->workspace));
+    const gx_status status = run(plan, args);
+    if (bytes != 0)
+        context->backend->return_scratch(context, args->workspace, args->stream);
+    return status;
 }
 
 gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream stream) {
@@ -111,22 +185,7 @@ gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream strea
     GXI_TRY(gxi_cached_gemm_plan(context, desc, &plan));
     if (plan->empty)
         return GX_OK;
-    const gx_gemm_buffers buffers = {
-        .a = data_of(desc->a),
-        .b = data_of(desc->b),
-        .c = data_of(desc->c),
-        .d = data_of(desc->d),
-        .a_zero_point = data_of(desc->a_zero_point),
-        .b_zero_point = data_of(desc->b_zero_point),
-        .packed_b = desc->packed_b,
-    };
     gxi_gemm_args args = {.stream = stream};
-    GXI_TRY(bind_addresses(plan, &buffers, &args));
-    const size_t scratch_bytes = plan->schedule.workspace_bytes;
-    if (scratch_bytes != 0)
-        GXI_TRY(context->backend->borrow_scratch(context, scratch_bytes, stream, &args.workspace));
-    const gx_status status = plan->schedule.run(context, &plan->problem, &plan->schedule, &args);
-    if (scratch_bytes != 0)
-        context->backend->return_scratch(context, args.workspace, stream);
-    return status;
+    GXI_TRY(gxi_gemm_bind(plan, desc, &args));
+    return gxi_gemm_run_once(plan, &args);
 }

@@ -4,6 +4,7 @@
 #include "core/overlap.h"
 #include "core/status.h"
 #include "core/tensor.h"
+#include "ops/gemm_tensors.h"
 #include "ops/gemm_types.h"
 #include "ops/packed.h"
 
@@ -17,18 +18,6 @@ static int64_t cols_of(const gx_tensor *view) {
     return view->shape[view->rank - 1];
 }
 
-gx_status gxi_gemm_resolve(gxi_operand operand, const gx_tensor *tensor, gx_tensor *view) {
-    const char *name = gxi_operand_name(operand);
-    if (!tensor)
-        return GXI_INVALID("%s is missing: a GEMM needs a, d, and b or packed_b", name);
-    GXI_TRY(gxi_tensor_resolve(name, tensor, view));
-    const int lowest_rank = operand == GXI_C ? 1 : 2;
-    if (view->rank < lowest_rank)
-        return GXI_INVALID("%s: rank %d is too low; it needs at least %d", name, view->rank,
-                           lowest_rank);
-    return GX_OK;
-}
-
 static gx_status check_output_dtype(const gxi_gemm_problem *problem, const gxi_gemm_types *types,
                                     gxi_operand operand) {
     const gxi_matrix *matrix = problem->operand;
@@ -40,19 +29,25 @@ static gx_status check_output_dtype(const gxi_gemm_problem *problem, const gxi_g
                        gxi_dtype_set_text(types->outputs).text);
 }
 
-static gx_status take_types(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
+static gx_status take_types(const gx_gemm_desc *desc, const gxi_gemm_types *types,
+                            gxi_gemm_problem *problem) {
     gxi_matrix *a = &problem->operand[GXI_A], *b = &problem->operand[GXI_B];
-    const gxi_gemm_types *types;
-    GXI_TRY(gxi_find_gemm_types(a->dtype, b->dtype, &types));
     problem->sum = types->sum;
-    if ((unsigned)desc->math > GX_MATH_FMA)
-        return GXI_INVALID("math: %d is not GX_MATH_DEFAULT or GX_MATH_FMA", (int)desc->math);
-    problem->math = desc->math;
     const bool is_complex = gxi_dtype(types->sum)->kind == GXI_COMPLEX;
     a->conjugated = is_complex && desc->conjugate_a;
     b->conjugated = is_complex && desc->conjugate_b;
     GXI_TRY(check_output_dtype(problem, types, GXI_D));
     return check_output_dtype(problem, types, GXI_C);
+}
+
+static gx_status take_modes(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
+    if ((unsigned)desc->math > GX_MATH_TF32)
+        return GXI_INVALID("math: %d is not GX_MATH_DEFAULT, GX_MATH_FMA or GX_MATH_TF32",
+                           (int)desc->math);
+    problem->batch_invariant = desc->batch_invariant && problem->sum != GX_I32;
+    if (gxi_has_f32_parts(problem->operand[GXI_A].dtype))
+        problem->math = problem->batch_invariant ? GX_MATH_FMA : desc->math;
+    return GX_OK;
 }
 
 void gxi_gemm_take_batch(gxi_gemm_problem *problem, const gx_tensor *view) {
@@ -101,15 +96,11 @@ gx_status gxi_gemm_take_operand(gxi_gemm_problem *problem, gxi_operand operand,
     return GX_OK;
 }
 
-/* An absent scalar leaves `value` as it is. */
+/* `tensor` has rank 0. */
 static gx_status read_scalar(const char *name, const gx_tensor *tensor, gx_dtype sum,
                              gxi_scalar *value) {
-    if (!tensor)
-        return GX_OK;
     gx_tensor view;
     GXI_TRY(gxi_tensor_resolve(name, tensor, &view));
-    if (view.rank != 0)
-        return GXI_INVALID("%s: rank %d is not that of a scalar; it must be 0", name, view.rank);
     if (!view.data)
         return GXI_INVALID("%s: data is NULL; a scalar's value is read from host memory", name);
     const gxi_dtype_traits *traits = gxi_dtype(sum);
@@ -121,6 +112,24 @@ static gx_status read_scalar(const char *name, const gx_tensor *tensor, gx_dtype
     if (gxi_has_f32_parts(sum))
         *value = (gxi_scalar){0, (float)value->real, (float)value->imaginary};
     return GX_OK;
+}
+
+/* Alpha or beta. An absent one leaves `value` as it is. */
+static gx_status take_multiplier(gxi_gemm_problem *problem, const gxi_gemm_types *types,
+                                 gxi_operand operand, const gx_tensor *tensor, gxi_scalar *value) {
+    if (!tensor)
+        return GX_OK;
+    const char *name = gxi_operand_name(operand);
+    if (tensor->rank == 0)
+        return read_scalar(name, tensor, problem->sum, value);
+    gx_tensor view;
+    GXI_TRY(gxi_tensor_resolve(name, tensor, &view));
+    if (gxi_tensor_elements(&view) != 1)
+        return GXI_INVALID("%s: shape %s is not that of one element", name,
+                           gxi_tensor_shape_text(&view).text);
+    *value = GXI_UNKNOWN;
+    problem->operand[operand] = (gxi_matrix){.dtype = view.dtype, .row_stride = 1, .col_stride = 1};
+    return check_output_dtype(problem, types, operand);
 }
 
 static gx_status take_zero_point(gxi_gemm_problem *problem, gxi_operand operand,
@@ -152,17 +161,37 @@ static gx_status take_zero_point(gxi_gemm_problem *problem, gxi_operand operand,
     return gxi_gemm_take_operand(problem, operand, &view);
 }
 
+static gx_status take_given(const gx_gemm_desc *desc, gxi_gemm_problem *problem,
+                            gxi_operand operand, const gx_tensor *view) {
+    GXI_TRY(gxi_gemm_take_operand(problem, operand, view));
+    gxi_matrix *matrix = &problem->operand[operand];
+    const gx_tensor *tensor = gxi_gemm_tensor(desc, operand);
+    matrix->quads = tensor && tensor->layout == GX_INT8X4;
+    matrix->pointers = gxi_gemm_is_pointer_array(desc, operand);
+    matrix->misaligned &= !matrix->pointers; /* that was the array's own address */
+    return GX_OK;
+}
+
+/* With an array of pointers, only each matrix can be checked. */
+static bool d_overlaps_itself(const gx_gemm_desc *desc, gx_tensor d) {
+    if (gxi_tensor_elements(&d) == 0)
+        return false;
+    for (int axis = 0; axis < d.rank - 2 && gxi_gemm_is_pointer_array(desc, GXI_D); axis++)
+        d.shape[axis] = 1;
+    return gxi_overlaps_itself(&d);
+}
+
 static gx_status take_product(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
-    if (desc->b && desc->packed_b)
-        return GXI_INVALID("B: both b and packed_b are set; give one of them");
+    if (desc->packed_b && (desc->b || gxi_gemm_is_pointer_array(desc, GXI_B)))
+        return GXI_INVALID("B: both %s and packed_b are set; give one of them",
+                           desc->b ? "b" : "GX_POINTERS_B");
     gx_tensor a, b, d;
-    GXI_TRY(gxi_gemm_resolve(GXI_A, desc->a, &a));
+    GXI_TRY(gxi_gemm_resolve_given(desc, GXI_A, &a));
     if (desc->packed_b)
         b = desc->packed_b->view;
     else
-        GXI_TRY(gxi_gemm_resolve(GXI_B, desc->b, &b));
-    GXI_TRY(gxi_gemm_resolve(GXI_D, desc->d, &d));
-
+        GXI_TRY(gxi_gemm_resolve_given(desc, GXI_B, &b));
+    GXI_TRY(gxi_gemm_resolve_given(desc, GXI_D, &d));
     if (rows_of(&b) != cols_of(&a))
         return GXI_INVALID("B: shape %s has %" PRId64 " rows, but A's shape %s has %" PRId64
                            " columns; both are k and must be equal",
@@ -172,7 +201,7 @@ static gx_status take_product(const gx_gemm_desc *desc, gxi_gemm_problem *proble
         return GXI_INVALID("D: shape %s must end in (%" PRId64 ", %" PRId64
                            "), the rows of A and the columns of B",
                            gxi_tensor_shape_text(&d).text, rows_of(&a), cols_of(&b));
-    if (gxi_tensor_elements(&d) != 0 && gxi_overlaps_itself(&d))
+    if (d_overlaps_itself(desc, d))
         return GXI_INVALID("D: its strides make it overlap itself; each element of an output needs "
                            "an address of its own");
 
@@ -181,26 +210,34 @@ static gx_status take_product(const gx_gemm_desc *desc, gxi_gemm_problem *proble
     problem->k = cols_of(&a);
     problem->packed_b = desc->packed_b && desc->packed_b->opaque;
     gxi_gemm_take_batch(problem, &d);
-    GXI_TRY(gxi_gemm_take_operand(problem, GXI_A, &a));
-    GXI_TRY(gxi_gemm_take_operand(problem, GXI_B, &b));
-    return gxi_gemm_take_operand(problem, GXI_D, &d);
+    GXI_TRY(take_given(desc, problem, GXI_A, &a));
+    GXI_TRY(take_given(desc, problem, GXI_B, &b));
+    return take_given(desc, problem, GXI_D, &d);
 }
 
 gx_status gxi_gemm_validate(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
     *problem = (gxi_gemm_problem){.alpha = GXI_ONE, .beta = desc->c ? GXI_ONE : (gxi_scalar){0}};
     GXI_TRY(gxi_check_reserved("gx_gemm_desc", desc->reserved, sizeof desc->reserved));
+    if (desc->pointer_arrays >= 2 * GX_POINTERS_D)
+        return GXI_INVALID("pointer_arrays: %#x has bits besides GX_POINTERS_A, _B, _C and _D",
+                           desc->pointer_arrays);
     GXI_TRY(take_product(desc, problem));
-    if (desc->c) {
+    if (desc->c || gxi_gemm_is_pointer_array(desc, GXI_C)) {
         gx_tensor c;
-        GXI_TRY(gxi_gemm_resolve(GXI_C, desc->c, &c));
-        GXI_TRY(gxi_gemm_take_operand(problem, GXI_C, &c));
+        GXI_TRY(gxi_gemm_resolve_given(desc, GXI_C, &c));
+        GXI_TRY(take_given(desc, problem, GXI_C, &c));
     }
-    GXI_TRY(take_types(desc, problem));
-    GXI_TRY(read_scalar("alpha", desc->alpha, problem->sum, &problem->alpha));
-    GXI_TRY(read_scalar("beta", desc->beta, problem->sum, &problem->beta));
+    const gxi_gemm_types *types;
+    GXI_TRY(
+        gxi_find_gemm_types(problem->operand[GXI_A].dtype, problem->operand[GXI_B].dtype, &types));
+    GXI_TRY(take_types(desc, types, problem));
+    GXI_TRY(take_modes(desc, problem));
+    GXI_TRY(take_multiplier(problem, types, GXI_ALPHA, desc->alpha, &problem->alpha));
+    GXI_TRY(take_multiplier(problem, types, GXI_BETA, desc->beta, &problem->beta));
     if (!desc->c && !gxi_scalar_is(problem->beta, 0))
         return GXI_INVALID(
-            "beta: it is not 0, but there is no C to multiply; to add to D, pass D as c too");
+            "beta: it is %s, but there is no C to multiply; to add to D, pass D as c too",
+            gxi_gemm_has(problem, GXI_BETA) ? "on the device" : "not 0");
     GXI_TRY(take_zero_point(problem, GXI_A_ZERO, desc->a_zero_point, &problem->a_zero));
     return take_zero_point(problem, GXI_B_ZERO, desc->b_zero_point, &problem->b_zero);
 }

@@ -7,9 +7,6 @@
  * dimensions as they are. m, n or batch may come back 0. Addresses are checked at run time. */
 gx_status gxi_gemm_validate(const gx_gemm_desc *desc, gxi_gemm_problem *problem);
 
-/* Resolves A, B, C or D alone, and checks its rank. */
-gx_status gxi_gemm_resolve(gxi_operand operand, const gx_tensor *tensor, gx_tensor *view);
-
 /* Sets the problem's batch from a resolved tensor's leading dimensions. */
 void gxi_gemm_take_batch(gxi_gemm_problem *problem, const gx_tensor *view);
 

@@ -3,6 +3,7 @@
 #include "core/backend.h"
 #include "core/status.h"
 #include "core/tensor.h"
+#include "ops/gemm_tensors.h"
 #include "ops/gemm_types.h"
 #include "ops/gemm_validate.h"
 

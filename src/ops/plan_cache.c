@@ -5,6 +5,7 @@
 #include "core/status.h"
 #include "core/tensor.h"
 #include "ops/gemm_plan.h"
+#include "ops/gemm_tensors.h"
 #include "ops/packed.h"
 
 #include <pthread.h>
@@ -14,8 +15,8 @@
 /* A key may lie in any slot of its set, so a few shapes that take turns never evict each other. */
 #define SET_BITS 5
 #define SET_SLOTS 4
-#define KEY_TENSORS 9
-#define KEY_WORDS (4 + KEY_TENSORS * (3 + 2 * GX_MAX_RANK))
+#define KEY_TENSORS (GXI_OPERAND_COUNT + 1)
+#define KEY_WORDS (5 + KEY_TENSORS * (3 + 2 * GX_MAX_RANK))
 
 typedef struct slot {
     size_t key_length; /* 0 while the slot is free */
@@ -79,21 +80,13 @@ static size_t make_key(const gx_context *context, const gx_gemm_desc *desc, int 
     *end++ = context->id;
     *end++ = (uint64_t)(uint32_t)desc->math << 32 | (uint32_t)algorithm << 2 |
              (uint64_t)(2 * !desc->conjugate_a + !desc->conjugate_b);
+    *end++ = (uint64_t)desc->pointer_arrays << 1 | !desc->batch_invariant;
     *end++ = reserved;
     *end++ = desc->packed_b ? desc->packed_b->context->id : 0;
-    const gx_tensor *const tensors[KEY_TENSORS] = {
-        desc->a,
-        desc->b,
-        desc->c,
-        desc->d,
-        desc->alpha,
-        desc->beta,
-        desc->a_zero_point,
-        desc->b_zero_point,
-        desc->packed_b ? &desc->packed_b->view : NULL,
-    };
-    for (int field = 0; field < KEY_TENSORS; field++)
-        end = append_tensor(end, field, tensors[field]);
+#pragma GCC unroll 32
+    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++)
+        end = append_tensor(end, (int)operand, gxi_gemm_tensor(desc, operand));
+    end = append_tensor(end, GXI_OPERAND_COUNT, desc->packed_b ? &desc->packed_b->view : NULL);
     return (size_t)(end - key);
 }
 

@@ -7,6 +7,8 @@
 
 /* fp8 tensor cores cut each of up to 128 terms to 13 bits below the largest one's leading bit. */
 #define FP8_RELATIVE_ERROR (128 * 0x1p-13)
+/* Each of two factors is rounded to 11 bits. */
+#define TF32_RELATIVE_ERROR (0x1p-10 + 0x1p-22)
 
 static long double size_of(long double real, long double imaginary) {
     return fabsl(real) + fabsl(imaginary);
@@ -28,9 +30,11 @@ gxi_ref_bound gxi_ref_bound_of(const gxi_ref_gemm *gemm) {
                            .largest_sum = wide ? DBL_MAX : FLT_MAX,
                            .a_least_normal = least_normal_if_narrow(gemm->a_dtype),
                            .b_least_normal = least_normal_if_narrow(gemm->b_dtype),
-                           .may_flush = gemm->a_dtype == GX_BF16};
+                           .may_flush = gemm->a_dtype == GX_BF16 || gemm->tf32};
     if (gx_dtype_size(gemm->a_dtype) == 1 && gemm->k > 0)
         bound.relative += FP8_RELATIVE_ERROR;
+    if (gemm->tf32 && gemm->k > 0)
+        bound.relative += TF32_RELATIVE_ERROR;
     /* Each product and each partial sum may underflow, and so may the steps after them. */
     const long double lost = bound.may_flush ? 2 * FLT_MIN : wide ? DBL_TRUE_MIN : FLT_TRUE_MIN;
     bound.absolute = (bound.alpha_size * terms + bound.beta_size + 2) * lost;

@@ -3,24 +3,44 @@
 #include "core/dtype.h"
 #include "core/status.h"
 #include "core/tensor.h"
+#include "ops/gemm_tensors.h"
 #include "ops/gemm_validate.h"
 
-/* Lines `tensor` up with the last dimensions of a D of rank `rank`. */
-static gx_status broadcast(gxi_operand operand, const gx_tensor *tensor, int rank,
-                           gx_tensor *view) {
-    static int8_t zero = 0;
-    *view = (gx_tensor){.data = &zero, .dtype = GX_I8, .layout = GX_STRIDED, .rank = rank};
-    if (!tensor)
-        return GX_OK;
-    if (!tensor->data)
+static gx_status check_address(gxi_operand operand, const void *data, gx_dtype dtype) {
+    if (!data)
         return GXI_INVALID("%s: data is NULL; it must point to host memory",
                            gxi_operand_name(operand));
-    if ((uintptr_t)tensor->data % (uintptr_t)gxi_dtype(tensor->dtype)->alignment != 0)
+    if ((uintptr_t)data % (uintptr_t)gxi_dtype(dtype)->alignment != 0)
         return GXI_INVALID("%s: address %p is not aligned to its %s elements",
-                           gxi_operand_name(operand), tensor->data, gx_dtype_name(tensor->dtype));
+                           gxi_operand_name(operand), data, gx_dtype_name(dtype));
+    return GX_OK;
+}
 
-    gx_tensor resolved;
-    GXI_TRY(gx_tensor_resolve(tensor, &resolved));
+static gx_status check_pointers(gxi_operand operand, const gx_tensor *view) {
+    GXI_TRY(check_address(operand, view->data, GX_I64));
+    gx_tensor array = *view;
+    array.rank -= 2;
+    for (int64_t i = 0; i < gxi_tensor_elements(&array); i++)
+        GXI_TRY(check_address(operand, ((void **)view->data)[i], view->dtype));
+    return GX_OK;
+}
+
+/* Lines the operand up with the last dimensions of D. */
+static gx_status broadcast(const gx_gemm_desc *desc, gxi_operand operand, bool is_read,
+                           gxi_ref_gemm *gemm) {
+    static int8_t zero = 0;
+    const int rank = desc->d->rank;
+    const gx_tensor *tensor = gxi_gemm_tensor(desc, operand);
+    gx_tensor *view = &gemm->operand[operand], resolved;
+    *view = (gx_tensor){.data = &zero, .dtype = GX_I8, .layout = GX_STRIDED, .rank = rank};
+    if (!tensor || !is_read)
+        return GX_OK;
+    GXI_TRY(operand <= GXI_D ? gxi_gemm_resolve_given(desc, operand, &resolved)
+                             : gx_tensor_resolve(tensor, &resolved));
+    gemm->pointers[operand] = gxi_gemm_is_pointer_array(desc, operand);
+    gemm->quads[operand] = tensor->layout == GX_INT8X4;
+    GXI_TRY(gemm->pointers[operand] ? check_pointers(operand, &resolved)
+                                    : check_address(operand, tensor->data, tensor->dtype));
     view->data = resolved.data;
     view->dtype = resolved.dtype;
     for (int back = 1; back <= resolved.rank && back <= rank; back++) {
@@ -28,6 +48,15 @@ static gx_status broadcast(gxi_operand operand, const gx_tensor *tensor, int ran
         view->shape[rank - back] = length;
         view->strides[rank - back] = length == 1 ? 0 : resolved.strides[resolved.rank - back];
     }
+    return GX_OK;
+}
+
+/* Here the device's memory is the host's. */
+static gx_status read_multiplier(gxi_operand operand, const gx_tensor *tensor, gxi_scalar *value) {
+    if (!tensor || tensor->rank == 0)
+        return GX_OK;
+    GXI_TRY(check_address(operand, tensor->data, tensor->dtype));
+    *value = gxi_load_scalar(tensor->data, tensor->dtype);
     return GX_OK;
 }
 
@@ -46,24 +75,20 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm) {
                            .a_dtype = checked.operand[GXI_A].dtype,
                            .b_dtype = checked.operand[GXI_B].dtype,
                            .sum = checked.sum,
+                           .tf32 = checked.math == GX_MATH_TF32,
                            .conjugate_a = checked.operand[GXI_A].conjugated,
                            .conjugate_b = checked.operand[GXI_B].conjugated};
     if (gxi_tensor_elements(d) == 0)
         return GX_OK;
     gemm->batch = checked.batch;
+    GXI_TRY(read_multiplier(GXI_ALPHA, desc->alpha, &gemm->alpha));
+    GXI_TRY(read_multiplier(GXI_BETA, desc->beta, &gemm->beta));
     gemm->k = gxi_scalar_is(gemm->alpha, 0) ? 0 : checked.k;
-
-    const gx_tensor *used[GXI_OPERAND_COUNT] = {[GXI_D] = d};
-    if (!gxi_scalar_is(gemm->beta, 0))
-        used[GXI_C] = desc->c;
-    if (gemm->k > 0) {
-        used[GXI_A] = desc->a;
-        used[GXI_B] = desc->b;
-        used[GXI_A_ZERO] = desc->a_zero_point;
-        used[GXI_B_ZERO] = desc->b_zero_point;
+    for (gxi_operand operand = 0; operand < GXI_ALPHA; operand++) {
+        const bool is_read =
+            operand == GXI_D || (operand == GXI_C ? !gxi_scalar_is(gemm->beta, 0) : gemm->k > 0);
+        GXI_TRY(broadcast(desc, operand, is_read, gemm));
     }
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++)
-        GXI_TRY(broadcast(operand, used[operand], d->rank, &gemm->operand[operand]));
     return GX_OK;
 }
 
@@ -75,9 +100,13 @@ gxi_ref_matrix gxi_ref_gemm_matrix(const gxi_ref_gemm *gemm, gxi_operand operand
         offset += batch % shape[axis] * tensor->strides[axis];
         batch /= shape[axis];
     }
-    return (gxi_ref_matrix){.data = (char *)tensor->data +
-                                    offset * (int64_t)gx_dtype_size(tensor->dtype),
+    void *data = gemm->pointers[operand]
+                     ? ((void **)tensor->data)[offset]
+                     : (char *)tensor->data + offset * (int64_t)gx_dtype_size(tensor->dtype);
+    return (gxi_ref_matrix){.data = data,
                             .dtype = tensor->dtype,
                             .row_stride = tensor->strides[tensor->rank - 2],
-                            .col_stride = tensor->strides[tensor->rank - 1]};
+                            .col_stride = tensor->strides[tensor->rank - 1],
+                            .row_quads = gemm->quads[operand] && operand == GXI_B,
+                            .col_quads = gemm->quads[operand] && operand == GXI_A};
 }

@@ -127,7 +127,9 @@ int cuLaunchKernelEx(const gxi_cu_launch_config *config, const module *function)
 int cuTensorMapEncodeTiled(void *map, int type, uint32_t rank, const void *data,
                            const uint64_t *shape, const uint64_t *strides, const uint32_t *box,
                            const uint32_t *steps, int interleave, int swizzle) {
-    const uint32_t line_bytes = box[0] * (type == GXI_CU_TENSOR_MAP_DATA_TYPE_INT32 ? 4 : 1);
+    const uint32_t line_bytes = box[0] * (type == GXI_CU_TENSOR_MAP_DATA_TYPE_UINT8    ? 1
+                                          : type == GXI_CU_TENSOR_MAP_DATA_TYPE_UINT16 ? 2
+                                                                                       : 4);
     bool valid = (uintptr_t)map % 64 == 0 && (uintptr_t)data % 16 == 0 &&
                  interleave == GXI_CU_TENSOR_MAP_INTERLEAVE_NONE && line_bytes % 16 == 0 &&
                  line_bytes <= 16U << swizzle;

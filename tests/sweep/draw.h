@@ -8,7 +8,7 @@
 
 /* The first kinds of an algorithm cover each layout and feature. Later ones mix them at
  * random. */
-#define COVERING_KINDS 12
+#define COVERING_KINDS 14
 
 /* What the sizes of a case are drawn around. */
 typedef struct shape_scale {

@@ -161,9 +161,12 @@ gemm_case draw_case(random_source random, const gemm_kind *kind, const shape_sca
                     int turn) {
     gemm_case test = {.kind = *kind, .shape = draw_shape(&random, scale, turn)};
     apply_degeneracy(&random, kind, &test.shape);
+    if (kind->int8x4[OP_A] || kind->int8x4[OP_B])
+        test.shape.k = round_up(test.shape.k, 4);
     draw_operands(&random, &test);
     (gemm_case_is_integer(&test) ? draw_integer_values : draw_float_values)(&random, &test);
-    test.call = (call_form)random_between(&random, 0, CALL_FORM_COUNT - 1);
+    test.call =
+        kind->grouped ? CALL_ONE_SHOT : (call_form)random_between(&random, 0, CALL_FORM_COUNT - 1);
     test.random = random;
     return test;
 }

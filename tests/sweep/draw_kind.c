@@ -8,6 +8,8 @@ typedef struct kind_pattern {
     bool d_wide, c_wide; /* for integers: i64, and not i32 */
 } kind_pattern;
 
+enum { ALL_POINTERS = GX_POINTERS_A | GX_POINTERS_B | GX_POINTERS_C | GX_POINTERS_D };
+
 static kind_pattern mixed_pattern(random_source *random) {
     kind_pattern pattern = {.kind.degenerate = true};
     gemm_kind *kind = &pattern.kind;
@@ -22,6 +24,12 @@ static kind_pattern mixed_pattern(random_source *random) {
         kind->a_zero = (zero_form)random_between(random, ZERO_NONE, ZERO_TENSOR);
         kind->b_zero = (zero_form)random_between(random, ZERO_NONE, ZERO_TENSOR);
     }
+    kind->scalars_on_device = random_percent(random, 15);
+    kind->grouped = random_percent(random, 15);
+    if (random_percent(random, 25))
+        kind->pointer_arrays = (unsigned)random_between(random, 1, ALL_POINTERS);
+    kind->int8x4[OP_A] = random_percent(random, 10);
+    kind->int8x4[OP_B] = random_percent(random, 10);
     return pattern;
 }
 
@@ -36,12 +44,17 @@ static const kind_pattern covering[COVERING_KINDS] = {
     {.kind = {.packed_b = true, .b_zero = ZERO_TENSOR}},
     {{.column_major[OP_D] = true, .c = C_APART, .a_zero = ZERO_TENSOR, .b_zero = ZERO_SCALAR},
      .c_wide = true},
-    {{.packed_b = true, .c = C_IS_D, .a_zero = ZERO_SCALAR, .degenerate = true}, .d_wide = true}};
+    {{.packed_b = true, .c = C_IS_D, .a_zero = ZERO_SCALAR, .degenerate = true}, .d_wide = true},
+    {.kind = {.c = C_IS_D,
+              .pointer_arrays = ALL_POINTERS,
+              .scalars_on_device = true,
+              .degenerate = true}},
+    {.kind = {.c = C_APART, .grouped = true}}};
 
 /* Types that are likely to share a kernel's main loop. Taking turns at these, and not at single
  * types, keeps fp8's twenty combinations from crowding out f32's one. */
 static bool same_family(const gemm_types *one, const gemm_types *other) {
-    if (one->a != other->a)
+    if (one->a != other->a || one->math != other->math)
         return false;
     return is_integer(one->a) ? one->b == other->b
                               : gx_dtype_size(one->b) == gx_dtype_size(other->b);
@@ -70,6 +83,21 @@ static gemm_type_list family_members(const gemm_type_list *list, int family) {
         if (same_family(&list->types[first], &list->types[i]))
             members.types[members.count++] = list->types[i];
     return members;
+}
+
+static void drop_impossible_forms(gemm_kind *kind) {
+    for (operand op = OP_A; op <= OP_B; op++)
+        kind->int8x4[op] &= is_integer(kind->dtypes[OP_A]) && !kind->grouped;
+    if (kind->packed_b) {
+        kind->int8x4[OP_B] = false;
+        kind->pointer_arrays &= ~(unsigned)GX_POINTERS_B;
+    }
+    if (kind->c != C_APART)
+        kind->pointer_arrays &= ~(unsigned)GX_POINTERS_C;
+    if (kind->c == C_IS_D && kind->pointer_arrays & GX_POINTERS_D)
+        kind->pointer_arrays |= GX_POINTERS_C;
+    if (kind->grouped)
+        kind->pointer_arrays = 0; /* its members are cut out of strided tensors */
 }
 
 gemm_kind draw_kind(random_source random, const gemm_type_list *types, int index) {
@@ -101,5 +129,7 @@ gemm_kind draw_kind(random_source random, const gemm_type_list *types, int index
     kind.dtypes[OP_B] = kind.dtypes[OP_B_ZERO] = for_d->b;
     kind.dtypes[OP_C] = for_c->d;
     kind.dtypes[OP_D] = for_d->d;
+    kind.math = for_d->math;
+    drop_impossible_forms(&kind);
     return kind;
 }

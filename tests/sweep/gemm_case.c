@@ -65,7 +65,8 @@ void gemm_case_bind(const gemm_case *test, void *const data[OPERAND_COUNT], gemm
         .algorithm = test->algorithm,
         .alpha = bind_factor(test, &test->alpha, &binding->alpha),
         .conjugate_a = test->kind.conjugate_a,
-        .conjugate_b = test->kind.conjugate_b};
+        .conjugate_b = test->kind.conjugate_b,
+        .math = test->kind.math};
     if (test->kind.c != C_NONE)
         desc->c = &tensors[test->kind.c == C_IS_D ? OP_D : OP_C];
     if (desc->c)
@@ -112,6 +113,15 @@ void gemm_case_print(const gemm_case *test, FILE *out) {
     fputs(test->kind.c == C_IS_D ? ", C is D" : "", out);
     fputs(test->kind.conjugate_a ? ", conjugate A" : "", out);
     fputs(test->kind.conjugate_b ? ", conjugate B" : "", out);
+    fputs(test->kind.math == GX_MATH_TF32 ? ", TF32" : "", out);
+    fputs(test->kind.scalars_on_device ? ", scalars on the device" : "", out);
+    fputs(test->kind.grouped ? ", cut into a group" : "", out);
+    for (operand op = OP_A; op <= OP_D; op++) {
+        if (test->kind.pointer_arrays & GX_POINTERS_A << op)
+            fprintf(out, ", pointers to %s", operands[op]);
+        if (op <= OP_B && test->kind.int8x4[op])
+            fprintf(out, ", int8x4 %s", operands[op]);
+    }
     if (test->kind.a_zero == ZERO_SCALAR)
         fprintf(out, ", a_zero %" PRId32, test->a_zero);
     if (test->kind.b_zero == ZERO_SCALAR)

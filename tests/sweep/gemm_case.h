@@ -21,6 +21,11 @@ typedef struct gemm_kind {
     bool conjugate_a, conjugate_b;
     bool column_major[OPERAND_COUNT];
     bool packed_b;
+    gx_math math;
+    /* Other ways to ask for the same product. */
+    unsigned pointer_arrays;
+    bool scalars_on_device, grouped;
+    bool int8x4[2];  /* A, B */
     bool degenerate; /* allows cases that normalise to another kind: n = 1, k = 0, alpha = 0 ... */
 } gemm_kind;
 

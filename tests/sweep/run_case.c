@@ -3,6 +3,7 @@
 #include "common/util.h"
 #include "support/block.h"
 #include "support/problem.h"
+#include "sweep/call_forms.h"
 #include "sweep/difference.h"
 #include "sweep/fill.h"
 #include "sweep/judge.h"
@@ -24,6 +25,7 @@ typedef struct trial {
     void *device_data[OPERAND_COUNT];
     unsigned char *found; /* D's block after the run; its host mirror keeps what it held before */
     gx_packed *packed;
+    call_forms forms;
     gx_plan *plan;
     case_result result;
 } trial;
@@ -50,6 +52,7 @@ static bool accepted(trial *run, const char *step, gx_status status) {
 
 static void bind(const trial *run, void *const data[OPERAND_COUNT], gemm_binding *binding) {
     gemm_case_bind(run->test, data, binding);
+    call_forms_apply(&run->forms, run->test, binding);
     if (run->packed) {
         binding->desc.b = NULL;
         binding->desc.packed_b = run->packed;
@@ -78,6 +81,7 @@ static bool create_operands(trial *run) {
         if (!succeeded(run, "upload", block_upload(&run->blocks[op])))
             return false;
     }
+    call_forms_create(&run->forms, run->context, run->test, run->blocks);
     return true;
 }
 
@@ -131,19 +135,27 @@ static bool create_workspace(trial *run) {
     return succeeded(run, "upload", block_upload(&run->workspace));
 }
 
+static void *data_of(const gx_tensor *tensor) {
+    return tensor ? tensor->data : NULL;
+}
+
 static bool launch(trial *run) {
     void *const *data = run->device_data;
-    if (run->test->call == CALL_ONE_SHOT) {
-        gemm_binding binding;
-        bind(run, data, &binding);
-        return accepted(run, "gx_gemm", gx_gemm(run->context, &binding.desc, NULL));
-    }
-    const gx_gemm_buffers buffers = {.a = data[OP_A],
-                                     .b = run->packed ? NULL : data[OP_B],
-                                     .c = data[run->test->kind.c == C_IS_D ? OP_D : OP_C],
-                                     .d = data[OP_D],
+    gemm_binding binding;
+    bind(run, data, &binding);
+    const gx_gemm_desc *desc = &binding.desc;
+    if (run->test->kind.grouped)
+        return accepted(run, "gx_gemm_grouped", run_as_group(run->context, desc, run->random));
+    if (run->test->call == CALL_ONE_SHOT)
+        return accepted(run, "gx_gemm", gx_gemm(run->context, desc, NULL));
+    const gx_gemm_buffers buffers = {.a = data_of(desc->a),
+                                     .b = data_of(desc->b),
+                                     .c = data_of(desc->c),
+                                     .d = data_of(desc->d),
                                      .a_zero_point = data[OP_A_ZERO],
                                      .b_zero_point = data[OP_B_ZERO],
+                                     .alpha = data_of(desc->alpha),
+                                     .beta = data_of(desc->beta),
                                      .packed_b = run->packed};
     void *workspace = run->workspace.device ? run->workspace.device + run->workspace_offset : NULL;
     return succeeded(run, "gx_gemm_run",
@@ -167,6 +179,10 @@ static bool download_d(trial *run, unsigned char **copy) {
     return succeeded(run, "download", gx_copy_to_host(run->context, *copy, d->device, d->bytes));
 }
 
+static const char *algorithm_of(const trial *run) {
+    return run->plan ? gx_plan_algorithm(run->plan) : "the group";
+}
+
 static bool check_output(trial *run) {
     if (!download_d(run, &run->found))
         return false;
@@ -177,7 +193,7 @@ static bool check_output(trial *run) {
     FILE *out = fmemopen(faults, sizeof faults - 1, "w");
     const bool right = judge_output(run->test, blocks, run->found, out);
     fclose(out);
-    return right || fail(run, "%s: %s", gx_plan_algorithm(run->plan), faults);
+    return right || fail(run, "%s: %s", algorithm_of(run), faults);
 }
 
 /* A bound leaves room for a sum whose order changes from run to run. */
@@ -192,8 +208,7 @@ static bool check_second_run(trial *run, const char *description, unsigned timeo
                                      out) == 0;
         fclose(out);
         if (!same)
-            fail(run, "%s gave other bits on a second run: %s", gx_plan_algorithm(run->plan),
-                 faults);
+            fail(run, "%s gave other bits on a second run: %s", algorithm_of(run), faults);
     }
     free(again);
     return same;
@@ -219,7 +234,7 @@ case_result run_case(gx_context *context, const gemm_case *test, const char *des
     trial run = {.context = context, .test = test, .random = test->random};
     if (worth_running(&run) && create_operands(&run) &&
         (!test->kind.packed_b || run_on_device(&run, pack, description, timeout_seconds)) &&
-        plan(&run) && create_workspace(&run) &&
+        (test->kind.grouped || plan(&run)) && create_workspace(&run) &&
         run_on_device(&run, launch, description, timeout_seconds) && check_output(&run) &&
         check_workspace_margins(&run) &&
         (gemm_case_is_integer(test) || check_second_run(&run, description, timeout_seconds)))
@@ -228,6 +243,7 @@ case_result run_case(gx_context *context, const gemm_case *test, const char *des
     gx_plan_destroy(run.plan);
     gx_packed_destroy(run.packed);
     block_destroy(&run.workspace);
+    call_forms_destroy(&run.forms);
     for (operand op = 0; op < OPERAND_COUNT; op++)
         block_destroy(&run.blocks[op]);
     free(run.found);

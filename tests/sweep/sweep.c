@@ -158,7 +158,7 @@ static void *work(void *closure) {
     for (int kind = self->next_task++; (of = subject_of(self, &kind)); kind = self->next_task++) {
         int ran = 0;
         for (int index = 0; ran < of->cases && index < of->cases * DRAWS_PER_CASE; index++)
-            ran += try_case(self, of, kind, index) != REFUSED;
+            ran += try_case(self, of, self->options->first_kind + kind, index) != REFUSED;
         if (++of->kinds_done == of->kinds)
             conclude(self, of);
     }
@@ -180,7 +180,7 @@ static void run_jobs(sweeper *self) {
 /* A name that does not give D's dtype stands for all of them. */
 static bool is_wanted(const gemm_types *types, const gemm_type_list *wanted) {
     for (const gemm_types *named = wanted->types; named < wanted->types + wanted->count; named++)
-        if (named->a == types->a && named->b == types->b &&
+        if (named->a == types->a && named->b == types->b && named->math == types->math &&
             (named->d == types->d || named->d == usual_output_dtype(named->a)))
             return true;
     return false;

@@ -17,6 +17,7 @@ typedef struct sweep_options {
     bool replay;  /* only the case below, of the algorithm with exactly that name */
     bool replay_floats;
     int replay_kind, replay_case;
+    int first_kind;
 } sweep_options;
 
 typedef struct sweep_totals {

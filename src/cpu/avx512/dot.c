@@ -19,6 +19,7 @@ enum { BLOCK_BYTES = 16384 }; /* of a row of A */
         .n_unit = DOT_COLS,                                                                        \
         .k_unit = VEC_BYTES / (size),                                                              \
         .stage_bytes = 8192,                                                                       \
+        .sums_in_lanes = true,                                                                     \
         .scratch_bytes = sizeof(dot_scratch),                                                      \
         .costs = {.product = (size) * (parts) / 116.0,                                             \
                   .min_rows = 2.0 / (parts),                                                       \

@@ -97,9 +97,13 @@ GXI_INLINE void finish_as(gxi_cpu_view d, const gxi_scalar *alpha, gxi_cpu_view 
 static inline void finish_floats(const gxi_cpu_view *d, const gxi_scalar *alpha,
                                  const gxi_cpu_view *sums, const gxi_scalar *beta,
                                  const gxi_cpu_view *c, int64_t rows, int64_t cols) {
+    /* An alpha of 0 that was read at run time must still hide Inf and NaN in the sums. */
+    vec zeros = vec_splat(0);
+    const gxi_cpu_view terms =
+        gxi_scalar_is(*alpha, 0) ? (gxi_cpu_view){.data = (uint8_t *)&zeros} : *sums;
 #define FINISH(output, sum)                                                                        \
     if (d->dtype == GX_##output)                                                                   \
-        finish_as(*d, alpha, *sums, beta, *c, rows, cols, GX_##output, GX_##sum);
+        finish_as(*d, alpha, terms, beta, *c, rows, cols, GX_##output, GX_##sum);
     EACH_OUTPUT(FINISH)
 #undef FINISH
 }

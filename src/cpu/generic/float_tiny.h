@@ -57,7 +57,7 @@ GXI_INLINE void multiply_column(const tiny_column *given, gx_dtype terms) {
 GXI_INLINE gxi_cpu_view view_of(const gxi_gemm_problem *problem, void *const *data,
                                 gxi_operand operand, int64_t offset) {
     const gxi_matrix *matrix = &problem->operand[operand];
-    const int64_t size = operand == GXI_B && problem->packed_b ? 1 : gxi_cpu_size_of(matrix->dtype);
+    const int64_t size = gxi_cpu_stride_unit(problem, operand);
     return (gxi_cpu_view){(uint8_t *)data[operand] + size * offset, size * matrix->row_stride,
                           size * matrix->col_stride, matrix->dtype};
 }
@@ -83,8 +83,7 @@ GXI_INLINE int64_t bytes_to_prefetch(const gxi_gemm_problem *problem, gxi_operan
     const gxi_matrix *matrix = &problem->operand[operand];
     const int64_t size = gxi_cpu_size_of(matrix->dtype);
     const int64_t bytes = size * gxi_gemm_rows(problem, operand) * gxi_gemm_cols(problem, operand);
-    const int64_t apart =
-        matrix->batch_stride[axis] * (operand == GXI_B && problem->packed_b ? 1 : size);
+    const int64_t apart = matrix->batch_stride[axis] * gxi_cpu_stride_unit(problem, operand);
     return problem->batch * bytes > CACHED_BYTES && apart <= 2 * bytes ? apart : 0;
 }
 
@@ -113,7 +112,7 @@ GXI_INLINE void multiply_tiny(const gxi_gemm_problem *problem, void *const *data
     vec packed_b[GXI_CPU_TINY_K_BYTES / WORD];
     vec stage[GXI_CPU_TINY_SIDE];
 
-    int64_t offset[GXI_OPERAND_COUNT];
+    int64_t offset[GXI_D + 1];
     UNROLLED for (gxi_operand which = GXI_A; which <= GXI_D; which++) offset[which] =
         first == 0 ? 0 : gxi_gemm_batch_offset(problem, which, first);
     tiny_column column = {.rows = problem->m,
@@ -121,7 +120,7 @@ GXI_INLINE void multiply_tiny(const gxi_gemm_problem *problem, void *const *data
                           .conjugate_a = operand[GXI_A].conjugated,
                           .conjugate_b = operand[GXI_B].conjugated};
     /* A masked load or store that misses the cache is several times slower than a whole one. */
-    int64_t ahead[GXI_OPERAND_COUNT] = {0};
+    int64_t ahead[GXI_D + 1] = {0};
     if (count > MATRICES_AHEAD &&
         (problem->n % lanes != 0 || problem->m % (TINY_ROWS / parts_of(terms)) != 0 ||
          !b_in_place)) {

@@ -25,7 +25,8 @@ GXI_INLINE void add_row(vec *sums, const uint8_t *a, band b, gx_dtype terms) {
     UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) sums[v] = row[v];
 }
 
-/* Integers come out in the order of vec_zip_quads. */
+/* Integers come out in the order of vec_zip_quads. Floats are padded with -0, which changes no sum.
+ */
 GXI_INLINE void load_band(band b, const gxi_cpu_view *from, int64_t depth, int64_t cols,
                           reading read) {
     const int64_t lanes = lanes_of(read.terms);
@@ -39,7 +40,7 @@ GXI_INLINE void load_band(band b, const gxi_cpu_view *from, int64_t depth, int64
             p < depth && v * lanes < cols
                 ? load_step(gxi_cpu_view_from(from, p, v * lanes), depth - p,
                             gxi_min(lanes, cols - v * lanes), read)
-                : vec_splat(0);
+                : negative_zeros(read.terms);
     }
 }
 

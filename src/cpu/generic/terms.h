@@ -84,10 +84,16 @@ GXI_INLINE vec_i32 imaginary_words(gx_dtype terms) {
     return (vec_word_indices() & (has_f64_parts(terms) ? 2 : 1)) != 0;
 }
 
+GXI_INLINE vec negative_zeros(gx_dtype terms) {
+    if (has_f64_parts(terms))
+        return vec_splat_wide(1ULL << 63);
+    return vec_splat(terms == GX_BF16 ? 0x80008000U : 0x80000000U);
+}
+
 /* The complex a * b, from b times the real part of a and b times its imaginary part. */
 GXI_INLINE vec join_parts(vec by_real, vec by_imaginary, bool conjugate_a, bool conjugate_b,
                           gx_dtype terms) {
-    const vec signs = has_f64_parts(terms) ? vec_splat_wide(1ULL << 63) : vec_splat(1U << 31);
+    const vec signs = negative_zeros(terms);
     const vec imaginary = signs & (vec)imaginary_words(terms);
     const vec real = signs ^ imaginary;
     const vec negated =

@@ -118,7 +118,7 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
              i++, ahead += GXI_CACHE_LINE)
             prefetch(panel, ahead);
         const uint8_t *line_end = a + gxi_min(end - a, GXI_CACHE_LINE);
-        for (; has_two_chains(form) && line_end - a >= 2 * (int64_t)lane;
+        for (; has_two_chains(form) && !strip->one_chain && line_end - a >= 2 * (int64_t)lane;
              a += 2 * lane, b += 2 * step) {
             tile_step(sums, a, a_stride, b, form);
             tile_step(odd_sums, a + lane, a_stride, b + step, form);
@@ -128,7 +128,7 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
     }
     if (a_bytes % lane != 0)
         tile_step(sums, (const uint8_t *)ends, WORD, b, form);
-    if (has_two_chains(form)) {
+    if (has_two_chains(form) && !strip->one_chain) {
         UNROLLED for (int i = 0; i < form.rows * parts_of(form.terms); i++) sums[i][0] =
             add(sums[i][0], odd_sums[i][0], form.terms);
     }

@@ -44,6 +44,10 @@ template <class Element_, bool K_MAJOR_, int LINE_BYTES_> struct SharedTile {
 struct Block {
     SUM_TYPE sum[2][4];
 
+    DEVICE SUM_TYPE &operator()(int r, int j) {
+        return sum[r][j];
+    }
+
     // With four-byte sums, free of bank conflicts if `pitch` is 8 modulo 16.
     DEVICE void stage(SUM_TYPE *corner, int pitch, int lane) const {
 #pragma unroll
@@ -62,9 +66,9 @@ struct Block {
 };
 
 // One mma.sync for each half of B. TIE is the constraint of a sum.
-#define ADD_FRAGMENTS(instruction, TIE, block, a, b)                                               \
+#define ADD_FRAGMENTS(instruction, TIE, sums, a, b)                                                \
     _Pragma("unroll") for (int c = 0; c < 2; c++) asm(                                             \
         instruction " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" :           \
-        TIE(block.sum[0][c]), TIE(block.sum[0][c + 2]), TIE(block.sum[1][c]),                      \
-        TIE(block.sum[1][c + 2]) : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), \
+        TIE(sums(0, c)), TIE(sums(0, c + 2)), TIE(sums(1, c)),                                     \
+        TIE(sums(1, c + 2)) : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]),      \
         "r"(b.word[c]), "r"(b.word[c + 2]))

@@ -1,7 +1,7 @@
 // Sixteen bytes of a line, from any address and with any step.
 #pragma once
 
-#include "common.cuh"
+#include "matrix.cuh"
 
 // Where byte `at` of a line lies, if its elements of `size` bytes are `step` elements apart.
 DEVICE s64 offset_in_line(int at, int size, s64 step) {
@@ -39,10 +39,6 @@ DEVICE uint4 shift_bytes(uint4 low, uint4 high, u32 shift) {
     return make_uint4(words[0], words[1], words[2], words[3]);
 }
 
-DEVICE u32 misalignment(const u8 *address) {
-    return (u32)(u64)address % 16;
-}
-
 // A chunk on its way into registers. There are two steps so that several can be in flight.
 struct Chunk {
     const u8 *from;
@@ -51,13 +47,14 @@ struct Chunk {
     uint4 low, high;
 
     // Starts to load the aligned blocks around the chunk, if they lie within the tensor.
-    DEVICE void fetch(const gxi_kernel_lines &lines, const u8 *address, int valid_bytes) {
+    template <class Within>
+    DEVICE void fetch(const Within &matrix, const u8 *address, int valid_bytes) {
         from = address;
         count = valid_bytes;
         const u8 *block = address - misalignment(address);
         const bool straddles = misalignment(address) + count > 16;
-        fetched = count > 0 && lines.step == 1 && block >= lines.begin &&
-                  block + (straddles ? 32 : 16) <= lines.end;
+        fetched = count > 0 && matrix.lines.step == 1 && block >= matrix.begin() &&
+                  block + (straddles ? 32 : 16) <= matrix.end();
         low = high = make_uint4(0, 0, 0, 0);
         if (fetched)
             low = __ldca((const uint4 *)block);
@@ -66,9 +63,9 @@ struct Chunk {
     }
 
     // Bytes past `count` are unspecified.
-    DEVICE uint4 value(const gxi_kernel_lines &lines) const {
+    template <class Within> DEVICE uint4 value(const Within &matrix) const {
         if (!fetched && count > 0)
-            return gather_bytes(from, lines.element_bytes, lines.step, 0, count);
-        return lines.aligned ? low : shift_bytes(low, high, misalignment(from));
+            return gather_bytes(from, matrix.lines.element_bytes, matrix.lines.step, 0, count);
+        return matrix.is_aligned() ? low : shift_bytes(low, high, misalignment(from));
     }
 };

@@ -1,7 +1,8 @@
 // From sums of products to elements of D, for every GEMM kernel.
 //
 // Defines: SUM_TYPE, C_TYPE, D_TYPE; HAS_C; D_ROW_MAJOR; ACCUMULATES, if k may take several
-// passes.
+// passes; POINTER_ARRAYS, if any operand is one; ALPHA_TYPE and BETA_TYPE, Known unless on the
+// device.
 #pragma once
 
 #include "numbers.cuh"
@@ -12,9 +13,24 @@ template <> struct ValueOf<s32> { typedef u32 type; };
 template <> struct ValueOf<s64> { typedef u64 type; };
 typedef ValueOf<D_TYPE>::type Value;
 
-DEVICE Value value_of(const gxi_kernel_scalar &scalar) {
-    return *(const Value *)&scalar;
-}
+// Alpha or beta. The host has dealt with a known one that is 0.
+struct Known;
+template <class Stored> struct Multiplier {
+    Value loaded;
+
+    DEVICE void load(const void *address) {
+        if constexpr (!IS<Stored, Known>)
+            loaded = (Value)widen(*(const Stored *)address);
+    }
+    DEVICE bool is_zero() const {
+        return !IS<Stored, Known> && loaded == Value{};
+    }
+    DEVICE Value times(const gxi_kernel_scalar &known, Value value) const {
+        return IS<Stored, Known> ? *(const Value *)&known * value
+               : is_zero()       ? Value{}
+                                 : loaded * value;
+    }
+};
 
 // One matrix of the batch, seen from the corner of a tile.
 template <class Element> struct View {
@@ -23,8 +39,10 @@ template <class Element> struct View {
     template <class Index>
     DEVICE void move_to(const gxi_kernel_gemm &g, const gxi_kernel_matrix &matrix, Index batch,
                         s64 row, s64 col) {
-        corner = (Element *)matrix.data + (row * matrix.row_stride + col * matrix.col_stride) +
-                 batch_offset(g.batch, matrix.batch_stride, batch);
+        const s64 offset = batch_offset(g.batch, matrix.batch_stride, batch);
+        corner = POINTER_ARRAYS && matrix.indirect ? ((Element *const *)matrix.data)[offset]
+                                                   : (Element *)matrix.data + offset;
+        corner += row * matrix.row_stride + col * matrix.col_stride;
     }
 
     DEVICE Element *at(const gxi_kernel_matrix &matrix, int row, int col) const {
@@ -42,6 +60,12 @@ struct Output {
     int rows, cols; // that lie within D and the tile
     View<D_TYPE> d;
     View<const C_TYPE> c;
+    Multiplier<ALPHA_TYPE> alpha;
+    Multiplier<BETA_TYPE> beta;
+
+    DEVICE bool reads_c() const {
+        return HAS_C && !beta.is_zero();
+    }
 
     template <class Index>
     DEVICE void move_to(Index batch, u32 split, s64 row, s64 col, int tile_cols) {
@@ -49,6 +73,8 @@ struct Output {
         cols = clamp_to(g.n - col, tile_cols);
         d.move_to(g, g.d, batch, row, col);
         d.corner += split * g.split_stride;
+        alpha.load(g.alpha_at);
+        beta.load(g.beta_at);
         if (HAS_C)
             c.move_to(g, g.c, batch, row, col);
     }
@@ -59,7 +85,7 @@ struct Output {
         constexpr int SECTOR = LENGTH * sizeof(C_TYPE) < 32 ? LENGTH : 32 / sizeof(C_TYPE),
                       LINE = LENGTH / SECTOR;
 #pragma unroll 1
-        for (int i = thread; HAS_C && i < ROWS * COLS / SECTOR; i += THREADS) {
+        for (int i = thread; reads_c() && i < ROWS * COLS / SECTOR; i += THREADS) {
             const int along = i % LINE * SECTOR, line = i / LINE;
             const int y = D_ROW_MAJOR ? line : along, x = D_ROW_MAJOR ? along : line;
             if (y < rows && x < cols)
@@ -68,8 +94,8 @@ struct Output {
     }
 
     template <class Sum> DEVICE Value finish(Sum sum, Value from_c) const {
-        const Value scaled = value_of(g.alpha) * (Value)sum;
-        return HAS_C ? scaled + value_of(g.beta) * from_c : scaled;
+        const Value scaled = alpha.times(g.alpha, (Value)sum);
+        return HAS_C ? scaled + beta.times(g.beta, from_c) : scaled;
     }
 
     // Finished elements (row + i * ROW_STEP, col + i * COL_STEP). One of the steps is 0; along the
@@ -94,12 +120,12 @@ struct Output {
         const C_TYPE *const first_c = c.at(g.c, row, col);
 #pragma unroll
         for (int i = 0; i < N; i++) {
-            const Value from_c = HAS_C && run.has(i)
+            const Value from_c = reads_c() && run.has(i)
                                      ? (Value)widen(first_c[i * step_in<ROW_STEP, COL_STEP>(g.c)])
                                      : Value{};
             Value value = finish(read(i), from_c);
             if (ACCUMULATES && g.accumulate && run.has(i))
-                value = value_of(g.alpha) * (Value)read(i) +
+                value = alpha.times(g.alpha, (Value)read(i)) +
                         (Value)widen(run.first[i * step_in<ROW_STEP, COL_STEP>(g.d)]);
             run.values[i] = narrow<D_TYPE>(value);
         }

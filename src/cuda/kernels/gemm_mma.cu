@@ -8,6 +8,7 @@
 // WARPS_K, a team's warps along each; TEAMS; TEAM_BYTES of shared memory; STAGES; MIN_BLOCKS;
 // A_K_MAJOR, B_K_MAJOR; BATCH_INDEX, u32 or u64; ALIGNED, if both factors are known to be; and the
 // epilogue's.
+#include "entry.cuh"
 #include "epilogue.cuh"
 #include "gate.cuh"
 #include "loader.cuh"
@@ -119,12 +120,11 @@ DEVICE void multiply(LoaderA &a, LoaderB &b, int terms, u8 *stages, WarpSums &su
 
 // A team's shared memory holds the stages, and then in their place the tile's sums. At its end are
 // the totals for zero points.
-extern "C" __global__ void __launch_bounds__(THREADS *TEAMS, MIN_BLOCKS)
-    gemm_mma(const __grid_constant__ gxi_kernel_gemm g) {
+DEVICE void run(Grid grid, const gxi_kernel_gemm &g) {
     extern __shared__ __align__(128) u8 shared[];
     if (gate_is_closed(g))
         return;
-    const u32 team = TEAMS == 1 ? 0 : threadIdx.x / THREADS, number = blockIdx.x * TEAMS + team;
+    const u32 team = TEAMS == 1 ? 0 : threadIdx.x / THREADS, number = grid.block * TEAMS + team;
     u8 *const stages = shared + team * TEAM_BYTES;
     SUM_TYPE *const staged = (SUM_TYPE *)stages;
     int *const a_totals = (int *)(stages + TEAM_BYTES) - TILE_M - TILE_N;
@@ -138,7 +138,7 @@ extern "C" __global__ void __launch_bounds__(THREADS *TEAMS, MIN_BLOCKS)
     if (TEAMS > 1 && number >= g.tiles)
         return;
     BATCH_INDEX batch = tile.batch;
-    if (OVERLAP_LAUNCHES) {
+    if (OVERLAP_LAUNCHES && !POINTER_ARRAYS) {
         a.move_to(g.batch, batch);
         b.move_to(g.batch, batch);
         a.warm_up(min(terms, TILE_K));
@@ -163,9 +163,9 @@ extern "C" __global__ void __launch_bounds__(THREADS *TEAMS, MIN_BLOCKS)
         Output output = {g};
         output.move_to(batch, tile.split, first_row, first_col, TILE_N);
         output.store_tile<TILE_M, TILE_N, THREADS>(thread_in_team(), 0, [&](int row, int col) {
-            Value sum = (Value)staged[row * SUMS_PITCH + col];
+            Value sum = {}; // so the sign of a zero does not depend on how k was padded
 #pragma unroll
-            for (int slice = 1; slice < WARPS_K; slice++)
+            for (int slice = 0; slice < WARPS_K; slice++)
                 sum += (Value)staged[(slice * TILE_M + row) * SUMS_PITCH + col];
             // Elements past the edge of D are not stored, but have no zero points to read.
             const int y = min(row, output.rows - 1), x = min(col, output.cols - 1);
@@ -176,3 +176,5 @@ extern "C" __global__ void __launch_bounds__(THREADS *TEAMS, MIN_BLOCKS)
         batch += g.batch_step;
     } while (TEAMS > 1 && batch < (BATCH_INDEX)g.batch.count);
 }
+
+DEFINE_KERNEL(gemm_mma, gxi_kernel_gemm, THREADS *TEAMS, MIN_BLOCKS)

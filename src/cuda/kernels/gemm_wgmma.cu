@@ -3,13 +3,17 @@
 //
 // wgmma reads 16-bit factors in either orientation, but bytes only with k contiguous. Such an A
 // with a line for each k goes through registers, and such a B is turned in shared memory by warps
-// of its own. The blocks of a cluster take tiles one below the other and share their B.
+// of its own. Weights are widened on their way through the registers, as A. The blocks of a cluster
+// take tiles one below the other and share their B.
 //
 // Defines: WRITER, one of *_writer.cuh; TILE_M, TILE_N; STAGES; CLUSTER; MIN_BLOCKS; A_K_MAJOR,
-// B_K_MAJOR; TRANSPOSERS; THIRDS, if the factors come from thirds.cu; and those of wgmma.cuh, the
-// writer and the epilogue.
+// B_K_MAJOR; TRANSPOSERS; PRODUCER_REGISTERS; THIRDS, if the factors come from thirds.cu; and those
+// of wgmma.cuh, the writer and the epilogue.
+#include "entry.cuh"
 #include "gate.cuh"
+#include "matrix.cuh"
 #include "tma.cuh"
+#include "widening.cuh"
 #include "zero_points.cuh"
 
 #include QUOTE(WRITER)
@@ -18,14 +22,15 @@ constexpr int STEP_BYTES = 128, TILE_K = STEP_BYTES / ELEMENT_BYTES;
 // Tensor cores truncate as they add, and keep only about 14 bits of fp8's sums. So where that
 // matters, the sums of each round of steps move to f32 registers of their own.
 constexpr bool PROMOTES = THIRDS || (FLOAT_SUMS && ELEMENT_BYTES == 1);
-constexpr int ROUND_STEPS = THIRDS ? 6 : 1;
+constexpr int ROUND_STEPS = THIRDS ? 3 : 1;
 constexpr int CONSUMER_WARPS = TILE_M / 16;
 // Wide tiles need the producer's registers, which only a whole warpgroup can give up.
 constexpr bool MOVES_REGISTERS = TILE_M == 128 && TILE_N > 128;
 constexpr int PRODUCER_WARP = CONSUMER_WARPS + TRANSPOSERS;
 constexpr int THREADS = WARP * (PRODUCER_WARP + (MOVES_REGISTERS ? 4 : 1));
 
-constexpr int A_BYTES = TILE_M * STEP_BYTES, STAGE_BYTES = A_BYTES + TILE_N * STEP_BYTES;
+constexpr int A_BYTES = TILE_M * TILE_K * sizeof(A_TYPE),
+              STAGE_BYTES = A_BYTES + TILE_N * STEP_BYTES;
 constexpr int BUFFERS_AT = STAGES * STAGE_BYTES;
 constexpr int BARRIERS_AT = BUFFERS_AT + CONSUMER_WARPS * WARP_BUFFER_BYTES;
 
@@ -60,13 +65,14 @@ struct Ring {
 // The tiles of this block, in the order that the producer and the consumers both follow.
 struct Walk {
     const gxi_kernel_gemm &g;
-    u32 number = blockIdx.x / CLUSTER;
+    const Grid grid;
+    u32 number = grid.block / CLUSTER;
 
     DEVICE bool done() const {
         return number >= g.tiles;
     }
     DEVICE void advance() {
-        number += gridDim.x / CLUSTER;
+        number += grid.blocks / CLUSTER;
     }
 };
 
@@ -84,24 +90,38 @@ DEVICE int rounds_of(const gxi_kernel_gemm &g, const Tile &tile) {
 
 // One of SHARES parts of the lines of a factor's tile. A 16-bit tile that is not k-major comes as a
 // box for each panel.
-template <bool IS_A, bool K_MAJOR, int ROWS, int SHARES> struct Box {
-    static constexpr int PANELS = K_MAJOR || ELEMENT_BYTES == 1 ? 1 : ROWS / 64;
+template <int SIZE, bool K_MAJOR, int ROWS, int SHARES> struct Box {
+    static constexpr int PANELS = K_MAJOR || SIZE == 1 ? 1 : ROWS / 64;
     static constexpr int LINES = (K_MAJOR ? ROWS : TILE_K) / SHARES;
-    static constexpr int LINE_BYTES = K_MAJOR ? STEP_BYTES : ROWS * ELEMENT_BYTES / PANELS;
-    const gxi_tensor_map &map;
-    u32 row, k, matrix;
+    static constexpr int LINE_BYTES = SIZE * (K_MAJOR ? TILE_K : ROWS / PANELS);
+    static constexpr int MAP_ELEMENT_BYTES = SIZE == 4 ? 4 : 1; // TMA rounds to TF32
+
+    const gxi_tensor_map *map;
+    u32 row, k;
+    MatrixNumber matrix;
     const u32 first_line = blockIdx.x % SHARES * LINES;
 
-    // A round multiplies six pairs of thirds, the smallest products first. A digit names each.
-    DEVICE u32 first_term(u32 terms) const {
-        const u32 step = (k + terms) / TILE_K, order = IS_A ? 0x001102 : 0x010120;
-        return THIRDS ? (step / 6 * 3 + (order >> step % 6 * 4 & 3)) * TILE_K : k + terms;
+    // `factor` is 0 for A and 1 for B. A misaligned matrix from an array of addresses was copied.
+    DEVICE Box(const gxi_kernel_tma &tma, int factor, const Tile &tile, u32 row)
+        : map(&tma.maps[factor]), row(row), k(tile.split * tma.gemm.split_k),
+          matrix(batch_offset(tma.gemm.batch, tma.batch_stride[factor], tile.batch)) {
+        if (!MAPS_REACH_ANYWHERE)
+            return;
+        matrix += tma.first_matrix[factor];
+        if (!tma.reads_in_place[factor])
+            return;
+        Matrix<true> given = {factor == 0 ? tma.gemm.a : tma.gemm.b};
+        given.move_to(tma.gemm.batch, tile.batch);
+        if (given.is_aligned()) {
+            map = &tma.in_place_maps[factor];
+            matrix = ((u64)given.data() - GXI_ANYWHERE_ORIGIN) / 16;
+        }
     }
     DEVICE u32 x(u32 terms, int panel) const {
-        return (K_MAJOR ? first_term(terms) : row) * ELEMENT_BYTES + panel * LINE_BYTES;
+        return (K_MAJOR ? k + terms : row) * (SIZE / MAP_ELEMENT_BYTES) + panel * LINE_BYTES;
     }
     DEVICE u32 y(u32 terms) const {
-        return (K_MAJOR ? row : first_term(terms)) + first_line;
+        return (K_MAJOR ? row : k + terms) + first_line;
     }
 
     // The `sharers` tiles that read these rows take turns along k.
@@ -110,30 +130,28 @@ template <bool IS_A, bool K_MAJOR, int ROWS, int SHARES> struct Box {
         for (u32 at = turn * TILE_K; at < terms; at += sharers * TILE_K)
 #pragma unroll
             for (int panel = 0; panel < PANELS; panel++)
-                tma_prefetch(map, x(at, panel), y(at), matrix);
+                tma_prefetch(*map, x(at, panel), y(at), matrix);
     }
 
     DEVICE void load(u32 terms, u32 to, u32 barrier) const {
 #pragma unroll
         for (int panel = 0; panel < PANELS; panel++)
-            tma_load<SHARES>(to + panel * PANEL_BYTES + first_line * LINE_BYTES, map,
+            tma_load<SHARES>(to + panel * PANEL_BYTES + first_line * LINE_BYTES, *map,
                              x(terms, panel), y(terms), matrix, barrier);
     }
 };
 
-DEVICE void produce(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma) {
-    bool waited = false;
+DEVICE void produce(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &tma) {
+    bool waited = MAPS_REACH_ANYWHERE;
+    if (waited)
+        wait_for_earlier_kernels();
     Ring ring;
-    for (Walk walk = {g}; !walk.done(); walk.advance()) {
+    for (Walk walk = {g, grid}; !walk.done(); walk.advance()) {
         const Tile tile = find_tile(g, walk.number);
-        const u32 k = tile.split * g.split_k;
+
         const int terms = terms_of_split(g, tile.split);
-        const Box<true, A_K_MAJOR, TILE_M, 1> a = {
-            tma.a_map, first_row(tile), k,
-            (u32)batch_offset(g.batch, tma.a_batch_stride, tile.batch)};
-        const Box<false, B_K_MAJOR, TILE_N, CLUSTER> b = {
-            tma.b_map, first_col(tile), k,
-            (u32)batch_offset(g.batch, tma.b_batch_stride, tile.batch)};
+        const Box<sizeof(A_TYPE), A_K_MAJOR, TILE_M, 1> a(tma, 0, tile, first_row(tile));
+        const Box<ELEMENT_BYTES, B_K_MAJOR, TILE_N, CLUSTER> b(tma, 1, tile, first_col(tile));
         if (!waited && tma.prefetches) {
             a.prefetch(tile.across, g.tiles_n, terms);
             b.prefetch(tile.down, g.tiles_m, terms);
@@ -156,12 +174,12 @@ DEVICE void produce(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma) {
 
 #if TRANSPOSERS
 // Turns each stage's B k-major where it lies, by way of the registers of a few warps.
-DEVICE void transpose(const gxi_kernel_gemm &g, int warp, int lane) {
+DEVICE void transpose(Grid grid, const gxi_kernel_gemm &g, int warp, int lane) {
     constexpr int PARTS = TILE_K / 32 / TRANSPOSERS, COUNT = PARTS * TILE_N / 16;
     const auto col = [](int i) { return i / PARTS * 16; };
     const auto k = [&](int i) { return (warp * PARTS + i % PARTS) * 32; };
     Ring ring;
-    for (Walk walk = {g}; !walk.done(); walk.advance()) {
+    for (Walk walk = {g, grid}; !walk.done(); walk.advance()) {
 #pragma unroll 1
         for (int steps = rounds_of(g, find_tile(g, walk.number)); steps > 0;
              steps--, ring.advance()) {
@@ -235,14 +253,20 @@ DEVICE void release(u32 empty, int lane) {
 
 // Starts parts [FIRST, FIRST + COUNT) of the four in a stage, and waits for all earlier ones.
 template <int FIRST, int COUNT>
-DEVICE void multiply(Sum (&sums)[SUMS_PER_THREAD], const Ring &ring, bool add, int warp, int lane) {
+DEVICE void multiply(Sum (&sums)[SUMS_PER_THREAD], const Ring &of_a, const Ring &of_b, bool add,
+                     int warp, int lane) {
     Fragment a[COUNT];
+#if WIDENS
+    load_widened<A_TYPE, B_TYPE, A_K_MAJOR, A_K_MAJOR ? TILE_K : TILE_M>(
+        a, shared + of_a.stage * STAGE_BYTES, 16 * warp, 16 * FIRST, lane);
+#else
 #pragma unroll
     for (int i = 0; i < COUNT && A_IN_REGISTERS; i++)
-        a[i] = load_transposed<TILE_M>(ring.a(), 16 * warp, 32 * (FIRST + i), lane);
+        a[i] = load_transposed<TILE_M>(of_a.a(), 16 * warp, 32 * (FIRST + i), lane);
+#endif
     constexpr bool B_READ_K_MAJOR = B_K_MAJOR || TRANSPOSERS > 0;
-    const u64 a_tile = tile_descriptor<A_K_MAJOR>(ring.a() + warp / 4 * PANEL_BYTES);
-    const u64 b_tile = tile_descriptor<B_READ_K_MAJOR>(ring.b());
+    const u64 a_tile = tile_descriptor<A_K_MAJOR>(of_a.a() + warp / 4 * PANEL_BYTES);
+    const u64 b_tile = tile_descriptor<B_READ_K_MAJOR>(of_b.b());
     wgmma_begin();
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
@@ -256,7 +280,32 @@ DEVICE void multiply(Sum (&sums)[SUMS_PER_THREAD], const Ring &ring, bool add, i
     wgmma_wait<1>();
 }
 
-DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int warp, int lane) {
+#if THIRDS
+// Three stages hold the thirds of both factors. Of their nine products, the six that matter are
+// added, the smallest first. Returns the barrier of the stage that is still in use.
+DEVICE u32 multiply_thirds(Sum (&sums)[SUMS_PER_THREAD], Ring &ring, int warp, int lane) {
+    const auto next = [&] {
+        const Ring arrived = ring;
+        barrier_wait(ring.full(), ring.parity);
+        ring.advance();
+        return arrived;
+    };
+    const Ring low = next(), middle = next();
+    multiply<0, 4>(sums, middle, middle, false, warp, lane);
+    const Ring high = next();
+    multiply<0, 4>(sums, low, high, true, warp, lane);
+    multiply<0, 4>(sums, high, low, true, warp, lane);
+    multiply<0, 4>(sums, middle, high, true, warp, lane);
+    release(low.empty(), lane);
+    multiply<0, 4>(sums, high, middle, true, warp, lane);
+    multiply<0, 4>(sums, high, high, true, warp, lane);
+    release(middle.empty(), lane);
+    return high.empty();
+}
+#endif
+
+DEVICE void consume(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int warp,
+                    int lane) {
     Writer writer = {g, tma, shared + BUFFERS_AT + warp * WARP_BUFFER_BYTES, lane};
     Ring ring;
     WarpZeroPoints zero_points;
@@ -267,12 +316,12 @@ DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int war
         if (TRANSPOSERS > 0)
             barrier_wait(ring.transposed(), ring.parity);
         // Fragments stay in use until their product is done, so they go in two halves.
-        multiply<0, A_IN_REGISTERS ? 2 : 4>(into, ring, adds, warp, lane);
+        multiply<0, A_IN_REGISTERS ? 2 : 4>(into, ring, ring, adds, warp, lane);
         if (adds)
             release(previous, lane);
         previous = ring.empty();
         if (A_IN_REGISTERS)
-            multiply<2, 2>(into, ring, true, warp, lane);
+            multiply<2, 2>(into, ring, ring, true, warp, lane);
         ring.advance();
     };
     const auto finish_steps = [&](Sum(&into)[SUMS_PER_THREAD]) {
@@ -281,9 +330,11 @@ DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int war
     };
     const auto take_round = [&](int round) {
         if (PROMOTES) {
-#pragma unroll
-            for (int step = 0; step < ROUND_STEPS; step++)
-                take_step(round_sums, step > 0);
+#if THIRDS
+            previous = multiply_thirds(round_sums, ring, warp, lane);
+#else
+            take_step(round_sums, false);
+#endif
             finish_steps(round_sums);
 #pragma unroll
             for (int i = 0; i < SUMS_PER_THREAD; i++)
@@ -295,7 +346,7 @@ DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int war
 
     wait_for_earlier_kernels();
     // The last turn has no rounds: it only sends what is still held.
-    for (Walk walk = {g};; walk.advance()) {
+    for (Walk walk = {g, grid};; walk.advance()) {
         const Tile tile = find_tile(g, walk.number);
         const int rounds = walk.done() ? 0 : rounds_of(g, tile);
         // Held slices leave well apart, so that they neither wait for a buffer nor hold up loads.
@@ -327,16 +378,19 @@ DEVICE void consume(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int war
     writer.finish();
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
-    gemm_wgmma(const __grid_constant__ gxi_kernel_gemm g,
-               const __grid_constant__ gxi_kernel_tma tma) {
+DEVICE void run(Grid grid, const gxi_kernel_tma &tma) {
+    const gxi_kernel_gemm &g = tma.gemm;
     if (gate_is_closed(g))
         return;
     // The shuffle tells the compiler that the warp's index is the same in all its lanes.
     const int warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), lane = threadIdx.x % WARP;
     if (warp == PRODUCER_WARP && lane == 0) {
-        prefetch_map(tma.a_map);
-        prefetch_map(tma.b_map);
+#pragma unroll
+        for (int factor = 0; factor < 2; factor++) {
+            prefetch_map(tma.maps[factor]);
+            if (MAPS_REACH_ANYWHERE && tma.reads_in_place[factor])
+                prefetch_map(tma.in_place_maps[factor]);
+        }
         if (TMA_STORES)
             prefetch_map(tma.d_map);
     }
@@ -354,16 +408,18 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 
     if (warp >= CONSUMER_WARPS) {
         if (MOVES_REGISTERS)
-            asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
+            asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(PRODUCER_REGISTERS));
         if (warp == PRODUCER_WARP && lane == 0)
-            produce(g, tma);
+            produce(grid, g, tma);
 #if TRANSPOSERS
         if (warp < PRODUCER_WARP)
-            transpose(g, warp - CONSUMER_WARPS, lane);
+            transpose(grid, g, warp - CONSUMER_WARPS, lane);
 #endif
     } else {
         if (MOVES_REGISTERS)
-            asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
-        consume(g, tma, warp, lane);
+            asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(252 - PRODUCER_REGISTERS / 2));
+        consume(grid, g, tma, warp, lane);
     }
 }
+
+DEFINE_KERNEL(gemm_wgmma, gxi_kernel_tma, THREADS, MIN_BLOCKS)

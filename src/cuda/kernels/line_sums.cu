@@ -1,5 +1,6 @@
 // Sums the lines of k-major factors, for zero points. One launch serves both factors.
 #include "chunk.cuh"
+#include "entry.cuh"
 
 constexpr int WARPS = GXI_LINE_SUMS_THREADS / WARP, IN_FLIGHT = 4;
 
@@ -11,8 +12,9 @@ DEVICE void sum_line(const gxi_kernel_line_sums &job, u32 block) {
     const u32 line = take_digit(matrix, (u32)from.count);
     const s64 first_k = take_digit(matrix, job.splits) * job.split_k;
     const s64 terms = min(job.split_k, from.length - first_k);
-    const u8 *source = from.data + batch_offset(job.batch, from.batch_stride, matrix) +
-                       line * from.line_stride + first_k * from.step;
+    Matrix<false> within = {from};
+    within.move_to(job.batch, matrix);
+    const u8 *source = within.data() + line * from.line_stride + first_k * from.step;
     wait_for_earlier_kernels();
     if (matrix >= job.batch.count)
         return;
@@ -23,11 +25,11 @@ DEVICE void sum_line(const gxi_kernel_line_sums &job, u32 block) {
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++) {
             const s64 at = k + i * WARP * 16;
-            chunks[i].fetch(from, source + at * from.step, clamp_to(terms - at, 16));
+            chunks[i].fetch(within, source + at * from.step, clamp_to(terms - at, 16));
         }
 #pragma unroll
         for (int i = 0; i < IN_FLIGHT; i++) {
-            const uint4 value = chunks[i].value(from);
+            const uint4 value = chunks[i].value(within);
             const u32 words[] = {value.x, value.y, value.z, value.w};
 #pragma unroll
             for (int w = 0; w < 4; w++) {
@@ -41,11 +43,11 @@ DEVICE void sum_line(const gxi_kernel_line_sums &job, u32 block) {
         job.to[number] = sum;
 }
 
-extern "C" __global__ void __launch_bounds__(GXI_LINE_SUMS_THREADS)
-    line_sums(const __grid_constant__ gxi_kernel_line_sums first,
-              const __grid_constant__ gxi_kernel_line_sums second) {
-    if (blockIdx.x < first.blocks)
-        sum_line(first, blockIdx.x);
+DEVICE void run(Grid grid, const Pair<gxi_kernel_line_sums> &jobs) {
+    if (grid.block < jobs.a.blocks)
+        sum_line(jobs.a, grid.block);
     else
-        sum_line(second, blockIdx.x - first.blocks);
+        sum_line(jobs.b, grid.block - jobs.a.blocks);
 }
+
+DEFINE_KERNEL(line_sums, Pair<gxi_kernel_line_sums>, GXI_LINE_SUMS_THREADS, 1)

@@ -56,6 +56,7 @@ struct Loader {
                   "lines are shifted with no barrier but the warp's");
 
     const gxi_kernel_lines &lines;
+    Matrix<POINTER_ARRAYS> matrix = {lines};
     const int line = threadIdx.x % THREADS / LINE_CHUNKS, byte = threadIdx.x % LINE_CHUNKS * 16;
     const int rows;
     const u8 *const first; // this thread's first chunk, in the first matrix
@@ -69,7 +70,8 @@ struct Loader {
                 ((K_MAJOR ? first_k : first_row) * SIZE + byte) * lines.step) {}
 
     template <class Index> DEVICE void move_to(const gxi_kernel_batch &batch, Index index) {
-        next = first + batch_offset(batch, lines.batch_stride, index);
+        matrix.move_to(batch, index);
+        next = first + matrix.offset;
         first_shift = misalignment(next);
     }
 
@@ -120,21 +122,21 @@ struct Loader {
         const int last_line = (K_MAJOR ? rows : terms) - 1,
                   length = (K_MAJOR ? terms : rows) * SIZE;
         const u8 *const end = next + (last_line - line) * lines.line_stride + (length - byte);
-        return lines.line_stride >= 0 && next - first_shift >= lines.begin &&
-               end <= lines.end - misalignment(lines.end);
+        return lines.line_stride >= 0 && next - first_shift >= matrix.begin() &&
+               end <= matrix.end() - misalignment(matrix.end());
     }
 
     DEVICE void load(u8 *tile, int terms) const {
         if constexpr (ALWAYS_ALIGNED) {
             copy_aligned(tile, terms);
         } else if constexpr (!SHIFTS) {
-            if (lines.aligned && is_inside(terms))
+            if (matrix.is_aligned() && is_inside(terms))
                 copy_aligned(tile, terms);
             else
                 copy_parts(tile, terms);
         } else if (lines.step != 1 || !is_inside(terms)) {
             load_with_care(tile, terms);
-        } else if (lines.aligned) {
+        } else if (matrix.is_aligned()) {
             copy_aligned(tile, terms);
         } else {
             copy_blocks<true>(tile, terms);
@@ -187,11 +189,12 @@ struct Loader {
     // Gathers bytes that are not neighbours, and any block that juts out of the tensor.
     DEVICE void load_with_care(u8 *tile, int terms) const {
         const auto copy = [&](u8 *to, const u8 *block, int count) {
-            if (count == 0 || (lines.step == 1 && block >= lines.begin && block + 16 <= lines.end))
+            if (count == 0 ||
+                (lines.step == 1 && block >= matrix.begin() && block + 16 <= matrix.end()))
                 copy_async(to, block - misalignment(block), count);
             else
-                *(uint4 *)to =
-                    gather_bytes(block, SIZE, lines.step, clamp_to(lines.begin - block, 16), count);
+                *(uint4 *)to = gather_bytes(block, SIZE, lines.step,
+                                            clamp_to(matrix.begin() - block, 16), count);
         };
 #pragma unroll 1
         for (int i = 0; has_chunk(i); i++) {
@@ -204,7 +207,7 @@ struct Loader {
 
     // For a tile whose copies this thread has waited for.
     DEVICE void settle(u8 *tile) const {
-        if (!SHIFTS || lines.aligned || lines.step != 1)
+        if (!SHIFTS || matrix.is_aligned() || lines.step != 1)
             return;
         __syncwarp();
         uint4 values[CHUNKS];

@@ -27,6 +27,9 @@ template <class Part> struct Complex {
     DEVICE void operator+=(Complex other) {
         *this = *this + other;
     }
+    DEVICE bool operator==(Complex other) const {
+        return re == other.re && im == other.im;
+    }
     // For a scalar on the left. A real one must not turn an infinite part into NaN.
     DEVICE Complex operator*(Complex value) const {
         if (im == 0)

@@ -14,6 +14,7 @@ typedef struct gxi_kernel_batch {
 /* Strides are in elements. */
 typedef struct gxi_kernel_matrix {
     void *data;
+    int indirect; /* `data` is an array of addresses, which the batch strides count */
     long long row_stride, col_stride;
     long long batch_stride[GXI_KERNEL_BATCH_RANK];
 } gxi_kernel_matrix;
@@ -27,6 +28,10 @@ typedef struct gxi_kernel_lines {
     const unsigned char *begin, *end; /* nothing outside may be read */
     int aligned;                      /* step is 1, and every line starts on a 16-byte boundary */
     int element_bytes;
+    /* If set, the batch strides count the addresses in `pointers`. The fields above then describe
+     * a matrix that is aligned, and starts where that array does. */
+    int indirect;
+    const unsigned char *const *pointers;
     long long batch_stride[GXI_KERNEL_BATCH_RANK];
 } gxi_kernel_lines;
 
@@ -42,6 +47,7 @@ typedef struct gxi_kernel_gemm {
     long long split_k;      /* the terms in each split but the last */
     long long split_stride; /* from one split's partial sums to the next's */
     gxi_kernel_scalar alpha, beta;
+    const void *alpha_at, *beta_at; /* in their place, where they are on the device */
     unsigned splits, tiles_m, tiles_n;
     unsigned tiles; /* over all splits and the first `batch_step` matrices */
     unsigned batch_step;
@@ -59,11 +65,20 @@ typedef struct __attribute__((aligned(128))) gxi_tensor_map {
     unsigned long long opaque[16];
 } gxi_tensor_map;
 
-/* What the wgmma kernel takes besides. Batch strides here count steps of a map's third axis. */
+/* A map that reaches all memory finds a matrix by its distance from this address, in blocks of 16
+ * bytes. The low bits of that number are its third coordinate, and the rest its fourth. */
+#define GXI_ANYWHERE_ORIGIN 4096
+#define GXI_ANYWHERE_LOW_BITS 30
+
+/* The wgmma kernel's parameters. Pairs are for A and B. Batch strides count steps of a map's third
+ * axis. */
 typedef struct gxi_kernel_tma {
-    gxi_tensor_map a_map, b_map, d_map;
-    long long a_batch_stride[GXI_KERNEL_BATCH_RANK], b_batch_stride[GXI_KERNEL_BATCH_RANK];
+    gxi_tensor_map maps[2], d_map;
+    gxi_tensor_map in_place_maps[2]; /* for the aligned matrices of an array of addresses */
+    gxi_kernel_gemm gemm;
+    long long batch_stride[2][GXI_KERNEL_BATCH_RANK], first_matrix[2];
     long long d_batch_stride[GXI_KERNEL_BATCH_RANK + 1]; /* the splits are its last axis */
+    int reads_in_place[2];
     int prefetches;                   /* the first tiles' factors, while the previous kernel ends */
     int adds_to_d;                    /* C is D and beta is 1, so TMA can do the addition */
     gxi_kernel_matrix a_sums, b_sums; /* a row for each split */
@@ -78,8 +93,9 @@ typedef struct gxi_kernel_repack {
     gxi_kernel_batch batch;
     unsigned char *to;
     long long pitch;
-    int transpose;
-    unsigned tiles_across, tiles_down, blocks;
+    int transposed_bytes; /* the size of the elements to transpose, 1 or 4; else 0 */
+    int skips_aligned;    /* matrices, of an array of addresses */
+    unsigned tiles_across, tiles_down, tiles, blocks;
 } gxi_kernel_repack;
 
 #define GXI_GATE_FLAGS 512
@@ -119,9 +135,28 @@ typedef struct gxi_kernel_line_sums {
 
 /* The partial sums of a split product, by split, then matrix, then row. */
 typedef struct gxi_kernel_partials {
+    gxi_kernel_gemm gemm;
     const void *data;
     long long pitch;
     unsigned groups; /* threads that share one element's splits; a power of two */
 } gxi_kernel_partials;
+
+#define GXI_MEMBER_ALIGNMENT 128
+
+/* The parameters of a kernel that stands for several launches. */
+typedef struct gxi_kernel_members {
+    const unsigned *ends;            /* how many blocks each takes, with all before it */
+    const unsigned char *parameters; /* of each, padded to GXI_MEMBER_ALIGNMENT */
+    unsigned count;
+} gxi_kernel_members;
+
+#define GXI_UPLOAD_BYTES 32000
+#define GXI_UPLOAD_THREADS 32
+
+typedef struct __attribute__((aligned(16))) gxi_kernel_upload {
+    unsigned char bytes[GXI_UPLOAD_BYTES];
+    void *to;
+    unsigned count; /* a multiple of 16 */
+} gxi_kernel_upload;
 
 #endif

@@ -8,6 +8,24 @@
 
 template <class Element, int ROWS, int TERMS> struct Patch { Element at[ROWS][TERMS]; };
 
+// Neighbouring rows by neighbouring terms.
+template <int ROWS, int TERMS, class Tile> DEVICE auto load_patch(Tile tile, int row, int k) {
+    typedef typename Tile::Element Element;
+    constexpr int ALONG = Tile::K_MAJOR ? TERMS : ROWS, LINES = ROWS * TERMS / ALONG;
+    constexpr int WIDTH = ALONG * sizeof(Element) < 16 ? ALONG : 16 / sizeof(Element);
+    Patch<Element, ROWS, TERMS> patch;
+#pragma unroll
+    for (int i = 0; i < LINES * ALONG; i += WIDTH) {
+        const int r = Tile::K_MAJOR ? i / ALONG : i % ALONG,
+                  p = Tile::K_MAJOR ? i % ALONG : i / ALONG;
+        const auto run = *(const Vector<Element, WIDTH> *)tile.at(row + r, k + p);
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++)
+            patch.at[r + !Tile::K_MAJOR * j][p + Tile::K_MAJOR * j] = run.at[j];
+    }
+    return patch;
+}
+
 // The real parts if `imaginary_sign` is 0, else the imaginary ones times it.
 template <class Part, int ROWS, int TERMS>
 DEVICE auto parts_of(const Patch<Complex<Part>, ROWS, TERMS> &patch, int imaginary_sign) {

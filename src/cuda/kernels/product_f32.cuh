@@ -5,24 +5,6 @@
 
 constexpr int FRAGMENT_TERMS = 16 / sizeof(A_TYPE);
 
-// Neighbouring rows by neighbouring terms.
-template <int ROWS, int TERMS, class Tile> DEVICE auto load_patch(Tile tile, int row, int k) {
-    typedef typename Tile::Element Element;
-    constexpr int ALONG = Tile::K_MAJOR ? TERMS : ROWS, LINES = ROWS * TERMS / ALONG;
-    constexpr int WIDTH = ALONG * sizeof(Element) < 16 ? ALONG : 16 / sizeof(Element);
-    Patch<Element, ROWS, TERMS> patch;
-#pragma unroll
-    for (int i = 0; i < LINES * ALONG; i += WIDTH) {
-        const int r = Tile::K_MAJOR ? i / ALONG : i % ALONG,
-                  p = Tile::K_MAJOR ? i % ALONG : i / ALONG;
-        const auto run = *(const Vector<Element, WIDTH> *)tile.at(row + r, k + p);
-#pragma unroll
-        for (int j = 0; j < WIDTH; j++)
-            patch.at[r + !Tile::K_MAJOR * j][p + Tile::K_MAJOR * j] = run.at[j];
-    }
-    return patch;
-}
-
 template <bool IS_A, class Tile> DEVICE auto load_operand(Tile tile, int row, int k, int lane) {
     return load_patch<(IS_A ? 2 : 4), FRAGMENT_TERMS>(
         tile, row + (IS_A ? lane / 4 * 2 : lane % 4 * 4), k);

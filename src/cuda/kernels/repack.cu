@@ -1,9 +1,9 @@
 // Copies factors into the aligned, and if asked transposed, form that TMA and wgmma need. One
 // launch serves both factors.
 //
-// Defines, optionally: WIDEN_FROM, a dtype of one byte, and WIDEN_TO.
+// Defines: POINTER_ARRAYS, if a factor may be one; WORDS, if it may transpose four-byte elements.
 #include "chunk.cuh"
-#include "numbers.cuh"
+#include "entry.cuh"
 
 constexpr int TILE = GXI_REPACK_TILE;
 static_assert(TILE == 128 && GXI_REPACK_THREADS == 256, "a thread has 16 bytes of four lines");
@@ -38,20 +38,23 @@ DEVICE void transpose_tile(uint4 (&values)[4], int line, int byte) {
         values[i] = *(const uint4 *)&tile[tile_offset(line + i, byte)];
 }
 
-// Writes a chunk from `byte` on, of a line that had `length`.
-DEVICE void store(u8 *line, s64 byte, s64 length, uint4 chunk) {
-#ifdef WIDEN_FROM
-    const auto pair = [](u32 quad, bool upper) {
-        return widen_pair<WIDEN_FROM, WIDEN_TO>(quad, upper);
-    };
-    uint4 *const to = (uint4 *)(line + 2 * byte);
-    to[0] = {pair(chunk.x, false), pair(chunk.x, true), pair(chunk.y, false), pair(chunk.y, true)};
-    if (byte + 8 < length)
-        to[1] = {pair(chunk.z, false), pair(chunk.z, true), pair(chunk.w, false),
-                 pair(chunk.w, true)};
-#else
-    *(uint4 *)(line + byte) = chunk;
-#endif
+// A thread's four words of four lines become those of four others.
+DEVICE void store_transposed_words(const gxi_kernel_repack &job, u32 matrix,
+                                   const uint4 (&values)[4], s64 line, s64 byte) {
+    const s64 count = job.from.count, to_count = job.from.length / 4;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        const auto word = [&](int of) { return ((const u32 *)&values[of])[i]; };
+        u32 *const to = (u32 *)(job.to + (matrix * to_count + byte / 4 + i) * job.pitch) + line;
+        if (byte / 4 + i >= to_count || line >= count)
+            return;
+        if (job.pitch % 16 == 0)
+            *(uint4 *)to = {word(0), word(1), word(2), word(3)};
+#pragma unroll
+        for (int j = 0; j < 4; j++)
+            if (job.pitch % 16 != 0 && line + j < count)
+                to[j] = word(j);
+    }
 }
 
 DEVICE void repack_tile(const gxi_kernel_repack &job, u32 matrix) {
@@ -59,8 +62,14 @@ DEVICE void repack_tile(const gxi_kernel_repack &job, u32 matrix) {
     const s64 first_byte = (s64)take_digit(matrix, job.tiles_across) * TILE;
     const s64 first_line = (s64)take_digit(matrix, job.tiles_down) * TILE;
     const int line = threadIdx.x / 8 * 4, byte = threadIdx.x % 8 * 16;
-    const u8 *source = from.data + batch_offset(job.batch, from.batch_stride, matrix) +
-                       (first_line + line) * from.line_stride + (first_byte + byte) * from.step;
+    if (POINTER_ARRAYS)
+        wait_for_earlier_kernels();
+    Matrix<POINTER_ARRAYS> within = {from};
+    within.move_to(job.batch, matrix);
+    if (POINTER_ARRAYS && job.skips_aligned && within.is_aligned())
+        return;
+    const u8 *source =
+        within.data() + (first_line + line) * from.line_stride + (first_byte + byte) * from.step;
     const int lines = clamp_to(from.count - first_line - line, 4);
     const int bytes = clamp_to(from.length - first_byte - byte, 16);
     wait_for_earlier_kernels();
@@ -69,29 +78,39 @@ DEVICE void repack_tile(const gxi_kernel_repack &job, u32 matrix) {
     uint4 values[4];
 #pragma unroll
     for (int i = 0; i < 4; i++)
-        chunks[i].fetch(from, source + i * from.line_stride, i < lines ? bytes : 0);
+        chunks[i].fetch(within, source + i * from.line_stride, i < lines ? bytes : 0);
 #pragma unroll
     for (int i = 0; i < 4; i++)
-        values[i] = chunks[i].value(from);
-    if (job.transpose)
-        transpose_tile(values, line, byte);
+        values[i] = chunks[i].value(within);
+    if (WORDS && job.transposed_bytes == 4)
+        return store_transposed_words(job, matrix, values, first_line + line, first_byte + byte);
 
-    const s64 count = job.transpose ? from.length : from.count;
-    const s64 length = job.transpose ? from.count : from.length;
-    const s64 to_line = (job.transpose ? first_byte : first_line) + line;
-    const s64 to_byte = (job.transpose ? first_line : first_byte) + byte;
-    u8 *const to = job.to + (matrix * count + to_line) * job.pitch;
+    const bool transposes = job.transposed_bytes != 0;
+    if (transposes)
+        transpose_tile(values, line, byte);
+    const s64 count = transposes ? from.length : from.count;
+    const s64 length = transposes ? from.count : from.length;
+    const s64 to_line = (transposes ? first_byte : first_line) + line;
+    const s64 to_byte = (transposes ? first_line : first_byte) + byte;
+    u8 *const to = job.to + (matrix * count + to_line) * job.pitch + to_byte;
 #pragma unroll
     for (int i = 0; i < 4; i++)
         if (to_line + i < count && to_byte < length)
-            store(to + i * job.pitch, to_byte, length, values[i]);
+            *(uint4 *)(to + i * job.pitch) = values[i];
 }
 
-extern "C" __global__ void __launch_bounds__(GXI_REPACK_THREADS, 4)
-    repack(const __grid_constant__ gxi_kernel_repack first,
-           const __grid_constant__ gxi_kernel_repack second) {
-    if (blockIdx.x < first.blocks)
-        repack_tile(first, blockIdx.x);
-    else
-        repack_tile(second, blockIdx.x - first.blocks);
+// Only a job that expects to skip its tiles has fewer blocks than those.
+DEVICE void repack_tiles(const gxi_kernel_repack &job, u32 tile) {
+    do
+        repack_tile(job, tile);
+    while (POINTER_ARRAYS && (tile += job.blocks) < job.tiles);
 }
+
+DEVICE void run(Grid grid, const Pair<gxi_kernel_repack> &jobs) {
+    if (grid.block < jobs.a.blocks)
+        repack_tiles(jobs.a, grid.block);
+    else
+        repack_tiles(jobs.b, grid.block - jobs.a.blocks);
+}
+
+DEFINE_KERNEL(repack, Pair<gxi_kernel_repack>, GXI_REPACK_THREADS, 4)

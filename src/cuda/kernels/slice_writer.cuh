@@ -38,14 +38,14 @@ struct Writer {
 
     // Where sums[4 * j + 2 * r + c] lies in its slice.
     DEVICE int y_of(int r) const {
-        return A_IN_REGISTERS ? lane / 4 * 2 + r : lane / 4 + 8 * r;
+        return PAIRED_ROWS ? lane / 4 * 2 + r : lane / 4 + 8 * r;
     }
     DEVICE int x_of(int j, int c) const {
         return 8 * j + lane % 4 * 2 + c;
     }
 
     DEVICE void load_c(int index) {
-        const int rows = tma.adds_to_d ? 0 : output.rows;
+        const int rows = tma.adds_to_d || !output.reads_c() ? 0 : output.rows;
 #pragma unroll
         for (int i = 0; HAS_C && TMA_STORES && index < SLICES && i < SLICE_SUMS; i++) {
             const int y = y_of(i / 2 % 2), x = 32 * index + x_of(i / 4, i % 2);
@@ -62,8 +62,7 @@ struct Writer {
         for (int i = 0; i < SLICE_SUMS; i++)
             values[i] = narrow<D_TYPE>(output.finish(sums[i], addends[i]));
         // Every other row or column pair takes its sums in another order, to use other banks.
-        const bool flips =
-            D_BYTES == 4 && (D_ROW_MAJOR ? !A_IN_REGISTERS && lane / 4 % 2 : lane % 2);
+        const bool flips = D_BYTES == 4 && (D_ROW_MAJOR ? !PAIRED_ROWS && lane / 4 % 2 : lane % 2);
         constexpr int FLIP_SUM = D_ROW_MAJOR ? 8 : 1, FLIP_X = D_ROW_MAJOR ? 16 : 1;
 #pragma unroll
         for (int j = 0; j < 4; j++) {
@@ -79,7 +78,7 @@ struct Writer {
             for (int i = 0; i < 2; i++) {
                 if (D_ROW_MAJOR) {
                     *(Vector<D_TYPE, 2> *)at(i, 0) = {{sum(i, 0), sum(i, 1)}};
-                } else if (A_IN_REGISTERS) {
+                } else if (PAIRED_ROWS) {
                     *(Vector<D_TYPE, 2> *)at(0, i) = {{sum(0, i), sum(1, i)}};
                 } else {
                     *(D_TYPE *)at(0, i) = sum(0, i);

@@ -1,15 +1,15 @@
 // Adds the partial sums of a split product, as wide as D, and runs the epilogue on the total.
+#include "entry.cuh"
 #include "epilogue.cuh"
 
 constexpr int THREADS = GXI_SPLIT_SUM_THREADS, ROWS = GXI_SPLIT_SUM_ROWS;
 
 // A thread takes a few rows of one column. With many splits, `groups` threads share them.
-extern "C" __global__ void __launch_bounds__(THREADS)
-    split_sum(const __grid_constant__ gxi_kernel_gemm g,
-              const __grid_constant__ gxi_kernel_partials partials) {
+DEVICE void run(Grid grid, const gxi_kernel_partials &partials) {
+    const gxi_kernel_gemm &g = partials.gemm;
     __shared__ Value shares[ROWS][THREADS];
     const u32 width = THREADS / partials.groups, group = threadIdx.x / width;
-    u32 batch = blockIdx.x * width + threadIdx.x % width;
+    u32 batch = grid.block * width + threadIdx.x % width;
     const u32 col = take_digit(batch, (u32)g.n);
     const u32 row = take_digit(batch, (u32)(g.m + ROWS - 1) / ROWS) * ROWS;
     const int rows = batch < g.batch.count ? clamp_to(g.m - row, ROWS) : 0;
@@ -38,8 +38,11 @@ extern "C" __global__ void __launch_bounds__(THREADS)
             for (int r = 0; r < ROWS; r++)
                 sums[r] += shares[r][other];
     }
+    if (rows == 0)
+        return;
     Output output = {g};
     output.move_to(batch, 0, row, col, 1);
-    if (rows > 0)
-        output.store(output.compute<ROWS, 1, 0>(0, 0, [&](int r) { return sums[r]; }));
+    output.store(output.compute<ROWS, 1, 0>(0, 0, [&](int r) { return sums[r]; }));
 }
+
+DEFINE_KERNEL(split_sum, gxi_kernel_partials, THREADS, 1)

@@ -1,7 +1,9 @@
-// Writes each f32 of both factors as three bf16 that add up to it, largest first. The three take
-// turns along k, in runs of GXI_THIRDS_RUN terms. A row of c64 becomes two rows.
+// Writes each f32 of both factors as three bf16 that add up to it. The three take
+// turns along k, smallest first, in runs of GXI_THIRDS_RUN terms. A row of c64 becomes two rows.
 //
 // Defines: COMPLEX.
+#include "entry.cuh"
+#include "matrix.cuh"
 #include "numbers.cuh"
 
 constexpr int WIDTH = 8, RUN = GXI_THIRDS_RUN;
@@ -25,10 +27,12 @@ DEVICE f32 load_one(const gxi_kernel_thirds &job, const u8 *matrix, u32 line, u3
     return imaginary ? job.imaginary_sign * parts[1] : parts[0];
 }
 
-DEVICE Vector<f32, WIDTH> load(const gxi_kernel_thirds &job, const u8 *matrix, u32 line,
-                               u32 first) {
+DEVICE Vector<f32, WIDTH> load(const gxi_kernel_thirds &job, u32 index, u32 line, u32 first) {
     const gxi_kernel_lines &from = job.from;
-    if (!COMPLEX && from.aligned && line < from.count &&
+    Matrix<true> within = {from};
+    within.move_to(job.batch, index);
+    const u8 *const matrix = within.data();
+    if (!COMPLEX && within.is_aligned() && line < from.count &&
         (s64)(first + WIDTH) * sizeof(f32) <= from.length)
         return *(const Vector<f32, WIDTH> *)(matrix + line * from.line_stride +
                                              first * sizeof(f32));
@@ -40,16 +44,14 @@ DEVICE Vector<f32, WIDTH> load(const gxi_kernel_thirds &job, const u8 *matrix, u
 }
 
 // Returns whether all that this thread saw was ordinary.
-DEVICE bool cut(const gxi_kernel_thirds &job) {
-    const gxi_kernel_lines &from = job.from;
+DEVICE bool cut(Grid grid, const gxi_kernel_thirds &job) {
     bool ordinary = true;
-    for (u32 item = blockIdx.x * blockDim.x + threadIdx.x; item < job.items;
-         item += gridDim.x * blockDim.x) {
+    for (u32 item = grid.block * blockDim.x + threadIdx.x; item < job.items;
+         item += grid.blocks * blockDim.x) {
         u32 matrix = item;
         const u32 first = take_digit(matrix, job.length / WIDTH) * WIDTH,
                   line = take_digit(matrix, job.count);
-        Vector<f32, WIDTH> rest =
-            load(job, from.data + batch_offset(job.batch, from.batch_stride, matrix), line, first);
+        Vector<f32, WIDTH> rest = load(job, matrix, line, first);
 #pragma unroll
         for (int i = 0; i < WIDTH; i++)
             ordinary &= is_ordinary(rest.at[i]);
@@ -60,7 +62,7 @@ DEVICE bool cut(const gxi_kernel_thirds &job) {
         bf16 *const to = (bf16 *)job.to + matrix * job.matrix_stride + term * k_stride +
                          (job.k_major ? line * job.pitch : first);
 #pragma unroll
-        for (int third = 0; third < 3; third++) {
+        for (int third = 2; third >= 0; third--) {
             Vector<bf16, WIDTH> parts;
 #pragma unroll
             for (int i = 0; i < WIDTH; i++) {
@@ -74,11 +76,11 @@ DEVICE bool cut(const gxi_kernel_thirds &job) {
 }
 
 // There is a block for each of the gate's flags, so none needs clearing.
-extern "C" __global__ void __launch_bounds__(GXI_THIRDS_THREADS, 2)
-    thirds(const __grid_constant__ gxi_kernel_thirds first,
-           const __grid_constant__ gxi_kernel_thirds second) {
+DEVICE void run(Grid grid, const Pair<gxi_kernel_thirds> &jobs) {
     wait_for_earlier_kernels();
-    const bool flagged = __syncthreads_or(!cut(first) | !cut(second));
+    const bool flagged = __syncthreads_or(!cut(grid, jobs.a) | !cut(grid, jobs.b));
     if (threadIdx.x == 0)
-        first.gate[blockIdx.x] = flagged;
+        jobs.a.gate[grid.block] = flagged;
 }
+
+DEFINE_KERNEL(thirds, Pair<gxi_kernel_thirds>, GXI_THIRDS_THREADS, 2)

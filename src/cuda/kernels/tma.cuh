@@ -1,4 +1,6 @@
 // Hopper's copy engine, and the shared-memory barriers that it signals.
+//
+// Defines: MAPS_REACH_ANYWHERE, for those that load.
 #pragma once
 
 #include "common.cuh"
@@ -49,7 +51,11 @@ DEVICE void publish_to_tma() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
+// In a group's table, another map may have been at this address before.
 DEVICE void prefetch_map(const gxi_tensor_map &map) {
+#ifdef GROUPED
+    asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" ::"l"(&map) : "memory");
+#endif
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
@@ -58,20 +64,33 @@ DEVICE void tma_prefetch(const gxi_tensor_map &map, u32 x, u32 y, u32 z) {
                  "r"(x), "r"(y), "r"(z));
 }
 
+#if MAPS_REACH_ANYWHERE
+typedef u64 MatrixNumber;
+#define LOAD_RANK "4d"
+#define LOAD_BOX "[%0], [%1, {%2, %3, %4, %5}], [%6]"
+#else
+typedef u32 MatrixNumber;
+#define LOAD_RANK "3d"
+#define LOAD_BOX "[%0], [%1, {%2, %3, %4}], [%6]"
+#endif
+#define LOAD(multicast, mask)                                                                      \
+    asm volatile("cp.async.bulk.tensor." LOAD_RANK                                                 \
+                 ".shared::cluster.global.mbarrier::complete_tx::bytes" multicast                  \
+                 " " LOAD_BOX mask ";" ::"r"(to),                                                  \
+                 "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(barrier),                          \
+                 "h"((u16)((1 << BLOCKS) - 1))                                                     \
+                 : "memory")
+
 // With BLOCKS > 1, the box and the barrier's bytes go to that many blocks of the cluster.
 template <int BLOCKS>
-DEVICE void tma_load(u32 to, const gxi_tensor_map &map, u32 x, u32 y, u32 z, u32 barrier) {
+DEVICE void tma_load(u32 to, const gxi_tensor_map &map, u32 x, u32 y, MatrixNumber matrix,
+                     u32 barrier) {
+    const u32 z = MAPS_REACH_ANYWHERE ? matrix % (1 << GXI_ANYWHERE_LOW_BITS) : matrix;
+    const u32 w = matrix >> GXI_ANYWHERE_LOW_BITS;
     if (BLOCKS == 1)
-        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
-                     "[%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
-                     "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier)
-                     : "memory");
+        LOAD("", "");
     else
-        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                     ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
-                     "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier),
-                     "h"((unsigned short)((1 << BLOCKS) - 1))
-                     : "memory");
+        LOAD(".multicast::cluster", ", %7");
 }
 
 DEVICE void tma_store(u32 from, const gxi_tensor_map &map, u32 x, u32 y, u32 z, bool add) {

@@ -1,9 +1,9 @@
 // The wgmma instruction for a product of 64 x TILE_N, by 32 bytes of k.
 //
 // A thread's sum[4 * j + 2 * r + c] is column 8 * j + 2 * t + c of its row r, in the terms of
-// fragment.cuh. Its rows are those of a Fragment if A comes from registers, else g and g + 8.
+// fragment.cuh. Its rows are those of a Fragment if PAIRED_ROWS, else g and g + 8.
 //
-// Defines: ELEMENT_BYTES of A and B; FLOAT_SUMS.
+// Defines: ELEMENT_BYTES of B; WIDENS, if A has bytes that become the type of B; FLOAT_SUMS.
 #pragma once
 
 #include "fragment.cuh"
@@ -14,16 +14,23 @@
 // clang-format off
 #if !FLOAT_SUMS
 #define TIE "+r"
-#define FORM "k32.s32."
+#define FORM "k32.s32." QUOTE(A_TYPE) "." QUOTE(B_TYPE)
 #define FLAGS ""
 #elif ELEMENT_BYTES == 1
-#define TIE "+f"
-#define FORM "k32.f32."
+#define FORM "k32.f32." QUOTE(A_TYPE) "." QUOTE(B_TYPE)
 #define FLAGS ", 1, 1"
+#elif ELEMENT_BYTES == 4
+#define FORM "k8.f32.tf32.tf32"
+#define FLAGS ", 1, 1"
+#elif WIDENS
+#define FORM "k16.f32." QUOTE(B_TYPE) "." QUOTE(B_TYPE)
+#define FLAGS ", 1, 1, 1 - " QUOTE(B_K_MAJOR)
 #else
-#define TIE "+f"
-#define FORM "k16.f32."
+#define FORM "k16.f32." QUOTE(A_TYPE) "." QUOTE(B_TYPE)
 #define FLAGS ", 1, 1, 1 - " QUOTE(A_K_MAJOR) ", 1 - " QUOTE(B_K_MAJOR)
+#endif
+#if FLOAT_SUMS
+#define TIE "+f"
 #endif
 #define TIE_4(i) TIE(sum[i]), TIE(sum[i + 1]), TIE(sum[i + 2]), TIE(sum[i + 3])
 #define TIE_16(i) TIE_4(i), TIE_4(i + 4), TIE_4(i + 8), TIE_4(i + 12)
@@ -47,8 +54,8 @@
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define WGMMA(a_operand)                                                                           \
     asm volatile("{ .reg .pred add; setp.ne.b32 add, %6, 0;\n"                                     \
-                 "wgmma.mma_async.sync.aligned.m64n" QUOTE(TILE_N) FORM QUOTE(A_TYPE) "."          \
-                 QUOTE(B_TYPE) " {" JOIN(NAMES_, TILE_N) "}, " a_operand ", %5, add" FLAGS "; }"   \
+                 "wgmma.mma_async.sync.aligned.m64n" QUOTE(TILE_N) FORM                            \
+                 " {" JOIN(NAMES_, TILE_N) "}, " a_operand ", %5, add" FLAGS "; }"                 \
                  : "+r"(f.word[0]), "+r"(f.word[1]), "+r"(f.word[2]), "+r"(f.word[3]), "+l"(a),    \
                    "+l"(b), "+r"(add), JOIN(TIES_, TILE_N) :: "memory")
 // clang-format on
@@ -61,7 +68,8 @@ typedef s32 Sum;
 #endif
 
 // wgmma cannot transpose bytes, so such an A with a line for each k goes through registers.
-constexpr bool A_IN_REGISTERS = ELEMENT_BYTES == 1 && !A_K_MAJOR;
+constexpr bool PAIRED_ROWS = sizeof(A_TYPE) == 1 && !A_K_MAJOR;
+constexpr bool A_IN_REGISTERS = PAIRED_ROWS || WIDENS;
 
 // Tiles are made of panels: 64 swizzled lines of 128 bytes, whose groups of eight are 1024 bytes
 // apart. In a k-major tile a line is a row; in any other, it is one k of 64 rows.
