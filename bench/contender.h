@@ -32,7 +32,7 @@ extern const contender gemmex_plan, gemmex_one_shot;
 extern const contender onednn_peer, openblas_peer, libxsmm_peer, cublas_peer, cublaslt_peer;
 
 /* For both of gemmex's contenders, from now on. */
-void gemmex_set_form(call_form form);
+void gemmex_set_form(call_form chosen);
 
 /* For a state of gemmex_plan. */
 const char *gemmex_plan_algorithm(const void *state);

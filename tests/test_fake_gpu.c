@@ -167,7 +167,7 @@ static void new_sizes_and_scalars_compile_nothing(NO_STATE) {
     gx_context_destroy(gpu);
 }
 
-static void a_group_is_one_launch_after_its_table(NO_STATE) {
+static void a_group_is_one_launch(NO_STATE) {
     enum { MEMBERS = 12 };
     gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
     gemm_tensors tensors[MEMBERS];
@@ -179,7 +179,7 @@ static void a_group_is_one_launch_after_its_table(NO_STATE) {
     }
     const int launches = the_fake_gpu.launches;
     assert_ok(gx_gemm_grouped(gpu, descs, MEMBERS, NULL));
-    assert_int_equal(the_fake_gpu.launches - launches, 2);
+    assert_int_equal(the_fake_gpu.launches - launches, 1);
     gx_context_destroy(gpu);
 }
 
@@ -221,7 +221,7 @@ int main(void) {
         command_test(every_row_compiles_for_the_least_shared_memory),
         command_test(no_problem_is_refused_or_takes_too_much_scratch),
         command_test(new_sizes_and_scalars_compile_nothing),
-        command_test(a_group_is_one_launch_after_its_table),
+        command_test(a_group_is_one_launch),
         command_test(the_disk_cache_serves_whole_files_from_private_folders),
         command_test(a_bad_cap_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);

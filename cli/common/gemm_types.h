@@ -12,7 +12,7 @@
  * a colon, as in "f16:f32", unless it is the usual one. "tf32" and "ctf32" are f32 and c64 under
  * GX_MATH_TF32. */
 typedef struct gemm_types {
-    char name[28];
+    char name[32];
     gx_dtype a, b, d;
     gx_math math;
 } gemm_types;

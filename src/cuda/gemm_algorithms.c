@@ -15,12 +15,12 @@
 #define C128 GXI_ONLY(GX_C128)
 
 #define WGMMA(m, n, suffix, ...)                                                                   \
-    ROW("cuda.wgmma." #m "x" #n suffix, m, n, 128, &gxi_cuda_wgmma_family, NARROW | F32,        \
+    ROW("cuda.wgmma." #m "x" #n suffix, m, n, 128, &gxi_cuda_wgmma_family, NARROW | F32,           \
         .tf32 = true, __VA_ARGS__)
 
 /* A step takes 64 terms. The tile counts real rows and columns, of which a complex one makes two. */
-#define THIRDS(factors, bytes, type, m, n, ...)                                                    \
-    ROW("cuda.thirds." type "." #m "x" #n, m, n, 64 * (bytes), &gxi_cuda_thirds_family, factors,   \
+#define THIRDS(factors, bytes, type, m, n, suffix, ...)                                            \
+    ROW("cuda.thirds." type "." #m "x" #n suffix, m, n, 64 * (bytes), &gxi_cuda_thirds_family, factors,\
         .blocks_per_processor = 1, __VA_ARGS__)
 
 #define WARPS(product, factors, m, n, k, along_m, along_n, along_k, ...)                           \
@@ -46,6 +46,7 @@ static const gxi_gemm_algorithm algorithms[] = {
           .transposers = 2),
     WGMMA(128, 32, "", .stages = 10, .cluster = 1, .buffers = 1, .blocks_per_processor = 1,
           .transposers = 2),
+    WGMMA(64, 64, ".pair", .stages = 12, .cluster = 2, .buffers = 2, .blocks_per_processor = 1),
     WGMMA(64, 64, "", .stages = 6, .cluster = 1, .buffers = 2, .blocks_per_processor = 2,
           .transposers = 2),
     WGMMA(64, 32, "", .stages = 8, .cluster = 1, .buffers = 1, .blocks_per_processor = 2,
@@ -61,25 +62,29 @@ static const gxi_gemm_algorithm algorithms[] = {
     MMA(16, 16, 128, 1, 1, 4, .teams = 1, .stages = 4, .blocks_per_processor = 8),
     MMA(32, 32, 32, 1, 1, 1, .teams = 4, .stages = 2, .blocks_per_processor = 4),
     MMA(16, 16, 32, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 4),
-    THIRDS(F32, 4, "f32", 128, 192, .stages = 5, .cluster = 2, .buffers = 1),
-    THIRDS(F32, 4, "f32", 128, 128, .stages = 6, .cluster = 2, .buffers = 2),
-    THIRDS(F32, 4, "f32", 128, 64, .stages = 8, .cluster = 1, .buffers = 2),
-    THIRDS(C64, 8, "c64", 128, 192, .stages = 5, .cluster = 2, .buffers = 1),
-    THIRDS(C64, 8, "c64", 128, 128, .stages = 6, .cluster = 2, .buffers = 1),
-    FMA(F32, 128, 128, 64, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
+
+    THIRDS(F32, 4, "f32", 128, 128, "", .stages = 6, .cluster = 1, .buffers = 2),
+    THIRDS(F32, 4, "f32", 128, 64, ".pair", .stages = 8, .cluster = 2, .buffers = 2),
+    THIRDS(F32, 4, "f32", 64, 64, "", .stages = 12, .cluster = 1, .buffers = 2),
+    THIRDS(C64, 8, "c64", 128, 128, "", .stages = 6, .cluster = 1, .buffers = 1),
+    THIRDS(C64, 8, "c64", 128, 64, ".pair", .stages = 8, .cluster = 2, .buffers = 1),
+
     FMA(F32 | C64, 128, 64, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 2),
     FMA(F32 | C64, 64, 64, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),
     FMA(F32 | C64, 32, 32, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 6),
     FMA(F32 | C64, 16, 64, 256, 1, 2, 4, .teams = 1, .stages = 4, .blocks_per_processor = 2),
     FMA(F32 | C64, 16, 16, 64, 1, 1, 1, .teams = 8, .stages = 2, .blocks_per_processor = 3),
+
     TF32(F32, 128, 128, 128, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 2),
     TF32(F32 | C64, 64, 64, 128, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 3),
     TF32(F32 | C64, 16, 64, 256, 1, 2, 4, .teams = 1, .stages = 4, .blocks_per_processor = 2),
 
     DMMA(F64, 128, 128, 128, 2, 4, 1, .teams = 1, .stages = 4, .blocks_per_processor = 1),
     DMMA(C128, 64, 128, 256, 2, 4, 1, .teams = 1, .stages = 3, .blocks_per_processor = 1),
+    DMMA(F64, 128, 64, 256, 4, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 1),
     DMMA(F64, 128, 64, 128, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 2),
     DMMA(F64 | C128, 64, 64, 256, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 2),
+    DMMA(C128, 32, 64, 128, 2, 2, 1, .teams = 1, .stages = 4, .blocks_per_processor = 3),
     DMMA(F64 | C128, 32, 32, 256, 2, 2, 1, .teams = 1, .stages = 3, .blocks_per_processor = 3),
     DMMA(F64 | C128, 16, 64, 256, 1, 4, 2, .teams = 1, .stages = 4, .blocks_per_processor = 2),
     DMMA(F64 | C128, 16, 16, 256, 1, 1, 1, .teams = 4, .stages = 2, .blocks_per_processor = 3),

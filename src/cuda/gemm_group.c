@@ -26,11 +26,11 @@ static gx_status collect(gx_context *context, gxi_gemm_member *members, int64_t 
 }
 
 static gx_status launch(gx_context *context, const gxi_cuda_group *group, gx_stream stream) {
-    if (!group->first)
-        return GX_OK;
+    const size_t bytes = gxi_cuda_group_table_bytes(group);
+    if (bytes == 0)
+        return gxi_cuda_launch_group(context->device, group, NULL, stream);
     void *table;
-    GXI_TRY(context->backend->borrow_scratch(context, gxi_cuda_group_table_bytes(group), stream,
-                                             &table));
+    GXI_TRY(context->backend->borrow_scratch(context, bytes, stream, &table));
     const gx_status status = gxi_cuda_launch_group(context->device, group, table, stream);
     context->backend->return_scratch(context, table, stream);
     return status;

@@ -34,7 +34,7 @@ static bool widens(const gxi_cuda_product *product) {
 }
 
 static bool reaches_anywhere(const gxi_cuda_product *product) {
-    return product->factor[GXI_A].lines.indirect || product->factor[GXI_B].lines.indirect;
+    return gxi_gemm_has_pointers(&product->problem);
 }
 
 static bool is_fp8(const gxi_cuda_product *product) {
@@ -86,7 +86,7 @@ static bool describe_d(const gxi_cuda_product *product, const void *data, gxi_tm
     const gxi_matrix *d = &problem->operand[GXI_D];
     const bool row_major = gxi_cuda_d_is_row_major(problem);
     const int64_t size = gxi_dtype(d->dtype)->size;
-    *array = (gxi_tma_array){.data = data,
+    *array = (gxi_tma_array){.data = d->pointers ? NULL : data,
                              .element_bytes = (int)size,
                              .length = row_major ? problem->n : problem->m,
                              .count = row_major ? problem->m : problem->n,
@@ -94,7 +94,7 @@ static bool describe_d(const gxi_cuda_product *product, const void *data, gxi_tm
                              .rank = problem->batch_rank + 1};
     for (int axis = 0; axis < problem->batch_rank; axis++) {
         array->shape[axis] = problem->batch_shape[axis];
-        array->strides[axis] = d->batch_stride[axis];
+        array->strides[axis] = d->pointers ? 0 : d->batch_stride[axis];
     }
     array->shape[problem->batch_rank] = product->splits;
     array->strides[problem->batch_rank] = product->split_stride;
@@ -102,7 +102,7 @@ static bool describe_d(const gxi_cuda_product *product, const void *data, gxi_tm
         array->line_stride = gxi_round_up(array->length, 32 / size);
     /* A line that ends within a 16-byte block would share that block with what follows it. And rows
      * that split sectors are stored faster by threads, which can mend that. */
-    return !d->pointers && (size == 2 || size == 4) && array->length * size % 16 == 0 &&
+    return (size == 2 || size == 4) && array->length * size % 16 == 0 &&
            (row_major ? d->col_stride : d->row_stride) == 1 &&
            !(row_major && size == 4 && array->line_stride % 8 != 0) && gxi_tma_accepts(array);
 }
@@ -118,6 +118,10 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
         return "k or alpha is 0, so there is nothing for TMA to load";
     if (product->factor[GXI_A].lines.element_bytes > element_bytes(product))
         return "the narrower factor must take the place of A";
+    /* One block's share of the last step could lie wholly past k: see Box::within. */
+    if (reaches_anywhere(product) && product->row->cluster > 1 && !product->factor[GXI_B].k_major &&
+        problem->k % product->tile_terms != 0)
+        return "with arrays of pointers, a pair of blocks takes only whole steps along k";
     if (is_fp8(product) && product->tile->tile_n > 192)
         return "fp8 needs registers for a second sum, which so wide a tile lacks";
     if (element_bytes(product) == 2 && !product->factor[GXI_B].k_major &&
@@ -149,19 +153,29 @@ static bool has_busy_producer(const gxi_cuda_product *product) {
     return product->problem.grouped || reaches_anywhere(product);
 }
 
-/* Slices are held in what registers the sums, the fragments and the epilogue leave over. */
-static int held_slices(const gxi_cuda_product *product, bool a_in_registers, bool tma_stores) {
+static bool is_in_thirds(const gxi_cuda_product *product) {
+    return product->row->family == &gxi_cuda_thirds_family;
+}
+
+/* What registers the sums, the fragments and the epilogue leave over. */
+static int spare_slices(const gxi_cuda_product *product, bool a_in_registers, bool tma_stores) {
+    const gxi_gemm_problem *problem = &product->problem;
+    const int sums =
+        (is_fp8(product) || is_in_thirds(product) ? 2 : 1) * product->tile->tile_n / 32;
+    const int epilogue = (tma_stores ? 0 : 2) + gxi_gemm_has_device_scalars(problem) +
+                         (gxi_gemm_has(problem, GXI_C) || problem->operand[GXI_D].dtype == GX_I64);
+    return (int)gxi_max(14 - sums - epilogue - a_in_registers - widens(product) -
+                            has_busy_producer(product) - 2 * gxi_gemm_has_b_zero(problem),
+                        0);
+}
+
+static int held_slices(const gxi_cuda_product *product, int spare, bool tma_stores) {
     const gxi_gemm_problem *problem = &product->problem;
     /* If threads also load C, holding any makes ptxas serialise the products and spill. In a
      * group, most blocks have only one tile. */
     if (is_fp8(product) || problem->grouped || (!tma_stores && gxi_gemm_has(problem, GXI_C)))
         return 0;
-    const int epilogue = (tma_stores ? 0 : 2) +
-                         (gxi_gemm_has(problem, GXI_C) || problem->operand[GXI_D].dtype == GX_I64);
-    const int spare = 14 - product->tile->tile_n / 32 - epilogue - a_in_registers -
-                      2 * gxi_gemm_has_b_zero(problem) - widens(product) -
-                      has_busy_producer(product) - gxi_gemm_has_device_scalars(problem);
-    return (int)gxi_min(product->row->held_slices, gxi_max(spare, 0));
+    return (int)gxi_min(product->row->held_slices, spare);
 }
 
 static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_major, bool b_k_major,
@@ -181,6 +195,7 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_maj
     const int room = gxi_cuda_block_shared_bytes(product->device, row->blocks_per_processor);
     const int stages =
         (int)gxi_min(row->stages * (widens(product) ? 2 : 1), (room - buffer_bytes) / stage_bytes);
+    const int spare = spare_slices(product, widens(product) || (bytes && !a_k_major), tma_stores);
     source.cluster = row->cluster;
     source.shared_bytes = stages * stage_bytes + buffer_bytes;
     gxi_kernel_option(
@@ -188,13 +203,12 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_maj
         "-DTILE_M=%d -DTILE_N=%d -DSTAGES=%d -DCLUSTER=%d -DMIN_BLOCKS=%d "
         "-DA_K_MAJOR=%d -DTRANSPOSERS=%d -DTMA_STORES=%d -DBUFFERS=%d -DHELD_SLICES=%d",
         tile->tile_m, tile->tile_n, stages, row->cluster, row->blocks_per_processor, a_k_major,
-        transposers, tma_stores, row->buffers,
-        held_slices(product, widens(product) || (bytes && !a_k_major), tma_stores));
-    gxi_kernel_option(&source, "-DWRITER=%s_writer.cuh",
+        transposers, tma_stores, row->buffers, held_slices(product, spare, tma_stores));
+    gxi_kernel_option(&source, "-DSPARE_SLICES=%d -DWRITER=%s_writer.cuh", spare,
                       product->problem.sum == GX_C64 ? "complex" : "slice");
     gxi_kernel_option(&source, "-DB_K_MAJOR=%d -DELEMENT_BYTES=%d -DFLOAT_SUMS=%d -DTHIRDS=%d",
                       b_k_major, element_bytes(product), product->problem.sum != GX_I32,
-                      row->family == &gxi_cuda_thirds_family);
+                      is_in_thirds(product));
     gxi_kernel_option(&source, "-DWIDENS=%d -DMAPS_REACH_ANYWHERE=%d -DPRODUCER_REGISTERS=%d",
                       widens(product), reaches_anywhere(product),
                       has_busy_producer(product) ? 40 : 24);
@@ -209,7 +223,8 @@ static void list_kernels(const gxi_cuda_product *product,
     const bool b_k_major = product->factor[GXI_B].k_major || b.transposes;
     if (plans_tma_stores(product))
         sources[GXI_CUDA_STORING_BY_TMA] = source_of(product, a_k_major, b_k_major, true);
-    if (!plans_tma_stores(product) || product->problem.operand[GXI_D].any_alignment)
+    const gxi_matrix *d = &product->problem.operand[GXI_D];
+    if (!plans_tma_stores(product) || (d->any_alignment && !d->pointers))
         sources[GXI_CUDA_STORING_BY_THREADS] = source_of(product, a_k_major, b_k_major, false);
     if (a.copy_bytes || b.copy_bytes)
         sources[GXI_CUDA_REPACK] = gxi_cuda_repack_source(
@@ -274,8 +289,11 @@ static gx_status encode_factor(const gxi_cuda_product *product, gxi_operand oper
 static gx_status encode_d(const gxi_cuda_product *product, const gxi_tma_array *d,
                           gxi_kernel_tma *tma) {
     const bool row_major = gxi_cuda_d_is_row_major(&product->problem);
-    return gxi_tma_encode(d, row_major ? 32 : 16, row_major ? 16 : 32, &tma->d_map,
-                          tma->d_batch_stride);
+    const int length = row_major ? 32 : 16, count = row_major ? 16 : 32;
+    long long first;
+    return reaches_anywhere(product)
+               ? gxi_tma_encode_anywhere(d, length, count, &tma->d_map, tma->d_batch_stride, &first)
+               : gxi_tma_encode(d, length, count, &tma->d_map, tma->d_batch_stride);
 }
 
 static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *const *kernels,
@@ -285,6 +303,7 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     gxi_kernel_tma tma = {0};
     GXI_TRY(prepare_factors(product, kernels, gemm, scratch, queue, factors, &tma));
     for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++) {
+        tma.rows[operand] = (unsigned)(operand == GXI_A ? product->problem.m : product->problem.n);
         if (tma.reads_in_place[operand])
             GXI_TRY(encode_factor(product, operand, &product->factor[operand],
                                   &tma.in_place_maps[operand], &tma));

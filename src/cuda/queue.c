@@ -74,10 +74,14 @@ static size_t bytes_of(const gxi_cuda_merged *merged) {
     return ends_bytes(merged->count) + (size_t)merged->count * merged->stride;
 }
 
+static bool is_long(const gxi_cuda_merged *merged) {
+    return bytes_of(merged) > GXI_UPLOAD_BYTES;
+}
+
 size_t gxi_cuda_group_table_bytes(const gxi_cuda_group *group) {
     size_t bytes = 0;
     for (const gxi_cuda_merged *merged = group->first; merged; merged = merged->next)
-        bytes += bytes_of(merged);
+        bytes += is_long(merged) ? bytes_of(merged) : 0;
     return bytes;
 }
 
@@ -116,6 +120,8 @@ static gx_status upload(gxi_cuda_device *device, const gxi_cuda_group *group, vo
     const gxi_kernel_source source = gxi_cuda_source(device, "upload", GXI_UPLOAD_THREADS);
     GXI_TRY(gxi_cuda_load_kernel(device, &source, &self.kernel));
     for (const gxi_cuda_merged *merged = group->first; merged; merged = merged->next) {
+        if (!is_long(merged))
+            continue;
         GXI_TRY(append(&self, merged->ends, ends_bytes(merged->count)));
         GXI_TRY(append(&self, merged->parameters, (size_t)merged->count * merged->stride));
     }
@@ -124,13 +130,20 @@ static gx_status upload(gxi_cuda_device *device, const gxi_cuda_group *group, vo
 
 gx_status gxi_cuda_launch_group(gxi_cuda_device *device, const gxi_cuda_group *group, char *table,
                                 gx_stream stream) {
-    GXI_TRY(upload(device, group, table, stream));
+    if (table)
+        GXI_TRY(upload(device, group, table, stream));
+    gxi_kernel_members members;
     for (const gxi_cuda_merged *merged = group->first; merged; merged = merged->next) {
-        const gxi_kernel_members members = {
-            (const unsigned *)table, (const unsigned char *)table + ends_bytes(merged->count),
-            (unsigned)merged->count};
+        members.count = (unsigned)merged->count;
+        members.long_table = is_long(merged) ? (const unsigned char *)table : NULL;
+        if (is_long(merged)) {
+            table += bytes_of(merged);
+        } else {
+            memcpy(members.short_table, merged->ends, ends_bytes(merged->count));
+            memcpy(members.short_table + ends_bytes(merged->count), merged->parameters,
+                   (size_t)merged->count * merged->stride);
+        }
         GXI_TRY(gxi_cuda_launch(merged->kernel, merged->blocks, stream, &members));
-        table += bytes_of(merged);
     }
     return GX_OK;
 }

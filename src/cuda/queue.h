@@ -25,7 +25,8 @@ static inline gxi_cuda_queue gxi_cuda_queue_of(const gxi_gemm_args *args) {
 gx_status gxi_cuda_enqueue(gxi_cuda_queue queue, const gxi_cuda_kernel *kernel, int64_t blocks,
                            const void *parameters, size_t bytes);
 
-/* The bytes of device memory that hold the members' parameters. */
+/* The bytes of device memory that hold the members' parameters: 0 if each launch can carry its own.
+ */
 size_t gxi_cuda_group_table_bytes(const gxi_cuda_group *group);
 gx_status gxi_cuda_launch_group(gxi_cuda_device *device, const gxi_cuda_group *group, char *table,
                                 gx_stream stream);

@@ -22,9 +22,9 @@ template <class Element_, bool K_MAJOR_, int LINE_BYTES_> struct SharedTile {
     const u8 *data;
 
     static DEVICE u32 place(u32 line, u32 byte) {
-        // product_f64.cuh reads four elements in each of four lines at once.
+        // product_f64.cuh reads 32 bytes in each of four lines at once, or 64 in each of two.
         if (IS_DOUBLE<Element>)
-            return line * LINE_BYTES + (byte ^ line * 4 * sizeof(Element) % 128);
+            return line * LINE_BYTES + (byte ^ line * (K_MAJOR ? 4 * sizeof(Element) : 32) % 128);
         return swizzled<LINE_BYTES>(K_MAJOR && PAIRS_ROWS<Element> ? line_of_row(line) : line,
                                     byte);
     }

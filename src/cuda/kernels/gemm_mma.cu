@@ -20,6 +20,11 @@
 constexpr int THREADS = WARP * WARPS_M * WARPS_N * WARPS_K;
 constexpr int BLOCKS_M = TILE_M / WARPS_M / 16, BLOCKS_N = TILE_N / WARPS_N / 16;
 constexpr int SUMS_PITCH = TILE_N + 8;
+// Which loop suits. That without gaps has its loads twice, and those of misaligned bytes are long;
+// and it gains nothing where memory alone is the limit.
+constexpr bool WITHOUT_GAPS =
+    TEAMS == 1 && (sizeof(A_TYPE) >= 4 ||
+                   (ALIGNED && (BLOCKS_M * BLOCKS_N >= 4 || sizeof(A_TYPE) != sizeof(B_TYPE))));
 static_assert(TILE_K % (FRAGMENT_TERMS * WARPS_K) == 0, "each warp takes whole fragments");
 static_assert(TEAMS == 1 || THREADS == WARP, "a team is a block or a warp");
 
@@ -38,37 +43,37 @@ typedef Loader<A_TYPE, TILE_M, TILE_K, A_K_MAJOR, THREADS, ALIGNED> LoaderA;
 typedef Loader<B_TYPE, TILE_N, TILE_K, B_K_MAJOR, THREADS, ALIGNED> LoaderB;
 constexpr int A_BYTES = LoaderA::BYTES, STAGE_BYTES = A_BYTES + LoaderB::BYTES;
 
-// One warp's share of the tile.
+// One warp's share of the tile. A unit of its work is one fragment of A by a row of B's. Each
+// operand is read from shared memory a unit before it is needed.
 struct WarpSums {
+    static constexpr int UNITS = TILE_K / FRAGMENT_TERMS / WARPS_K * BLOCKS_M; // in a stage
+
     const int lane = threadIdx.x % WARP, warp = thread_in_team() / WARP;
     const int row = warp % WARPS_M * BLOCKS_M * 16, col = warp / WARPS_M % WARPS_N * BLOCKS_N * 16;
     const int slice = warp / (WARPS_M * WARPS_N); // of k
     Block blocks[BLOCKS_M][BLOCKS_N] = {};
     FragmentSums<A_TYPE> a_sums[BLOCKS_M] = {};
     FragmentSums<B_TYPE> b_sums[BLOCKS_N] = {};
+    decltype(load_operand<true>(LoaderA::Tile{}, 0, 0, 0)) a = {};
+    decltype(load_operand<false>(LoaderB::Tile{}, 0, 0, 0)) b[BLOCKS_N] = {};
 
-    DEVICE void add_stage(const u8 *stage) {
-        const LoaderA::Tile a_tile = {stage};
-        const LoaderB::Tile b_tile = {stage + A_BYTES};
+    // Adds unit `unit`, and reads what the next one needs, from `stage`.
+    template <bool ADDS, bool READS> DEVICE void take_unit(int unit, const u8 *stage) {
+        const int i = unit % BLOCKS_M, next = (unit + 1) % UNITS;
+        const int k = (next / BLOCKS_M * WARPS_K + slice) * FRAGMENT_TERMS;
+        const auto rows = a;
+        if (READS)
+            a = load_operand<true>(LoaderA::Tile{stage}, row + 16 * (next % BLOCKS_M), k, lane);
+        if (ADDS && HAS_B_ZERO)
+            a_sums[i].add(rows);
 #pragma unroll
-        for (int step = 0; step < TILE_K / FRAGMENT_TERMS / WARPS_K; step++) {
-            const int k = (step * WARPS_K + slice) * FRAGMENT_TERMS;
-            decltype(load_operand<false>(b_tile, 0, 0, 0)) b[BLOCKS_N];
-#pragma unroll
-            for (int j = 0; j < BLOCKS_N; j++) {
-                b[j] = load_operand<false>(b_tile, col + 16 * j, k, lane);
-                if (HAS_A_ZERO)
-                    b_sums[j].add(b[j]);
-            }
-#pragma unroll
-            for (int i = 0; i < BLOCKS_M; i++) {
-                const auto a = load_operand<true>(a_tile, row + 16 * i, k, lane);
-                if (HAS_B_ZERO)
-                    a_sums[i].add(a);
-#pragma unroll
-                for (int j = 0; j < BLOCKS_N; j++)
-                    add_product(blocks[i][j], a, b[j]);
-            }
+        for (int j = 0; j < BLOCKS_N; j++) {
+            if (ADDS)
+                add_product(blocks[i][j], rows, b[j]);
+            if (ADDS && HAS_A_ZERO && i == 0)
+                b_sums[j].add(b[j]);
+            if (READS && i == BLOCKS_M - 1)
+                b[j] = load_operand<false>(LoaderB::Tile{stage + A_BYTES}, col + 16 * j, k, lane);
         }
     }
 
@@ -90,33 +95,100 @@ struct WarpSums {
     }
 };
 
-// Round i loads tile i along k and multiplies the one that is STAGES - 1 behind it.
-DEVICE void multiply(LoaderA &a, LoaderB &b, int terms, u8 *stages, WarpSums &sums) {
-    const int tiles = (terms + TILE_K - 1) / TILE_K;
-#pragma unroll 1
-    for (int i = 0, slot = 0; i < tiles + STAGES - 1; i++) {
-        u8 *const newest = stages + slot * STAGE_BYTES;
+// The tiles along k, on their way through the stages.
+struct Pipeline {
+    static constexpr int LAST = WarpSums::UNITS - 1;
+
+    LoaderA &a;
+    LoaderB &b;
+    u8 *const stages;
+    int left; // terms to load
+    int slot = 0;
+
+    DEVICE u8 *take_stage() {
+        u8 *const stage = stages + slot * STAGE_BYTES;
         slot = slot + 1 == STAGES ? 0 : slot + 1;
-        u8 *const oldest = stages + slot * STAGE_BYTES;
-        const bool multiplies = i >= STAGES - 1;
-        if (multiplies) {
-            wait_for_copies<STAGES - 2>();
-            a.settle(oldest);
-            b.settle(oldest + A_BYTES);
-            sync_team();
-        }
-        if (i < tiles) {
-            const int left = min(terms - i * TILE_K, TILE_K);
-            a.load(newest, left);
-            b.load(newest + A_BYTES, left);
+        return stage;
+    }
+    DEVICE void load(u8 *stage) {
+        if (left > 0) {
+            a.load(stage, min(left, TILE_K));
+            b.load(stage + A_BYTES, min(left, TILE_K));
             a.advance();
             b.advance();
         }
+        left -= TILE_K;
         commit_copies();
-        if (multiplies)
-            sums.add_stage(oldest);
     }
-}
+    // One of `parts` shares of that. With no branches, aligned loads can mingle with the products.
+    DEVICE void load_part(u8 *stage, int part, int parts) {
+        if (!ALIGNED) {
+            if (part == min(1, parts - 1))
+                load(stage);
+            return;
+        }
+        a.load_part(stage, left, part, parts);
+        b.load_part(stage + A_BYTES, left, part, parts);
+        if (part < parts - 1)
+            return;
+        a.advance();
+        b.advance();
+        left -= TILE_K;
+        commit_copies();
+    }
+    DEVICE void wait_for(u8 *stage) {
+        wait_for_copies<STAGES - 2>();
+        a.settle(stage);
+        b.settle(stage + A_BYTES);
+        sync_team();
+    }
+
+    // The shortest code. Round i loads tile i and multiplies the one that is STAGES - 1 behind it.
+    DEVICE void multiply_in_turn(WarpSums &sums) {
+        const int rounds = (left + TILE_K - 1) / TILE_K + STAGES - 1;
+#pragma unroll 1
+        for (int i = 0; i < rounds; i++) {
+            u8 *const newest = take_stage(), *const oldest = stages + slot * STAGE_BYTES;
+            if (i >= STAGES - 1)
+                wait_for(oldest);
+            load(newest);
+            if (i < STAGES - 1)
+                continue;
+            sums.take_unit<false, true>(LAST, oldest);
+#pragma unroll
+            for (int unit = 0; unit < LAST; unit++)
+                sums.take_unit<true, true>(unit, oldest);
+            sums.take_unit<true, false>(LAST, oldest);
+        }
+    }
+
+    // A tile's last unit comes after the wait for the next, and covers the first reads from it. The
+    // wait ends the loop, or ptxas would move that unit back above it. Before the first tile, the
+    // unit adds zeros.
+    DEVICE void multiply_without_gaps(WarpSums &sums) {
+        constexpr int PARTS = LAST * 3 / 4 + 1;
+        int tiles = (left + TILE_K - 1) / TILE_K;
+#pragma unroll 1
+        for (int i = 0; i < STAGES - 1; i++)
+            load(take_stage());
+        u8 *free = take_stage(), *stage = take_stage();
+        wait_for(stage);
+#pragma unroll 1
+        for (; tiles > 0; tiles--) {
+#pragma unroll
+            for (int i = 0; i <= LAST; i++) {
+                sums.take_unit<true, true>(i == 0 ? LAST : i - 1, stage);
+                if (i < PARTS)
+                    load_part(free, i, PARTS);
+            }
+            free = stage;
+            stage = take_stage();
+            wait_for(stage);
+        }
+        sums.take_unit<true, false>(LAST, stage);
+        wait_for_copies<0>(); // of zeros, past the end of k
+    }
+};
 
 // A team's shared memory holds the stages, and then in their place the tile's sums. At its end are
 // the totals for zero points.
@@ -155,7 +227,11 @@ DEVICE void run(Grid grid, const gxi_kernel_gemm &g) {
         a.move_to(g.batch, batch);
         b.move_to(g.batch, batch);
         WarpSums sums;
-        multiply(a, b, terms, stages, sums);
+        Pipeline pipeline = {a, b, stages, terms};
+        if constexpr (WITHOUT_GAPS)
+            pipeline.multiply_without_gaps(sums);
+        else
+            pipeline.multiply_in_turn(sums);
         sync_team();
         sums.stage(staged, a_totals, b_totals);
         sync_team();

@@ -97,13 +97,14 @@ template <int SIZE, bool K_MAJOR, int ROWS, int SHARES> struct Box {
     static constexpr int MAP_ELEMENT_BYTES = SIZE == 4 ? 4 : 1; // TMA rounds to TF32
 
     const gxi_tensor_map *map;
-    u32 row, k;
+    u32 row, k, rows;
     MatrixNumber matrix;
     const u32 first_line = blockIdx.x % SHARES * LINES;
 
     // `factor` is 0 for A and 1 for B. A misaligned matrix from an array of addresses was copied.
     DEVICE Box(const gxi_kernel_tma &tma, int factor, const Tile &tile, u32 row)
         : map(&tma.maps[factor]), row(row), k(tile.split * tma.gemm.split_k),
+          rows(tma.rows[factor]),
           matrix(batch_offset(tma.gemm.batch, tma.batch_stride[factor], tile.batch)) {
         if (!MAPS_REACH_ANYWHERE)
             return;
@@ -114,14 +115,19 @@ template <int SIZE, bool K_MAJOR, int ROWS, int SHARES> struct Box {
         given.move_to(tma.gemm.batch, tile.batch);
         if (given.is_aligned()) {
             map = &tma.in_place_maps[factor];
-            matrix = ((u64)given.data() - GXI_ANYWHERE_ORIGIN) / 16;
+            matrix = number_of_matrix_at(given.data());
         }
     }
+    // TMA touches the origin of its map for a box that lies wholly outside the matrix. Where that
+    // is no real address, such a box takes the first rows, whose products are then never stored.
+    DEVICE u32 within(u32 first_row) const {
+        return MAPS_REACH_ANYWHERE && first_row >= rows ? 0 : first_row;
+    }
     DEVICE u32 x(u32 terms, int panel) const {
-        return (K_MAJOR ? k + terms : row) * (SIZE / MAP_ELEMENT_BYTES) + panel * LINE_BYTES;
+        return (K_MAJOR ? k + terms : within(row + panel * 64)) * (SIZE / MAP_ELEMENT_BYTES);
     }
     DEVICE u32 y(u32 terms) const {
-        return (K_MAJOR ? row : k + terms) + first_line;
+        return K_MAJOR ? within(row + first_line) : k + terms + first_line;
     }
 
     // The `sharers` tiles that read these rows take turns along k.
@@ -380,8 +386,6 @@ DEVICE void consume(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &t
 
 DEVICE void run(Grid grid, const gxi_kernel_tma &tma) {
     const gxi_kernel_gemm &g = tma.gemm;
-    if (gate_is_closed(g))
-        return;
     // The shuffle tells the compiler that the warp's index is the same in all its lanes.
     const int warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), lane = threadIdx.x % WARP;
     if (warp == PRODUCER_WARP && lane == 0) {
@@ -405,6 +409,8 @@ DEVICE void run(Grid grid, const gxi_kernel_tma &tma) {
     __syncthreads();
     if (CLUSTER > 1)
         cluster_sync();
+    if (gate_is_closed(g))
+        return;
 
     if (warp >= CONSUMER_WARPS) {
         if (MOVES_REGISTERS)

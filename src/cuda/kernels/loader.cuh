@@ -143,6 +143,15 @@ struct Loader {
         }
     }
 
+    // One of `parts` shares of an aligned tile's load. `terms` may be any number that are left.
+    DEVICE void load_part(u8 *tile, int terms, int part, int parts) const {
+#pragma unroll
+        for (int i = 0; i < CHUNKS; i++)
+            if (i * parts / CHUNKS == part && has_chunk(i))
+                copy_async<THROUGH_L1>(tile + place(i, byte), source(i),
+                                       valid_bytes(i, min(terms, TERMS), byte) > 0 ? 16 : 0);
+    }
+
     DEVICE void copy_parts(u8 *tile, int terms) const {
 #pragma unroll
         for (int i = 0; i < CHUNKS; i++)

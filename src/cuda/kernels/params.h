@@ -78,6 +78,7 @@ typedef struct gxi_kernel_tma {
     gxi_kernel_gemm gemm;
     long long batch_stride[2][GXI_KERNEL_BATCH_RANK], first_matrix[2];
     long long d_batch_stride[GXI_KERNEL_BATCH_RANK + 1]; /* the splits are its last axis */
+    unsigned rows[2];                                    /* B's are its columns */
     int reads_in_place[2];
     int prefetches;                   /* the first tiles' factors, while the previous kernel ends */
     int adds_to_d;                    /* C is D and beta is 1, so TMA can do the addition */
@@ -99,7 +100,7 @@ typedef struct gxi_kernel_repack {
 } gxi_kernel_repack;
 
 #define GXI_GATE_FLAGS 512
-#define GXI_THIRDS_THREADS 512
+#define GXI_THIRDS_THREADS 256
 #define GXI_THIRDS_RUN 64
 
 /* The cutting of an f32 or c64 factor, padded with zeros to `count` lines of `length` elements,
@@ -143,14 +144,16 @@ typedef struct gxi_kernel_partials {
 
 #define GXI_MEMBER_ALIGNMENT 128
 
-/* The parameters of a kernel that stands for several launches. */
-typedef struct gxi_kernel_members {
-    const unsigned *ends;            /* how many blocks each takes, with all before it */
-    const unsigned char *parameters; /* of each, padded to GXI_MEMBER_ALIGNMENT */
+#define GXI_UPLOAD_BYTES 32000
+
+/* The parameters of a kernel that stands for several launches. Its table lists how many blocks each
+ * takes with all before it, and then the parameters of each. All are padded to that alignment. */
+typedef struct __attribute__((aligned(GXI_MEMBER_ALIGNMENT))) gxi_kernel_members {
+    unsigned char short_table[GXI_UPLOAD_BYTES];
+    const unsigned char *long_table; /* in device memory, if it does not fit here */
     unsigned count;
 } gxi_kernel_members;
 
-#define GXI_UPLOAD_BYTES 32000
 #define GXI_UPLOAD_THREADS 32
 
 typedef struct __attribute__((aligned(16))) gxi_kernel_upload {

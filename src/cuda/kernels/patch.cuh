@@ -1,4 +1,4 @@
-// Operands of four bytes or more, which each lane loads for itself. A complex product is four real
+// Operands of f32 or c64, which each lane loads for itself. A complex product is four real
 // ones.
 //
 // Defines: A_CONJUGATED, B_CONJUGATED.
@@ -43,7 +43,7 @@ DEVICE auto parts_of(const Patch<Complex<Part>, ROWS, TERMS> &patch, int imagina
 // `add_real(sum, a, b)` adds a real product to each sum(r, j), which is a reference.
 template <class Sum, class A, class B, class AddReal>
 DEVICE void add_patches(Sum (&sum)[2][4], const A &a, const B &b, AddReal add_real) {
-    if constexpr (IS<Sum, f32> || IS<Sum, f64>) {
+    if constexpr (IS<Sum, f32>) {
         add_real([&](int r, int j) -> Sum & { return sum[r][j]; }, a, b);
     } else {
         constexpr int A_SIGN = A_CONJUGATED ? -1 : 1, B_SIGN = B_CONJUGATED ? -1 : 1;

@@ -62,8 +62,6 @@ DEVICE void repack_tile(const gxi_kernel_repack &job, u32 matrix) {
     const s64 first_byte = (s64)take_digit(matrix, job.tiles_across) * TILE;
     const s64 first_line = (s64)take_digit(matrix, job.tiles_down) * TILE;
     const int line = threadIdx.x / 8 * 4, byte = threadIdx.x % 8 * 16;
-    if (POINTER_ARRAYS)
-        wait_for_earlier_kernels();
     Matrix<POINTER_ARRAYS> within = {from};
     within.move_to(job.batch, matrix);
     if (POINTER_ARRAYS && job.skips_aligned && within.is_aligned())
@@ -99,8 +97,25 @@ DEVICE void repack_tile(const gxi_kernel_repack &job, u32 matrix) {
             *(uint4 *)(to + i * job.pitch) = values[i];
 }
 
+// Whether any of this block's tiles is of a misaligned matrix. Its threads share out the search.
+DEVICE bool meets_misaligned(const gxi_kernel_repack &job, u32 first_tile) {
+    bool found = false;
+    for (u32 tile = first_tile + threadIdx.x * job.blocks; tile < job.tiles;
+         tile += GXI_REPACK_THREADS * job.blocks) {
+        Matrix<true> within = {job.from};
+        within.move_to(job.batch, tile / (job.tiles_across * job.tiles_down));
+        found |= !within.is_aligned();
+    }
+    return __syncthreads_or(found);
+}
+
 // Only a job that expects to skip its tiles has fewer blocks than those.
 DEVICE void repack_tiles(const gxi_kernel_repack &job, u32 tile) {
+    if (POINTER_ARRAYS) {
+        wait_for_earlier_kernels();
+        if (job.skips_aligned && !meets_misaligned(job, tile))
+            return;
+    }
     do
         repack_tile(job, tile);
     while (POINTER_ARRAYS && (tile += job.blocks) < job.tiles);

@@ -4,7 +4,8 @@
 // A tile of i32 takes far longer to store than a step takes to multiply. So its last slices wait in
 // spare registers, and leave during the next tile's steps.
 //
-// Defines: BUFFERS; HELD_SLICES; TMA_STORES, if TMA can address D.
+// Defines: BUFFERS; HELD_SLICES; SPARE_SLICES, that registers have room for; TMA_STORES, if TMA can
+// address D.
 #pragma once
 
 #include "epilogue.cuh"
@@ -15,6 +16,9 @@
 constexpr int SLICES = TILE_N / 32, SLICE_SUMS = 16, SLICE_BYTES = 16 * 32 * 4; // at most
 constexpr int D_BYTES = sizeof(D_TYPE);
 constexpr int AT_ONCE = SLICES - HELD_SLICES;
+constexpr int C_SLICES = AT_ONCE < 1 || SPARE_SLICES < 1 ? 1
+                         : AT_ONCE < SPARE_SLICES        ? AT_ONCE
+                                                         : SPARE_SLICES;
 // Without TMA a warp has one buffer, with padded lines.
 constexpr int PITCH = D_ROW_MAJOR ? 40 : 20;
 constexpr int WARP_BUFFER_BYTES = TMA_STORES ? BUFFERS * SLICE_BYTES : SLICE_BYTES * 5 / 4;
@@ -24,12 +28,14 @@ struct Writer {
     const gxi_kernel_tma &tma;
     u8 *const buffers;
     const int lane;
-    Output output = {g};              // with no rows until the first tile
-    u32 row = 0, col = 0, matrix = 0; // where the same corner is in D's tensor map
+    Output output = {g};  // with no rows until the first tile
+    u32 row = 0, col = 0; // where the same corner is in D's tensor map
+    MatrixNumber matrix = 0;
+    bool misaligned = false; // as a matrix from an array of addresses may turn out to be
     u32 next_buffer = 0;
     Sum held[HELD_SLICES ? HELD_SLICES : 1][SLICE_SUMS];
     // For TMA stores, C is loaded well ahead of its slice, into registers that are then free.
-    Value from_c[AT_ONCE ? AT_ONCE : 1][SLICE_SUMS];
+    Value from_c[C_SLICES][SLICE_SUMS];
 
     static DEVICE u32 offset_in_slice(int y, int x) {
         return D_ROW_MAJOR ? swizzled<32 * D_BYTES>(y, D_BYTES * x)
@@ -51,7 +57,7 @@ struct Writer {
             const int y = y_of(i / 2 % 2), x = 32 * index + x_of(i / 4, i % 2);
             const C_TYPE *const from =
                 output.c.at(g.c, y, x_of(0, 0)) + (x - x_of(0, 0)) * g.c.col_stride;
-            from_c[index < AT_ONCE ? index : 0][i] =
+            from_c[index < AT_ONCE ? index % C_SLICES : 0][i] =
                 y < rows && x < output.cols ? (Value)widen(*from) : Value{};
         }
     }
@@ -88,6 +94,16 @@ struct Writer {
         }
     }
 
+    DEVICE void copy_out(int index, const u8 *slice) const {
+#pragma unroll 4
+        for (int i = lane; i < 16 * 32; i += WARP) {
+            const int y = D_ROW_MAJOR ? i / 32 : i % 16, x = D_ROW_MAJOR ? i % 32 : i / 16;
+            if (y < output.rows && 32 * index + x < output.cols)
+                *output.d.at(g.d, y, 32 * index + x) =
+                    *(const D_TYPE *)(slice + offset_in_slice(y, x));
+        }
+    }
+
     DEVICE void send_by_tma(int index, const Sum *sums) {
         if (32 * index >= output.cols)
             return;
@@ -95,10 +111,12 @@ struct Writer {
         next_buffer = (next_buffer + 1) % BUFFERS;
         tma_store_wait<BUFFERS - 1>();
         __syncwarp();
-        stage_for_tma(slice, sums, from_c[index < AT_ONCE ? index : 0]);
+        stage_for_tma(slice, sums, from_c[index < AT_ONCE ? index % C_SLICES : 0]);
         publish_to_tma();
         __syncwarp();
-        if (lane == 0)
+        if (MAPS_REACH_ANYWHERE && misaligned)
+            copy_out(index, slice);
+        else if (lane == 0)
             tma_store(shared_address(slice), tma.d_map, D_ROW_MAJOR ? col + 32 * index : row,
                       D_ROW_MAJOR ? row : col + 32 * index, matrix, HAS_C && tma.adds_to_d);
     }
@@ -171,19 +189,29 @@ struct Writer {
     DEVICE void move_to(const Tile &tile, u32 first_row, u32 first_col) {
         row = first_row;
         col = first_col;
-        matrix = batch_offset(g.batch, tma.d_batch_stride, tile.batch) +
-                 tile.split * tma.d_batch_stride[g.batch.rank];
         output.move_to(tile.batch, tile.split, row, col, TILE_N);
+        if (MAPS_REACH_ANYWHERE) {
+            const D_TYPE *const first =
+                output.d.corner - (row * g.d.row_stride + col * g.d.col_stride);
+            matrix = number_of_matrix_at(first);
+            misaligned = (u64)first % 16 != 0;
+        } else {
+            matrix = batch_offset(g.batch, tma.d_batch_stride, tile.batch) +
+                     tile.split * tma.d_batch_stride[g.batch.rank];
+        }
         output.prefetch_c<16, TILE_N, WARP>(lane);
 #pragma unroll
-        for (int index = 0; index < (AT_ONCE ? AT_ONCE : 1); index++)
+        for (int index = 0; index < C_SLICES; index++)
             load_c(index);
     }
 
     DEVICE void take(const Sum (&sums)[SUMS_PER_THREAD]) {
 #pragma unroll
-        for (int index = 0; index < AT_ONCE; index++)
+        for (int index = 0; index < AT_ONCE; index++) {
             send(index, &sums[index * SLICE_SUMS]);
+            if (index + C_SLICES < AT_ONCE)
+                load_c(index + C_SLICES);
+        }
 #pragma unroll
         for (int i = 0; i < HELD_SLICES * SLICE_SUMS; i++)
             held[i / SLICE_SUMS][i % SLICE_SUMS] = sums[AT_ONCE * SLICE_SUMS + i];

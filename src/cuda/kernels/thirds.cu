@@ -43,19 +43,29 @@ DEVICE Vector<f32, WIDTH> load(const gxi_kernel_thirds &job, u32 index, u32 line
     return values;
 }
 
-// Returns whether all that this thread saw was ordinary.
-DEVICE bool cut(Grid grid, const gxi_kernel_thirds &job) {
-    bool ordinary = true;
-    for (u32 item = grid.block * blockDim.x + threadIdx.x; item < job.items;
-         item += grid.blocks * blockDim.x) {
-        u32 matrix = item;
-        const u32 first = take_digit(matrix, job.length / WIDTH) * WIDTH,
-                  line = take_digit(matrix, job.count);
-        Vector<f32, WIDTH> rest = load(job, matrix, line, first);
+// WIDTH values on their way through. Loading is apart so that both factors' can be in flight.
+struct Item {
+    const gxi_kernel_thirds &job;
+    const bool exists;
+    u32 matrix, first, line;
+    Vector<f32, WIDTH> rest;
+
+    DEVICE Item(const gxi_kernel_thirds &job, u32 number)
+        : job(job), exists(number < job.items), matrix(number) {
+        first = take_digit(matrix, job.length / WIDTH) * WIDTH;
+        line = take_digit(matrix, job.count);
+        if (exists)
+            rest = load(job, matrix, line, first);
+    }
+
+    // Returns whether all were ordinary.
+    DEVICE bool cut() {
+        if (!exists)
+            return true;
+        bool ordinary = true;
 #pragma unroll
         for (int i = 0; i < WIDTH; i++)
             ordinary &= is_ordinary(rest.at[i]);
-
         const u32 k = job.k_major ? first : line;
         const s64 term = (s64)k / RUN * (3 * RUN) + k % RUN;
         const s64 k_stride = job.k_major ? 1 : job.pitch;
@@ -71,16 +81,22 @@ DEVICE bool cut(Grid grid, const gxi_kernel_thirds &job) {
             }
             *(Vector<bf16, WIDTH> *)(to + third * RUN * k_stride) = parts;
         }
+        return ordinary;
     }
-    return ordinary;
-}
+};
 
 // There is a block for each of the gate's flags, so none needs clearing.
 DEVICE void run(Grid grid, const Pair<gxi_kernel_thirds> &jobs) {
     wait_for_earlier_kernels();
-    const bool flagged = __syncthreads_or(!cut(grid, jobs.a) | !cut(grid, jobs.b));
+    bool ordinary = true;
+    for (u32 number = grid.block * GXI_THIRDS_THREADS + threadIdx.x;
+         number < max(jobs.a.items, jobs.b.items); number += GXI_GATE_FLAGS * GXI_THIRDS_THREADS) {
+        Item a(jobs.a, number), b(jobs.b, number);
+        ordinary &= a.cut() & b.cut();
+    }
+    const bool flagged = __syncthreads_or(!ordinary);
     if (threadIdx.x == 0)
         jobs.a.gate[grid.block] = flagged;
 }
 
-DEFINE_KERNEL(thirds, Pair<gxi_kernel_thirds>, GXI_THIRDS_THREADS, 2)
+DEFINE_KERNEL(thirds, Pair<gxi_kernel_thirds>, GXI_THIRDS_THREADS, 4)

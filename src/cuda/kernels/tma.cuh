@@ -1,6 +1,6 @@
 // Hopper's copy engine, and the shared-memory barriers that it signals.
 //
-// Defines: MAPS_REACH_ANYWHERE, for those that load.
+// Defines: MAPS_REACH_ANYWHERE.
 #pragma once
 
 #include "common.cuh"
@@ -54,7 +54,9 @@ DEVICE void publish_to_tma() {
 // In a group's table, another map may have been at this address before.
 DEVICE void prefetch_map(const gxi_tensor_map &map) {
 #ifdef GROUPED
-    asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" ::"l"(&map) : "memory");
+    if (!__isGridConstant(&map))
+        asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" ::"l"(&map)
+                     : "memory");
 #endif
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
@@ -66,46 +68,54 @@ DEVICE void tma_prefetch(const gxi_tensor_map &map, u32 x, u32 y, u32 z) {
 
 #if MAPS_REACH_ANYWHERE
 typedef u64 MatrixNumber;
-#define LOAD_RANK "4d"
-#define LOAD_BOX "[%0], [%1, {%2, %3, %4, %5}], [%6]"
+#define TENSOR "async.bulk.tensor.4d"
+#define BOX "[%1, {%2, %3, %4, %5}]"
 #else
 typedef u32 MatrixNumber;
-#define LOAD_RANK "3d"
-#define LOAD_BOX "[%0], [%1, {%2, %3, %4}], [%6]"
+#define TENSOR "async.bulk.tensor.3d"
+#define BOX "[%1, {%2, %3, %4}]"
 #endif
-#define LOAD(multicast, mask)                                                                      \
-    asm volatile("cp.async.bulk.tensor." LOAD_RANK                                                 \
-                 ".shared::cluster.global.mbarrier::complete_tx::bytes" multicast                  \
-                 " " LOAD_BOX mask ";" ::"r"(to),                                                  \
-                 "l"(&map), "r"(x), "r"(y), "r"(z), "r"(w), "r"(barrier),                          \
-                 "h"((u16)((1 << BLOCKS) - 1))                                                     \
-                 : "memory")
+
+DEVICE u64 number_of_matrix_at(const void *address) {
+    return ((u64)address - GXI_ANYWHERE_ORIGIN) / 16;
+}
+
+// Operands 1 to 5, which BOX names.
+#define BOX_OPERANDS                                                                               \
+    "l"(&map), "r"(x), "r"(y),                                                                     \
+        "r"((u32)(MAPS_REACH_ANYWHERE ? matrix % (1 << GXI_ANYWHERE_LOW_BITS) : matrix)),          \
+        "r"((u32)(matrix >> GXI_ANYWHERE_LOW_BITS))
 
 // With BLOCKS > 1, the box and the barrier's bytes go to that many blocks of the cluster.
 template <int BLOCKS>
 DEVICE void tma_load(u32 to, const gxi_tensor_map &map, u32 x, u32 y, MatrixNumber matrix,
                      u32 barrier) {
-    const u32 z = MAPS_REACH_ANYWHERE ? matrix % (1 << GXI_ANYWHERE_LOW_BITS) : matrix;
-    const u32 w = matrix >> GXI_ANYWHERE_LOW_BITS;
     if (BLOCKS == 1)
-        LOAD("", "");
+        asm volatile("cp." TENSOR ".shared::cluster.global.mbarrier::complete_tx::bytes [%0], " BOX
+                     ", [%6];" ::"r"(to),
+                     BOX_OPERANDS, "r"(barrier)
+                     : "memory");
     else
-        LOAD(".multicast::cluster", ", %7");
+        asm volatile("cp." TENSOR ".shared::cluster.global.mbarrier::complete_tx::bytes"
+                     ".multicast::cluster [%0], " BOX ", [%6], %7;" ::"r"(to),
+                     BOX_OPERANDS, "r"(barrier), "h"((u16)((1 << BLOCKS) - 1))
+                     : "memory");
 }
 
-DEVICE void tma_store(u32 from, const gxi_tensor_map &map, u32 x, u32 y, u32 z, bool add) {
+DEVICE void tma_store(u32 from, const gxi_tensor_map &map, u32 x, u32 y, MatrixNumber matrix,
+                      bool add) {
     // D is not read again, so it should not push A and B out of the L2.
     u64 policy;
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
     if (add)
-        asm volatile("cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.bulk_group"
-                     ".L2::cache_hint [%1, {%2, %3, %4}], [%0], %5;" ::"r"(from),
-                     "l"(&map), "r"(x), "r"(y), "r"(z), "l"(policy)
+        asm volatile("cp.reduce." TENSOR ".global.shared::cta.add.bulk_group.L2::cache_hint " BOX
+                     ", [%0], %6;" ::"r"(from),
+                     BOX_OPERANDS, "l"(policy)
                      : "memory");
     else
-        asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group"
-                     ".L2::cache_hint [%1, {%2, %3, %4}], [%0], %5;" ::"r"(from),
-                     "l"(&map), "r"(x), "r"(y), "r"(z), "l"(policy)
+        asm volatile("cp." TENSOR ".global.shared::cta.bulk_group.L2::cache_hint " BOX
+                     ", [%0], %6;" ::"r"(from),
+                     BOX_OPERANDS, "l"(policy)
                      : "memory");
     asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
