@@ -18,10 +18,10 @@
     ROW("cuda.wgmma." #m "x" #n suffix, m, n, 128, &gxi_cuda_wgmma_family, NARROW | F32,           \
         .tf32 = true, __VA_ARGS__)
 
-/* A step takes 64 terms. The tile counts real rows and columns, of which a complex one makes two. */
+/* A step takes 64 terms. The tile counts real rows and columns: a complex one makes two. */
 #define THIRDS(factors, bytes, type, m, n, suffix, ...)                                            \
-    ROW("cuda.thirds." type "." #m "x" #n suffix, m, n, 64 * (bytes), &gxi_cuda_thirds_family, factors,\
-        .blocks_per_processor = 1, __VA_ARGS__)
+    ROW("cuda.thirds." type "." #m "x" #n suffix, m, n, 64 * (bytes), &gxi_cuda_thirds_family,     \
+        factors, .blocks_per_processor = 1, __VA_ARGS__)
 
 #define WARPS(product, factors, m, n, k, along_m, along_n, along_k, ...)                           \
     ROW("cuda." product "." #m "x" #n "x" #k, m, n, k, &gxi_cuda_mma_family, factors,              \
