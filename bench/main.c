@@ -1,6 +1,7 @@
 #include "common/device.h"
 #include "common/util.h"
 #include "options.h"
+#include "quantize.h"
 #include "report.h"
 
 #include <errno.h>
@@ -52,13 +53,15 @@ static int run_cases(bench_device *device, const case_list *list, FILE *csv) {
     return wrong;
 }
 
-static int run_device(const platform *on, gx_context_desc desc, const case_choice *choice,
+static int run_device(const platform *on, gx_context_desc desc, const bench_options *options,
                       FILE *csv) {
+    if (options->quantized[0] > 0)
+        return run_quantization(on, desc, options->quantized[0], options->quantized[1]);
     gx_context *context = device_open(desc);
     bench_device device = {
         .platform = on, .info = gx_context_info(context), .pool.context = context};
     device.stream = on->open(device.info);
-    const case_list list = list_cases(desc.device, choice);
+    const case_list list = list_cases(desc.device, &options->cases);
     for (int i = 0; i < list.count; i++) {
         const gemm_spec for_peers = peer_spec(list.cases[i].spec), padded = pad_spec(for_peers);
         workload_pool_reserve(&device.pool, &list.cases[i].spec);
@@ -85,7 +88,7 @@ static int run_gpu(const bench_options *options, FILE *csv) {
     const bool present = gx_device_count(GX_CUDA, &count) == GX_OK;
     if (present && gpu_platform) {
         const gx_context_desc desc = {.device = GX_CUDA, .ordinal = options->device.ordinal};
-        return run_device(gpu_platform, desc, &options->cases, csv);
+        return run_device(gpu_platform, desc, options, csv);
     }
     const char *obstacle = present
                                ? "the benchmark was built without the CUDA toolkit, 12.8 or later"
@@ -100,8 +103,7 @@ static int run_cpu(const bench_options *options, FILE *csv) {
     const int most = options->device.threads ? options->device.threads : 2;
     int wrong = 0;
     for (int threads = options->device.threads ? most : 1; threads <= most; threads++)
-        wrong +=
-            run_device(&cpu_platform, (gx_context_desc){.threads = threads}, &options->cases, csv);
+        wrong += run_device(&cpu_platform, (gx_context_desc){.threads = threads}, options, csv);
     return wrong;
 }
 

@@ -145,8 +145,15 @@ static double one_shot_host_seconds(const bench_device *device, entrant entry, b
     return seconds;
 }
 
+double moving_seconds(const floors *limits, double bytes) {
+    int level = 0;
+    while (level + 1 < limits->level_count && limits->levels[level + 1].footprint <= bytes)
+        level++;
+    return bytes / limits->levels[level].bytes_per_second;
+}
+
 /* TF32 runs at half the rate of bf16. The CPU has no use for it. */
-static double peak_of(const bench_device *device, const gemm_types *types) {
+double peak_of(const bench_device *device, const gemm_types *types) {
     const double *peaks = device->floors.operations_per_second;
     return types->math == GX_MATH_TF32 && device->info->device != GX_CPU ? peaks[GX_BF16] / 2
                                                                          : peaks[types->a];
@@ -155,14 +162,11 @@ static double peak_of(const bench_device *device, const gemm_types *types) {
 static double floor_seconds(const bench_device *device, const gemm_spec *spec) {
     const floors *limits = &device->floors;
     const double bytes = gemm_spec_bytes(spec);
-    int level = 0;
-    while (level + 1 < limits->level_count && limits->levels[level + 1].footprint <= bytes)
-        level++;
     const double peak = peak_of(device, &spec->types);
     if (peak == 0)
         return 0;
     return limits->launch_seconds +
-           fmax(bytes / limits->levels[level].bytes_per_second, gemm_spec_operations(spec) / peak);
+           fmax(moving_seconds(limits, bytes), gemm_spec_operations(spec) / peak);
 }
 
 void choose_peers(bench_device *device, const bench_case *first) {

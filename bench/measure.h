@@ -31,6 +31,12 @@ typedef struct case_result {
     double floor_seconds; /* 0 if the type has no measured peak */
 } case_result;
 
+/* In operations a second; 0 if it was not measured. */
+double peak_of(const bench_device *device, const gemm_types *types);
+
+/* At the bandwidth for that footprint. */
+double moving_seconds(const floors *limits, double bytes);
+
 /* Sets the device's peers for a group of cases with the types and form of B of `first`. */
 void choose_peers(bench_device *device, const bench_case *first);
 

@@ -21,20 +21,25 @@ static const char usage[] =
     "  --form FORM             call gemmex with arrays of `pointers`, with the batch `grouped`, "
     "or\n"
     "                          with the batch-`invariant` flag (default: strided)\n"
+    "  --quantize ROWS,COLS    time quantization of that matrix, and no GEMM\n"
     "  --threads N             CPU threads (default: 1, then 2)\n"
     "  --plain, --packed       on the CPU, only a plain B or only a packed one\n"
     "  --csv FILE              also write every figure to FILE\n";
+
+static void parse_sizes(const char *option, char *text, int count, int64_t *sizes) {
+    for (int i = 0; i < count; i++) {
+        const char *size = strsep(&text, ",");
+        if ((text == NULL) != (i == count - 1))
+            fatal(EXIT_BAD_INPUT, "%s: give %d sizes with commas between them", option, count);
+        sizes[i] = parse_integer(option, size, 1, INT_MAX / 2); /* the peers take ints */
+    }
+}
 
 static void add_shape(case_choice *cases, char *text) {
     if (cases->shape_count == MAX_SHAPES)
         fatal(EXIT_BAD_INPUT, "--shape: at most %d may be given", MAX_SHAPES);
     int64_t sizes[4];
-    for (int i = 0; i < COUNT(sizes); i++) {
-        const char *size = strsep(&text, ",");
-        if ((text == NULL) != (i == COUNT(sizes) - 1))
-            fatal(EXIT_BAD_INPUT, "--shape: give four sizes, as in 3,1024,4096,64");
-        sizes[i] = parse_integer("--shape", size, 1, INT_MAX / 2); /* the peers take ints */
-    }
+    parse_sizes("--shape", text, COUNT(sizes), sizes);
     cases->shapes[cases->shape_count++] = (bench_shape){sizes[0], sizes[1], sizes[2], sizes[3]};
 }
 
@@ -48,19 +53,14 @@ static call_form parse_form(const char *text) {
 }
 
 bench_options parse_options(int argc, char **argv) {
-    static const struct option known[] = {{"device", required_argument, NULL, 'd'},
-                                          {"shape", required_argument, NULL, 's'},
-                                          {"random", required_argument, NULL, 'r'},
-                                          {"seed", required_argument, NULL, 'e'},
-                                          {"layout", required_argument, NULL, 'l'},
-                                          {"type", required_argument, NULL, 't'},
-                                          {"threads", required_argument, NULL, 'j'},
-                                          {"plain", no_argument, NULL, 'p'},
-                                          {"packed", no_argument, NULL, 'P'},
-                                          {"csv", required_argument, NULL, 'c'},
-                                          {"form", required_argument, NULL, 'f'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'},  {"shape", required_argument, NULL, 's'},
+        {"random", required_argument, NULL, 'r'},  {"seed", required_argument, NULL, 'e'},
+        {"layout", required_argument, NULL, 'l'},  {"type", required_argument, NULL, 't'},
+        {"threads", required_argument, NULL, 'j'}, {"plain", no_argument, NULL, 'p'},
+        {"packed", no_argument, NULL, 'P'},        {"csv", required_argument, NULL, 'c'},
+        {"form", required_argument, NULL, 'f'},    {"quantize", required_argument, NULL, 'q'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     bench_options options = {.cases.seed = (uint64_t)time(NULL)};
     case_choice *cases = &options.cases;
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
@@ -86,6 +86,9 @@ bench_options parse_options(int argc, char **argv) {
             break;
         case 'f':
             options.form = parse_form(optarg);
+            break;
+        case 'q':
+            parse_sizes("--quantize", optarg, 2, options.quantized);
             break;
         case 'j':
             threads_parse(optarg, &options.device);

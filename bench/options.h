@@ -8,6 +8,7 @@ typedef struct bench_options {
     gx_context_desc device; /* with 0 threads for one and then two */
     case_choice cases;
     call_form form;
+    int64_t quantized[2]; /* the rows and columns to quantize in place of any GEMM; else 0 */
     const char *csv_path;
 } bench_options;
 

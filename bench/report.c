@@ -59,7 +59,7 @@ void report_device(const bench_device *device) {
 
 void report_group_start(const bench_device *device, const bench_case *first) {
     const gemm_types *types = &first->spec.types, given = peer_spec(first->spec).types;
-    const double peak = device->floors.operations_per_second[types->a];
+    const double peak = peak_of(device, types);
     printf("\n%s, %s B", types->name, first->packed_b ? "packed" : "plain");
     if (given.b != types->b)
         printf(", beside peers on %s", given.name);

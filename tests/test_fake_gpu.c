@@ -183,6 +183,25 @@ static void a_group_is_one_launch(NO_STATE) {
     gx_context_destroy(gpu);
 }
 
+static void check_quantization(gx_context *gpu) {
+    static const gx_dtype wides[] = {GX_F16, GX_F32, GX_BF16}, narrows[] = {GX_I8, GX_E4M3};
+    for (int i = 0; i < 6; i++) {
+        const gx_tensor x = matrix_of((void *)nowhere.a, wides[i % 3], 5000, 300);
+        const gx_tensor q = matrix_of((void *)nowhere.b, narrows[i % 2], 5000, 300);
+        const gx_tensor scale = matrix_of(nowhere.d, GX_F32, i % 2 ? 5000 : 1, i % 2 ? 1 : 300);
+        assert_ok((i < 2   ? gx_quantize
+                   : i < 4 ? gx_dequantize
+                           : gx_quantize_dynamic)(
+            gpu, &(gx_quantize_desc){.x = &x, .q = &q, .scale = &scale}, NULL));
+    }
+    gx_context_destroy(gpu);
+}
+
+static void quantization_compiles(NO_STATE) {
+    check_quantization(open_gpu(90, HOPPER_SHARED_BYTES));
+    check_quantization(open_gpu(86, LEAST_SHARED_BYTES));
+}
+
 static void run_in_a_new_context(void) {
     gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
     run_tiny(gpu, 2, 16, 1);
@@ -222,6 +241,7 @@ int main(void) {
         command_test(no_problem_is_refused_or_takes_too_much_scratch),
         command_test(new_sizes_and_scalars_compile_nothing),
         command_test(a_group_is_one_launch),
+        command_test(quantization_compiles),
         command_test(the_disk_cache_serves_whole_files_from_private_folders),
         command_test(a_bad_cap_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);

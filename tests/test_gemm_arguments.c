@@ -54,11 +54,11 @@ static void float_types_must_go_together(void **state) {
 static void scalars_must_suit_the_sums(void **state) {
     small_gemm *gemm = *state;
     gemm->desc.alpha = &(gx_tensor){.data = &(float){2}, .dtype = GX_F32};
-    assert_refused(gemm, "alpha: dtype f32 does not suit sums in i32; it must be an integer");
+    assert_refused(gemm, "alpha: dtype f32 does not suit arithmetic in i32; it must be an integer");
     use_dtypes(gemm, GX_F64, GX_F64, GX_F64);
     assert_ok(small_gemm_run(gemm));
     gemm->desc.alpha = &(gx_tensor){.data = (float[]){2, 0}, .dtype = GX_C64};
-    assert_refused(gemm, "alpha: dtype c64 does not suit sums in f64; it must be real");
+    assert_refused(gemm, "alpha: dtype c64 does not suit arithmetic in f64; it must be real");
     use_dtypes(gemm, GX_C128, GX_C128, GX_C128);
     assert_ok(small_gemm_run(gemm));
 }

@@ -219,6 +219,34 @@ GX_API gx_status gx_gemm_workspace_size(gx_context *context, const gx_gemm_desc 
 GX_API gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers, void *workspace,
                              size_t workspace_bytes, gx_stream stream);
 
+/* ---- Quantization ---- */
+
+/* q = clamp(round_half_even(x / scale) + zero_point), and x = (q - zero_point) * scale. The bits
+ * are the same on every device. docs/quantization.md has the rules. */
+typedef struct gx_quantize_desc {
+    const gx_tensor *x; /* f32, f16 or bf16 */
+    const gx_tensor *q; /* i8, u8, e4m3 or e5m2, of the same shape */
+    /* f32: a scalar, or a tensor that broadcasts against x, or against its blocks. */
+    const gx_tensor *scale;
+    /* Optional, for i8 and u8: a scalar within q's range, or such a tensor of q's dtype. */
+    const gx_tensor *zero_point;
+    /* For each dimension of x, how many neighbours share a scale; the last block may be short. */
+    int64_t block[GX_MAX_RANK];
+    int64_t reserved[8];
+} gx_quantize_desc;
+
+GX_API gx_status gx_quantize(gx_context *context, const gx_quantize_desc *desc, gx_stream stream);
+GX_API gx_status gx_dequantize(gx_context *context, const gx_quantize_desc *desc, gx_stream stream);
+/* Also writes `scale`, and `zero_point` if given, from the range of the elements that share each.
+ * With no zero point the range is symmetric. */
+GX_API gx_status gx_quantize_dynamic(gx_context *context, const gx_quantize_desc *desc,
+                                     gx_stream stream);
+
+typedef enum gx_quantize_op { GX_QUANTIZE, GX_DEQUANTIZE, GX_QUANTIZE_DYNAMIC } gx_quantize_op;
+
+/* The slow, obvious version of those three, on host memory. */
+GX_API gx_status gx_quantize_reference(gx_quantize_op op, const gx_quantize_desc *desc);
+
 /* ---- Algorithms, timing and checking ---- */
 
 typedef struct gx_algorithm_info {

@@ -3,6 +3,7 @@
 #define GXI_CORE_BACKEND_H
 
 #include "core/gemm_problem.h"
+#include "core/quantize_problem.h"
 
 typedef struct gxi_backend gxi_backend;
 typedef struct gxi_gemm_algorithm gxi_gemm_algorithm;
@@ -102,6 +103,9 @@ struct gxi_backend {
     /* Finds the members their workspace and runs them, in any order. */
     gx_status (*run_group)(gx_context *context, gxi_gemm_member *members, int64_t count,
                            gx_stream stream);
+
+    gx_status (*quantize)(gx_context *context, const gxi_quantize_problem *problem,
+                          gx_stream stream);
 
     /* Makes calls 0 to `calls` - 1, then gives the seconds that the device took for them, `samples`
      * times over. */

@@ -1,7 +1,10 @@
 #include "core/scalar.h"
 
 #include "core/dtype.h"
+#include "core/status.h"
+#include "core/tensor.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -54,4 +57,43 @@ gxi_scalar gxi_load_scalar(const void *data, gx_dtype dtype) {
     default:
         return (gxi_scalar){0, value.f64[0], value.f64[1]};
     }
+}
+
+gx_status gxi_read_scalar(const char *name, const gx_tensor *tensor, gx_dtype like,
+                          gxi_scalar *value) {
+    gx_tensor view;
+    GXI_TRY(gxi_tensor_resolve(name, tensor, &view));
+    if (!view.data)
+        return GXI_INVALID("%s: data is NULL; a scalar's value is read from host memory", name);
+    const gxi_dtype_traits *traits = gxi_dtype(like);
+    if (gxi_dtype(view.dtype)->kind > traits->kind)
+        return GXI_INVALID("%s: dtype %s does not suit arithmetic in %s; it must be %s", name,
+                           gx_dtype_name(view.dtype), traits->name,
+                           traits->kind == GXI_INTEGER ? "an integer" : "real");
+    *value = gxi_load_scalar(view.data, view.dtype);
+    if (gxi_has_f32_parts(like))
+        *value = (gxi_scalar){0, (float)value->real, (float)value->imaginary};
+    return GX_OK;
+}
+
+gx_status gxi_read_zero_point(const char *name, const gx_tensor *tensor, gx_dtype of,
+                              int32_t *value) {
+    const gxi_dtype_traits *traits = gxi_dtype(of);
+    gxi_scalar given;
+    GXI_TRY(gxi_read_scalar(name, tensor, GX_I32, &given));
+    if (given.integer < traits->lowest || given.integer > traits->highest)
+        return GXI_INVALID("%s: %" PRId64 " is outside the range of %s, %" PRId64 " to %" PRId64,
+                           name, given.integer, traits->name, traits->lowest, traits->highest);
+    *value = (int32_t)given.integer;
+    return GX_OK;
+}
+
+gx_status gxi_read_scale(const char *name, const gx_tensor *tensor, float *value) {
+    gxi_scalar given;
+    GXI_TRY(gxi_read_scalar(name, tensor, GX_F32, &given));
+    if (given.real == 0 || !isfinite(given.real))
+        return GXI_INVALID("%s: it is %g as an f32, but a scale must be finite and not zero", name,
+                           given.real);
+    *value = (float)given.real;
+    return GX_OK;
 }

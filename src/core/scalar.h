@@ -21,4 +21,15 @@ static inline bool gxi_scalar_is(gxi_scalar scalar, double value) {
 /* The value at a host address of any alignment. */
 gxi_scalar gxi_load_scalar(const void *data, gx_dtype dtype);
 
+/* The value of a tensor of rank 0, whose kind of number `like` must be able to hold. */
+gx_status gxi_read_scalar(const char *name, const gx_tensor *tensor, gx_dtype like,
+                          gxi_scalar *value);
+
+/* The same, for the zero point of an i8 or u8 tensor. */
+gx_status gxi_read_zero_point(const char *name, const gx_tensor *tensor, gx_dtype of,
+                              int32_t *value);
+
+/* And for a scale. */
+gx_status gxi_read_scale(const char *name, const gx_tensor *tensor, float *value);
+
 #endif

@@ -108,6 +108,15 @@ gx_status gx_tensor_resolve(const gx_tensor *tensor, gx_tensor *resolved) {
     return gxi_tensor_resolve("tensor", tensor, resolved);
 }
 
+gx_status gxi_check_address(const char *name, const void *data, size_t alignment) {
+    if (!data)
+        return GXI_INVALID("%s: data is NULL", name);
+    if ((uintptr_t)data % alignment != 0)
+        return GXI_INVALID("%s: address %p is not a multiple of %zu, the alignment of its elements",
+                           name, data, alignment);
+    return GX_OK;
+}
+
 int64_t gxi_tensor_elements(const gx_tensor *tensor) {
     int64_t elements = 1;
     for (int dim = 0; dim < tensor->rank; dim++)

@@ -10,6 +10,9 @@
 /* gx_tensor_resolve, with errors that call the tensor `name`. */
 gx_status gxi_tensor_resolve(const char *name, const gx_tensor *tensor, gx_tensor *resolved);
 
+/* Refuses NULL, and an address that is no multiple of `alignment`. */
+gx_status gxi_check_address(const char *name, const void *data, size_t alignment);
+
 /* Of a resolved tensor. */
 int64_t gxi_tensor_elements(const gx_tensor *tensor);
 

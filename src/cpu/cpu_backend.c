@@ -53,6 +53,15 @@ static void add_row(gx_context *context, const gxi_gemm_algorithm *row) {
             device->packer[dtype] = kernel;
 }
 
+static const gxi_cpu_quantizer *quantizer_for(const gxi_cpu_machine *machine) {
+#ifdef __x86_64__
+    if (machine->usable[GXI_ISA_AVX512])
+        return &gxi_cpu_avx512_quantizer;
+#endif
+    (void)machine;
+    return &gxi_cpu_portable_quantizer;
+}
+
 static gx_status count_devices(int *count) {
     *count = 1;
     return GX_OK;
@@ -69,7 +78,8 @@ static gx_status open_cpu(gx_context *context, const gx_context_desc *desc) {
                              .memory_bytes = machine.memory_bytes,
                              .cache_bytes = machine.last_cache_bytes};
     (void)snprintf(info->name, sizeof info->name, "%s", machine.name);
-    *(gxi_cpu_device *)context->device = (gxi_cpu_device){.machine = machine};
+    *(gxi_cpu_device *)context->device =
+        (gxi_cpu_device){.machine = machine, .quantizer = quantizer_for(&machine)};
     context->algorithm_count = 0;
     for (int entry = 0; entry < GXI_COUNT(table); entry++) {
         if (!machine.usable[table[entry].isa] || (table[entry].needs_bf16 && !machine.bf16))
@@ -132,5 +142,6 @@ const gxi_backend gxi_cpu_backend = {
     .transpose_words = gxi_cpu_transpose_words,
     .read_ahead = gxi_cpu_read_ahead,
     .run_group = gxi_cpu_run_group,
+    .quantize = gxi_cpu_quantize,
     .time = time_calls,
 };

@@ -2,7 +2,6 @@
 
 #include "core/arithmetic.h"
 
-#include <fenv.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>

@@ -4,12 +4,23 @@
 
 #include "core/backend.h"
 
+#include <fenv.h>
+
 /* `worker` is below the loop's `workers`, and no two tasks that run at once share it. A task
  * never waits for another, so any number of threads can finish the loop. */
 typedef void (*gxi_cpu_task)(const void *closure, int64_t index, int worker);
 
 void gxi_cpu_parallel_for(const gx_context *context, int workers, int64_t tasks, gxi_cpu_task task,
                           const void *closure);
+
+/* For results whose bits must not depend on the caller's rounding and flushing. Returns those, to
+ * be put back. Workers follow the calling thread. */
+static inline femode_t gxi_cpu_take_default_modes(void) {
+    femode_t callers;
+    (void)fegetmode(&callers);
+    (void)fesetmode(FE_DFL_MODE);
+    return callers;
+}
 
 /* The cycles that a loop on several workers spends in starting and joining them. */
 double gxi_cpu_fork_cycles(const gx_context *context);

@@ -6,6 +6,7 @@
 #include "cuda/gemm_driver.h"
 #include "cuda/gemm_group.h"
 #include "cuda/kernels.h"
+#include "cuda/quantize.h"
 #include "cuda/repack.h"
 #include "cuda/timing.h"
 
@@ -107,6 +108,11 @@ static gx_status run_group(gx_context *context, gxi_gemm_member *members, int64_
     GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_run_group(context, members, count, stream));
 }
 
+static gx_status quantize(gx_context *context, const gxi_quantize_problem *problem,
+                          gx_stream stream) {
+    GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_quantize(context, problem, stream));
+}
+
 static gx_status time_calls(gx_context *context, gxi_timed_call call, void *closure, int64_t calls,
                             int samples, double *seconds) {
     GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_time(call, closure, calls, samples, seconds));
@@ -127,5 +133,6 @@ const gxi_backend gxi_cuda_backend = {
     .transpose_words = transpose_words,
     .schedule_like = gxi_cuda_schedule_like,
     .run_group = run_group,
+    .quantize = quantize,
     .time = time_calls,
 };

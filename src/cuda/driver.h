@@ -79,6 +79,7 @@ typedef struct gxi_cu_pool_properties {
     X(cuMemAlloc, _v2, void **, size_t)                                                            \
     X(cuMemFree, _v2, void *)                                                                      \
     X(cuMemcpy, , void *, const void *, size_t)                                                    \
+    X(cuMemsetD8Async, , void *, unsigned char, size_t, void *)                                    \
     X(cuMemPoolCreate, , void **, const gxi_cu_pool_properties *)                                  \
     X(cuMemPoolDestroy, , void *)                                                                  \
     X(cuMemPoolSetAttribute, , void *, int, void *)                                                \

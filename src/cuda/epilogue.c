@@ -11,8 +11,7 @@ bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem) {
     return gxi_abs(d->col_stride) < gxi_abs(d->row_stride);
 }
 
-/* Kernels name dtypes as PTX does. */
-static const char *type_name(gx_dtype dtype) {
+const char *gxi_cuda_type_name(gx_dtype dtype) {
     return dtype == GX_I8    ? "s8"
            : dtype == GX_I32 ? "s32"
            : dtype == GX_I64 ? "s64"
@@ -20,8 +19,8 @@ static const char *type_name(gx_dtype dtype) {
 }
 
 static const char *type_of(const gxi_gemm_problem *problem, gxi_operand operand) {
-    return type_name(gxi_gemm_has(problem, operand) ? problem->operand[operand].dtype
-                                                    : problem->sum);
+    return gxi_cuda_type_name(gxi_gemm_has(problem, operand) ? problem->operand[operand].dtype
+                                                             : problem->sum);
 }
 
 static const char *multiplier_type(const gxi_gemm_problem *problem, gxi_operand operand) {
@@ -33,7 +32,7 @@ void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem
                       "-DA_TYPE=%s -DB_TYPE=%s -DC_TYPE=%s -DD_TYPE=%s -DSUM_TYPE=%s -DHAS_C=%d "
                       "-DHAS_A_ZERO=%d -DHAS_B_ZERO=%d -DD_ROW_MAJOR=%d -DACCUMULATES=%d",
                       type_of(problem, GXI_A), type_of(problem, GXI_B), type_of(problem, GXI_C),
-                      type_of(problem, GXI_D), type_name(problem->sum),
+                      type_of(problem, GXI_D), gxi_cuda_type_name(problem->sum),
                       gxi_gemm_has(problem, GXI_C), gxi_gemm_has_a_zero(problem),
                       gxi_gemm_has_b_zero(problem), gxi_cuda_d_is_row_major(problem),
                       problem->operand[GXI_D].dtype == GX_I64 || problem->k > GXI_CUDA_MAX_SPLIT_K);

@@ -11,6 +11,9 @@
 
 bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem);
 
+/* Kernels name dtypes as PTX does. */
+const char *gxi_cuda_type_name(gx_dtype dtype);
+
 void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem);
 
 /* The sizes, the scalars and every operand but A and B, for a product that is not split. */

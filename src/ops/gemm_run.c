@@ -30,15 +30,6 @@ __attribute__((noinline)) static gx_status check_packed(const gx_plan *plan,
     return GX_OK;
 }
 
-__attribute__((cold, noinline)) static gx_status refuse_address(const struct gxi_used_operand *used,
-                                                                const void *data) {
-    const char *name = gxi_operand_name(used->given);
-    if (!data)
-        return GXI_INVALID("%s: data is NULL", name);
-    return GXI_INVALID("%s: address %p is not a multiple of %zu, the alignment of its elements",
-                       name, data, (size_t)used->alignment_mask + 1);
-}
-
 gx_tensor gxi_gemm_used_view(const gx_plan *plan, const struct gxi_used_operand *used,
                              const gxi_gemm_args *args) {
     gxi_operand operand = used->operand;
@@ -83,7 +74,8 @@ static inline gx_status bind_addresses(const gx_plan *plan, const gx_gemm_buffer
         const struct gxi_used_operand *used = &plan->used[i];
         const uintptr_t address = (uintptr_t)given[used->given];
         if (address == 0 || (address & used->alignment_mask) != 0)
-            return refuse_address(used, given[used->given]);
+            return gxi_check_address(gxi_operand_name(used->given), given[used->given],
+                                     used->alignment_mask + 1);
         args->data[used->operand] = (void *)given[used->given];
         if (i > 0 && address + (uintptr_t)used->extent.begin < d_end &&
             address + (uintptr_t)used->extent.end > d_begin && used->extent.end != 0)

@@ -96,24 +96,6 @@ gx_status gxi_gemm_take_operand(gxi_gemm_problem *problem, gxi_operand operand,
     return GX_OK;
 }
 
-/* `tensor` has rank 0. */
-static gx_status read_scalar(const char *name, const gx_tensor *tensor, gx_dtype sum,
-                             gxi_scalar *value) {
-    gx_tensor view;
-    GXI_TRY(gxi_tensor_resolve(name, tensor, &view));
-    if (!view.data)
-        return GXI_INVALID("%s: data is NULL; a scalar's value is read from host memory", name);
-    const gxi_dtype_traits *traits = gxi_dtype(sum);
-    if (gxi_dtype(view.dtype)->kind > traits->kind)
-        return GXI_INVALID("%s: dtype %s does not suit sums in %s; it must be %s", name,
-                           gx_dtype_name(view.dtype), traits->name,
-                           traits->kind == GXI_INTEGER ? "an integer" : "real");
-    *value = gxi_load_scalar(view.data, view.dtype);
-    if (gxi_has_f32_parts(sum))
-        *value = (gxi_scalar){0, (float)value->real, (float)value->imaginary};
-    return GX_OK;
-}
-
 /* Alpha or beta. An absent one leaves `value` as it is. */
 static gx_status take_multiplier(gxi_gemm_problem *problem, const gxi_gemm_types *types,
                                  gxi_operand operand, const gx_tensor *tensor, gxi_scalar *value) {
@@ -121,7 +103,7 @@ static gx_status take_multiplier(gxi_gemm_problem *problem, const gxi_gemm_types
         return GX_OK;
     const char *name = gxi_operand_name(operand);
     if (tensor->rank == 0)
-        return read_scalar(name, tensor, problem->sum, value);
+        return gxi_read_scalar(name, tensor, problem->sum, value);
     gx_tensor view;
     GXI_TRY(gxi_tensor_resolve(name, tensor, &view));
     if (gxi_tensor_elements(&view) != 1)
@@ -142,17 +124,8 @@ static gx_status take_zero_point(gxi_gemm_problem *problem, gxi_operand operand,
     const gxi_operand factor = operand == GXI_A_ZERO ? GXI_A : GXI_B;
     const gx_dtype dtype = problem->operand[factor].dtype;
     const gxi_dtype_traits *traits = gxi_dtype(dtype);
-    if (tensor->rank == 0) {
-        gxi_scalar given = {0};
-        GXI_TRY(read_scalar(name, tensor, problem->sum, &given));
-        const int64_t value = given.integer;
-        if (value < traits->lowest || value > traits->highest)
-            return GXI_INVALID("%s: %" PRId64 " is outside the range of %s, %" PRId64
-                               " to %" PRId64,
-                               name, value, traits->name, traits->lowest, traits->highest);
-        *scalar = (int32_t)value;
-        return GX_OK;
-    }
+    if (tensor->rank == 0)
+        return gxi_read_zero_point(name, tensor, dtype, scalar);
     gx_tensor view;
     GXI_TRY(gxi_tensor_resolve(name, tensor, &view));
     if (view.dtype != dtype)

@@ -45,12 +45,7 @@ static gx_status fill(gx_packed *packed, const gx_tensor *b, gx_stream stream) {
     GXI_TRY(lay_out(packed, &source, &bytes));
     if (empty)
         return GX_OK;
-    if (!source.data)
-        return GXI_INVALID("B: data is NULL");
-    if ((uintptr_t)source.data % (uintptr_t)gxi_dtype(source.dtype)->alignment != 0)
-        return GXI_INVALID("B: address %p is not aligned to its %s elements", source.data,
-                           gx_dtype_name(source.dtype));
-
+    GXI_TRY(gxi_check_address("B", source.data, (size_t)gxi_dtype(source.dtype)->alignment));
     gxi_gemm_problem problem = {.k = source.shape[source.rank - 2],
                                 .n = source.shape[source.rank - 1]};
     gxi_gemm_take_batch(&problem, &source);

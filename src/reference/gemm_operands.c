@@ -7,13 +7,7 @@
 #include "ops/gemm_validate.h"
 
 static gx_status check_address(gxi_operand operand, const void *data, gx_dtype dtype) {
-    if (!data)
-        return GXI_INVALID("%s: data is NULL; it must point to host memory",
-                           gxi_operand_name(operand));
-    if ((uintptr_t)data % (uintptr_t)gxi_dtype(dtype)->alignment != 0)
-        return GXI_INVALID("%s: address %p is not aligned to its %s elements",
-                           gxi_operand_name(operand), data, gx_dtype_name(dtype));
-    return GX_OK;
+    return gxi_check_address(gxi_operand_name(operand), data, (size_t)gxi_dtype(dtype)->alignment);
 }
 
 static gx_status check_pointers(gxi_operand operand, const gx_tensor *view) {

@@ -94,6 +94,27 @@ GXI_INLINE vec vec_multiply_add(vec sums, vec a, vec b, gx_dtype terms) {
     return sums;
 }
 
+/* These two give `b` if either is NaN, and if they are equal. */
+GXI_INLINE vec_f32 vec_min_f32(vec_f32 a, vec_f32 b) {
+    return (vec_f32)_mm512_min_ps((__m512)a, (__m512)b);
+}
+
+GXI_INLINE vec_f32 vec_max_f32(vec_f32 a, vec_f32 b) {
+    return (vec_f32)_mm512_max_ps((__m512)a, (__m512)b);
+}
+
+GXI_INLINE vec vec_max_i32(vec a, vec b) {
+    return (vec)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
+GXI_INLINE vec vec_max_u32(vec a, vec b) {
+    return (vec)_mm512_max_epu32((__m512i)a, (__m512i)b);
+}
+
+GXI_INLINE uint32_t vec_greatest_u32(vec v) {
+    return _mm512_reduce_max_epu32((__m512i)v);
+}
+
 /* Exchanges the real and imaginary parts. */
 GXI_INLINE vec vec_swap_parts(vec v, gx_dtype terms) {
     return (vec)(has_f64_parts(terms) ? _mm512_shuffle_epi32((__m512i)v, _MM_PERM_BADC)

@@ -36,11 +36,6 @@ static __attribute__((noinline)) vec load_any_f32(const uint8_t *from, int64_t s
     return load_f32(from, stride, count, dtype);
 }
 
-static __attribute__((noinline)) void scatter(uint8_t *to, int64_t stride, vec v, int64_t size,
-                                              int64_t count) {
-    copy_items(to, stride, (const uint8_t *)&v, size, size, count);
-}
-
 /* `d` has a constant dtype. */
 GXI_INLINE void finish_vector(gxi_cpu_view d, factor alpha, const uint8_t *sums, factor beta,
                               gxi_cpu_view c, int64_t count, gx_dtype sum) {
@@ -52,10 +47,7 @@ GXI_INLINE void finish_vector(gxi_cpu_view d, factor alpha, const uint8_t *sums,
                                : load_any_f32(c.data, c.col_stride, count, c.dtype);
         result = add(result, scale(beta, addend, sum), sum);
     }
-    if (d.col_stride == size)
-        vec_store_bytes(d.data, narrow(result, d.dtype), count * size);
-    else
-        scatter(d.data, d.col_stride, narrow(result, d.dtype), size, count);
+    store_items(d.data, d.col_stride, narrow(result, d.dtype), size, count);
 }
 
 GXI_INLINE void finish_as(gxi_cpu_view d, const gxi_scalar *alpha, gxi_cpu_view sums,

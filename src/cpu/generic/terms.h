@@ -130,6 +130,18 @@ GXI_INLINE vec load_items(const uint8_t *from, int64_t stride, int64_t size, int
                                                         : vec_load_bytes(from, count * size);
 }
 
+static __attribute__((noinline, unused)) void scatter(uint8_t *to, int64_t stride, vec v,
+                                                      int64_t size, int64_t count) {
+    copy_items(to, stride, (const uint8_t *)&v, size, size, count);
+}
+
+GXI_INLINE void store_items(uint8_t *to, int64_t stride, vec v, int64_t size, int64_t count) {
+    if (stride == size)
+        vec_store_bytes(to, v, count * size);
+    else
+        scatter(to, stride, v, size, count);
+}
+
 /* Completes the strip's sums in `row`, from `word` on, from their dot products and, for integers,
  * B's column sums. */
 GXI_INLINE void store_sums(const gxi_cpu_strip *strip, int64_t row, int64_t word, vec dots,

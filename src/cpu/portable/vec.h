@@ -1,4 +1,4 @@
-/* The vector operations of avx512/vec.h that the float tile, packs and epilogue need, for any CPU:
+/* The vector operations of avx512/vec.h that the float and quantization bodies need, for any CPU:
  * 128 bits of the compiler's own vectors. */
 #ifndef GXI_CPU_PORTABLE_VEC_H
 #define GXI_CPU_PORTABLE_VEC_H
@@ -62,6 +62,27 @@ GXI_INLINE void vec_store_words(void *to, vec v, int64_t count) {
 GXI_INLINE vec vec_multiply_add(vec sums, vec a, vec b, gx_dtype terms) {
     return has_f64_parts(terms) ? (vec)((vec_f64)sums + (vec_f64)a * (vec_f64)b)
                                 : (vec)((vec_f32)sums + (vec_f32)a * (vec_f32)b);
+}
+
+GXI_INLINE vec_f32 vec_min_f32(vec_f32 a, vec_f32 b) {
+    return (vec_f32)vec_select(a < b, (vec)a, (vec)b);
+}
+
+GXI_INLINE vec_f32 vec_max_f32(vec_f32 a, vec_f32 b) {
+    return (vec_f32)vec_select(a > b, (vec)a, (vec)b);
+}
+
+GXI_INLINE vec vec_max_i32(vec a, vec b) {
+    return vec_select((vec_i32)a > (vec_i32)b, a, b);
+}
+
+GXI_INLINE vec vec_max_u32(vec a, vec b) {
+    return vec_select(a > b, a, b);
+}
+
+GXI_INLINE uint32_t vec_greatest_u32(vec v) {
+    v = vec_max_u32(v, (vec){v[2], v[3], v[0], v[1]});
+    return v[0] > v[1] ? v[0] : v[1];
 }
 
 GXI_INLINE vec vec_swap_parts(vec v, gx_dtype terms) {

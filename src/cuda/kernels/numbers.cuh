@@ -43,6 +43,13 @@ typedef Complex<f64> c128;
 template <class First, class Second> constexpr bool IS = false;
 template <class Same> constexpr bool IS<Same, Same> = true;
 
+template <class To, class From> DEVICE To bit_cast(const From &from) {
+    static_assert(sizeof(To) == sizeof(From), "only the type changes");
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
 DEVICE u32 multiply_add_f16x2(u32 a, u32 b, u32 c) {
     u32 result;
     asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
@@ -106,12 +113,23 @@ template <int FRACTION_BITS, int BIAS> DEVICE u8 round_to_fp8(f32 value, f32 lar
     return value != value ? 0x7f : __float_as_uint(value) >> 31 << 7 | code;
 }
 
+template <class Stored> DEVICE u8 convert_to_fp8(f32 value) {
+    u16 pair;
+    if constexpr (IS<Stored, e4m3>)
+        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    else
+        asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    return pair;
+}
+
 template <class Stored, class Value> DEVICE Stored narrow(Value value) {
     Stored stored;
     if constexpr (IS<Stored, f16>)
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(stored.bits) : "f"(value));
     else if constexpr (IS<Stored, bf16>)
         asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(stored.bits) : "f"(value));
+    else if constexpr (SM >= 89 && (IS<Stored, e4m3> || IS<Stored, e5m2>))
+        stored.bits = convert_to_fp8<Stored>(value);
     else if constexpr (IS<Stored, e4m3>)
         stored.bits = round_to_fp8<3, 7>(value, 448);
     else if constexpr (IS<Stored, e5m2>)

@@ -142,6 +142,34 @@ typedef struct gxi_kernel_partials {
     unsigned groups; /* threads that share one element's splits; a power of two */
 } gxi_kernel_partials;
 
+#define GXI_KERNEL_AXES 17
+#define GXI_QUANTIZE_HELD 32 /* elements that a thread has at a time */
+
+/* n / radix is (n + umulhi(n, magic)) >> shift, for any n under 2^31. */
+typedef struct gxi_kernel_axis {
+    long long radix;
+    unsigned magic, shift;
+    long long stride[4]; /* of x, q, the scales and the zero points, in bytes */
+} gxi_kernel_axis;
+
+/* A gxi_walk. */
+typedef struct gxi_kernel_walk {
+    long long count;
+    int line_digit;
+    gxi_kernel_axis axes[GXI_KERNEL_AXES];
+} gxi_kernel_walk;
+
+/* A team of threads takes one part of a slice, in rounds. */
+typedef struct gxi_kernel_quantize {
+    unsigned char *data[4];
+    unsigned *ranges; /* two words for each scale, in the order of the slices */
+    float scale, limit;
+    int zero;
+    unsigned team_bits, rounds;
+    gxi_kernel_axis line, teams; /* the second counts the slices */
+    gxi_kernel_walk slices, within;
+} gxi_kernel_quantize;
+
 #define GXI_MEMBER_ALIGNMENT 128
 
 #define GXI_UPLOAD_BYTES 32000

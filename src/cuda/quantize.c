@@ -1,0 +1,160 @@
+/* The host's side of kernels/quantize.cu. */
+#include "cuda/quantize.h"
+
+#include "core/arithmetic.h"
+#include "core/status.h"
+#include "cuda/driver.h"
+#include "cuda/epilogue.h"
+#include "cuda/kernels.h"
+
+_Static_assert(GXI_KERNEL_AXES == GXI_MAX_AXES, "kernels take every walk");
+
+enum {
+    USUAL_THREADS = 256,
+    MOST_THREADS = 1024,
+    /* Rounds repay the scales that a thread reads or the atomics that it makes, but leave fewer
+     * threads. These many of those keep a multiprocessor busy to the end. */
+    CONVERTING_THREADS = 8192,
+    MEASURING_THREADS = 1024,
+    RANGE_BYTES = 8
+};
+
+typedef struct steps {
+    bool measures, scales, converts;
+} steps;
+
+typedef struct layout {
+    const gxi_quantize_problem *problem;
+    gxi_quantize_walks walks;
+    int64_t width, held; /* elements in a chunk; chunks that a thread has at a time */
+    int team_bits;
+} layout;
+
+static gxi_kernel_axis axis_of(const gxi_axis *axis) {
+    gxi_kernel_axis made = {.radix = axis->length};
+    if (axis->length > 0 && axis->length <= INT32_MAX) {
+        while (((int64_t)1 << made.shift) < axis->length)
+            made.shift++;
+        const uint64_t excess = ((uint64_t)1 << made.shift) - (uint64_t)axis->length;
+        made.magic = (unsigned)((excess << 32) / (uint64_t)axis->length + 1);
+    }
+    for (int operand = 0; operand < GXI_QUANTIZE_OPERANDS; operand++)
+        made.stride[operand] = axis->stride[operand];
+    return made;
+}
+
+static void copy_walk(const gxi_walk *walk, gxi_kernel_walk *to) {
+    to->count = walk->count;
+    to->line_digit = walk->line_digit;
+    for (int i = 0; i < walk->rank; i++)
+        to->axes[i] = axis_of(&walk->axes[i]);
+}
+
+/* Neighbouring threads must read neighbouring bytes. */
+static int team_bits_for(const layout *shape, int64_t most) {
+    int bits = 0;
+    while (!shape->walks.slices_are_closer && (2 << bits) <= most &&
+           (shape->held << bits) < shape->walks.within.count)
+        bits++;
+    return bits;
+}
+
+static int64_t rounds_for(const gxi_cuda_device *device, const layout *shape, steps does) {
+    const gxi_quantize_walks *walks = &shape->walks;
+    const bool apart = walks->slices.line_digit >= 0;
+    if (does.converts && (does.measures || !apart))
+        return 1;
+    const int64_t threads =
+        (int64_t)device->processors * (does.measures ? MEASURING_THREADS : CONVERTING_THREADS);
+    const int64_t needed = gxi_ceil_div(walks->within.count, shape->held << shape->team_bits);
+    const int64_t parts = gxi_max(threads / (walks->slices.count << shape->team_bits), 1);
+    return gxi_min(gxi_max(gxi_ceil_div(needed, parts), 1), INT32_MAX);
+}
+
+static bool chunks_are_whole(const layout *shape) {
+    const gxi_quantize_problem *problem = shape->problem;
+    for (gxi_quantize_operand operand = GXI_X; operand <= GXI_Q; operand++) {
+        const int64_t size =
+            (int64_t)gx_dtype_size(operand == GXI_X ? problem->wide : problem->narrow);
+        int64_t offsets = (int64_t)(uintptr_t)problem->data[operand] | problem->line.length * size;
+        for (int axis = 0; axis < problem->rank; axis++)
+            offsets |= problem->axes[axis].stride[operand];
+        if (problem->line.stride[operand] != size || offsets % (shape->width * size) != 0)
+            return false;
+    }
+    return true;
+}
+
+static gx_status launch(gxi_cuda_device *device, const layout *shape, steps does, void *ranges,
+                        gx_stream stream) {
+    const gxi_quantize_problem *problem = shape->problem;
+    const gxi_quantize_walks *walks = &shape->walks;
+    const int64_t rounds = rounds_for(device, shape, does);
+    const int64_t part = rounds * shape->held << shape->team_bits;
+    const int64_t teams = walks->slices.count * gxi_max(gxi_ceil_div(walks->within.count, part), 1);
+    const int threads = (1 << shape->team_bits) > USUAL_THREADS ? MOST_THREADS : USUAL_THREADS;
+    const int64_t blocks = gxi_ceil_div(teams << shape->team_bits, threads);
+    if (blocks > INT32_MAX)
+        return GXI_INVALID("x: it has too many elements for one launch; quantize it in parts");
+    const bool is_huge =
+        gxi_max(teams + threads, walks->within.count + part * (threads + 1)) > INT32_MAX;
+
+    gxi_kernel_source source = gxi_cuda_source(device, "quantize", threads);
+    gxi_kernel_option(&source,
+                      "-DWIDE_TYPE=%s -DNARROW_TYPE=%s -DTHREADS=%d -DINDEX=%s -DSLICES_RANK=%d "
+                      "-DWITHIN_RANK=%d -DDEQUANTIZES=%d -DMEASURES=%d -DSCALES=%d -DCONVERTS=%d "
+                      "-DAPART=%d -DWHOLE=%d",
+                      gxi_cuda_type_name(problem->wide), gxi_cuda_type_name(problem->narrow),
+                      threads, is_huge ? "u64" : "u32", walks->slices.rank, walks->within.rank,
+                      problem->op == GX_DEQUANTIZE, does.measures, does.scales, does.converts,
+                      walks->slices.line_digit >= 0, chunks_are_whole(shape));
+    const gxi_cuda_kernel *kernel;
+    GXI_TRY(gxi_cuda_load_kernel(device, &source, &kernel));
+    gxi_kernel_quantize job = {.ranges = ranges,
+                               .scale = problem->scale,
+                               .limit = gxi_quantized_limit(problem->narrow),
+                               .zero = problem->zero,
+                               .team_bits = (unsigned)shape->team_bits,
+                               .rounds = (unsigned)rounds,
+                               .line = axis_of(&problem->line),
+                               .teams = axis_of(&(gxi_axis){.length = walks->slices.count})};
+    for (int operand = 0; operand < GXI_QUANTIZE_OPERANDS; operand++)
+        job.data[operand] = (unsigned char *)problem->data[operand];
+    copy_walk(&walks->slices, &job.slices);
+    copy_walk(&walks->within, &job.within);
+    return gxi_cuda_launch(kernel, blocks, stream, &job);
+}
+
+static gx_status measure_then_convert(gxi_cuda_device *device, const layout *shape, void *ranges,
+                                      size_t bytes, gx_stream stream) {
+    GXI_TRY(GXI_CU(cuMemsetD8Async, ranges, 0, bytes, stream));
+    GXI_TRY(launch(device, shape, (steps){.measures = true}, ranges, stream));
+    return launch(device, shape, (steps){.scales = true, .converts = true}, ranges, stream);
+}
+
+gx_status gxi_cuda_quantize(gx_context *context, const gxi_quantize_problem *problem,
+                            gx_stream stream) {
+    gxi_cuda_device *device = context->device;
+    for (gxi_quantize_operand operand = 0; operand < GXI_QUANTIZE_OPERANDS; operand++)
+        if (problem->data[operand] && (operand > GXI_Q || problem->line.length > 0))
+            GXI_TRY(gxi_cuda_check_address(device, gxi_quantize_operand_name(operand),
+                                           problem->data[operand], stream));
+    layout shape = {.problem = problem, .width = 16 / (int64_t)gx_dtype_size(problem->wide)};
+    shape.held = GXI_QUANTIZE_HELD / shape.width;
+    shape.walks = gxi_walk_quantize(problem, shape.width);
+    const bool dynamic = problem->op == GX_QUANTIZE_DYNAMIC;
+    shape.team_bits = team_bits_for(&shape, MOST_THREADS);
+    if (dynamic && shape.walks.within.count <= shape.held << shape.team_bits)
+        return launch(device, &shape, (steps){true, true, true}, NULL, stream);
+    shape.team_bits = team_bits_for(&shape, USUAL_THREADS);
+    if (!dynamic)
+        return launch(device, &shape, (steps){.converts = true}, NULL, stream);
+
+    const int64_t columns = shape.walks.slices.line_digit >= 0 ? shape.width : 1;
+    const size_t bytes = (size_t)(shape.walks.slices.count * columns * RANGE_BYTES);
+    void *ranges;
+    GXI_TRY(context->backend->borrow_scratch(context, bytes, stream, &ranges));
+    const gx_status status = measure_then_convert(device, &shape, ranges, bytes, stream);
+    context->backend->return_scratch(context, ranges, stream);
+    return status;
+}
