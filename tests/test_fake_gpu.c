@@ -8,6 +8,7 @@
 #include "support/problem.h"
 #include "support/small_gemm.h"
 #include "support/testing.h"
+#include "sweep/chain_case.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -202,6 +203,40 @@ static void quantization_compiles(NO_STATE) {
     check_quantization(open_gpu(86, LEAST_SHARED_BYTES));
 }
 
+static bool plans_chain(gx_context *gpu, const char *algorithm, int kind) {
+
+    chain_case test = draw_chain_case((random_source){(uint64_t)kind}, kind % CHAIN_TYPES, 0);
+    _Alignas(16) unsigned char own[CHAIN_TENSORS][16];
+    unsigned char *memory[CHAIN_TENSORS];
+    for (int i = 0; i < CHAIN_TENSORS; i++) {
+        memory[i] = own[i];
+        test.tensors[i].offset = 0;
+        if (test.tensors[i].tensor.dtype != GX_NO_DTYPE && test.tensors[i].tensor.rank == 0)
+            fill_chain_tensor(&test, i, memory[i]);
+    }
+    chain_binding bound;
+    bind_chain_case(&test, memory, &bound);
+    bound.desc.algorithm = algorithm;
+    gx_plan *plan;
+    const gx_status status = gx_gemm_plan(gpu, &bound.desc, &plan);
+    if (status != GX_OK)
+        print_error("kind %d: %s\n", kind, gx_last_error());
+    gx_plan_destroy(plan);
+    return status == GX_OK;
+}
+
+static void chains_compile(NO_STATE) {
+    int failures = 0;
+    for (int sm = 86; sm <= 90; sm += 4) {
+        gx_context *gpu = open_gpu(sm, sm == 90 ? HOPPER_SHARED_BYTES : LEAST_SHARED_BYTES);
+#pragma omp parallel for schedule(dynamic) reduction(+ : failures)
+        for (int kind = 0; kind < CHAIN_TYPES; kind += sm == 90 ? 1 : 5)
+            failures += !plans_chain(gpu, sm == 90 && kind < 8 ? "cuda.wgmma.128x64" : NULL, kind);
+        gx_context_destroy(gpu);
+    }
+    assert_int_equal(failures, 0);
+}
+
 static void run_in_a_new_context(void) {
     gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
     run_tiny(gpu, 2, 16, 1);
@@ -232,7 +267,10 @@ static void a_bad_cap_is_named(NO_STATE) {
     unsetenv("GEMMEX_MAX_SM");
 }
 
-int main(void) {
+/* An argument is a pattern for the tests to run. */
+int main(int count, char **arguments) {
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
     /* Each test has a folder of its own, so it starts with no kernels. */
     setenv("GEMMEX_CACHE_DIR", "cache", 1);
     const struct CMUnitTest tests[] = {
@@ -242,6 +280,7 @@ int main(void) {
         command_test(new_sizes_and_scalars_compile_nothing),
         command_test(a_group_is_one_launch),
         command_test(quantization_compiles),
+        command_test(chains_compile),
         command_test(the_disk_cache_serves_whole_files_from_private_folders),
         command_test(a_bad_cap_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);

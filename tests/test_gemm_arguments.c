@@ -21,9 +21,9 @@ static void missing_arguments_are_named(void **state) {
 
 static void an_unsupported_type_lists_those_that_work(void **state) {
     small_gemm *gemm = *state;
-    gemm->d.dtype = GX_I8;
-    assert_refused(gemm, "D: dtype i8 is not supported");
-    assert_contains(gx_last_error(), "i32 or i64");
+    gemm->d.dtype = GX_E4M3;
+    assert_refused(gemm, "D: dtype e4m3 is not supported");
+    assert_contains(gx_last_error(), "i8, u8, i32, i64, f16, bf16 or f32");
     gemm->a.dtype = GX_I32;
     assert_refused(gemm, "i32 by i8 is not supported");
     assert_contains(gx_last_error(), "i8 or u8");
@@ -115,7 +115,7 @@ static void reserved_fields_must_be_zero_even_after_a_cached_call(void **state) 
     gemm->b.reserved[1] = 1;
     assert_invalid(small_gemm_run(gemm), "reserved");
     gemm->b.reserved[1] = 0;
-    gemm->desc.reserved[19] = 1;
+    gemm->desc.reserved[12] = 1;
     assert_invalid(small_gemm_run(gemm), "reserved");
 }
 

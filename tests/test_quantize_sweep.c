@@ -211,9 +211,9 @@ static void every_byte_is_right_on_the_cpu(NO_STATE) {
     static const int thread_counts[] = {1, 3, 0};
     target_list list = {0};
     targets_open(&list, GX_CPU, thread_counts);
-    int failures = 0;
+    int failures = list.count == 0;
     /* Targets take turns, with a period that the types do not share. */
-    for (int i = 0; i < CPU_CASES && failures < 5; i++)
+    for (int i = 0; i < CPU_CASES && list.count > 0 && failures < 5; i++)
         failures += !passes(&list.targets[(i + i / 36) % list.count], i);
     targets_close(&list);
     assert_int_equal(failures, 0);
@@ -222,8 +222,10 @@ static void every_byte_is_right_on_the_cpu(NO_STATE) {
 static void every_byte_is_right_on_a_gpu(NO_STATE) {
     target_list list = {0};
     targets_open(&list, GX_CUDA, NULL);
-    if (list.count == 0)
+    if (list.count == 0) {
         skip();
+        return;
+    }
     int failures = 0;
 #pragma omp parallel for schedule(dynamic) reduction(+ : failures)
     for (int i = 0; i < GPU_CASES; i++)

@@ -32,13 +32,17 @@ static gx_status validate(gemm_types types) {
     return gx_gemm_reference(&desc);
 }
 
+static bool converts_integers(gx_dtype a, gx_dtype d) {
+    return is_integer(a) && d != GX_I32 && d != GX_I64;
+}
+
 gemm_type_list all_gemm_types(void) {
     gemm_type_list list = {0};
     for (int a = GX_I8; a < DTYPE_COUNT; a++)
         for (int b = GX_I8; b < DTYPE_COUNT; b++)
             for (int d = GX_I8; d < DTYPE_COUNT; d++)
                 if (validate((gemm_types){.a = a, .b = b, .d = d}) == GX_OK &&
-                    list.count < MAX_GEMM_TYPES - COUNT(rounded))
+                    !converts_integers(a, d) && list.count < MAX_GEMM_TYPES - COUNT(rounded))
                     list.types[list.count++] = gemm_types_of(a, b, d);
     for (int i = 0; i < COUNT(rounded); i++)
         list.types[list.count++] = rounded[i];

@@ -27,7 +27,8 @@ gx_dtype usual_output_dtype(gx_dtype a);
 
 gemm_types gemm_types_of(gx_dtype a, gx_dtype b, gx_dtype d);
 
-/* Every combination that the library takes, with D's dtype varying fastest and A's slowest. */
+/* Every combination that the library takes, but for integer sums that are converted, with D's dtype
+ * varying fastest and A's slowest. */
 gemm_type_list all_gemm_types(void);
 
 /* These exit with the valid names if `text` is not one. A list has commas between its names. */

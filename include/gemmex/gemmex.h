@@ -143,11 +143,33 @@ typedef enum gx_math {
  * with the address of each of its matrices, and its batch strides are ignored. */
 enum { GX_POINTERS_A = 1, GX_POINTERS_B = 2, GX_POINTERS_C = 4, GX_POINTERS_D = 8 };
 
-/* D = alpha (A - a_zero_point)(B - b_zero_point) + beta C. Dimensions before the last two are
- * batches; every input broadcasts against D's as in NumPy.
+#define GX_MAX_STEPS 8
+
+typedef enum gx_step_op {
+    GX_STEP_ADD = 1,
+    GX_STEP_MUL,
+    GX_STEP_RELU,
+    GX_STEP_CLAMP,
+    GX_STEP_GELU, /* with erf */
+    GX_STEP_GELU_TANH,
+    GX_STEP_SILU
+} gx_step_op;
+
+/* One step of a GEMM's epilogue. docs/epilogues.md has the rules. */
+typedef struct gx_step {
+    gx_step_op op;
+    const gx_tensor *operand;          /* of add and mul: a scalar, or it broadcasts against D */
+    const gx_tensor *lowest, *highest; /* of clamp: scalars; an absent one is no limit */
+    int64_t reserved[6];
+} gx_step;
+
+/*     sum = (A - a_zero_point)(B - b_zero_point)
+ *     D   = steps(alpha (sum a_scale b_scale) + beta C + bias) / out_scale + out_zero_point
  *
- *     A          B                   summed in   C and D
- *     i8, u8     i8, u8              integers    i32, i64: the true value modulo 2^32 or 2^64
+ * Dimensions before the last two are batches; every input broadcasts against D's as in NumPy.
+ *
+ *     A          B                   summed in   D
+ *     i8, u8     i8, u8              integers    i32, i64, i8, u8; f16, bf16, f32
  *     f16        f16, i8, fp8        f32         f16, f32
  *     bf16       bf16, i8, fp8       f32         bf16, f32
  *     fp8        fp8                 f32         fp8, f16, bf16, f32
@@ -171,7 +193,14 @@ typedef struct gx_gemm_desc {
     gx_math math;
     int batch_invariant;     /* a row's bits do not depend on m, the batch or the other rows */
     unsigned pointer_arrays; /* GX_POINTERS_A and so on */
-    int64_t reserved[20];
+    /* Optional. Scalars, or f32 tensors that broadcast to (..., m, 1) and to (..., 1, n). */
+    const gx_tensor *a_scale, *b_scale;
+    const gx_tensor *bias; /* optional: as the operand of an add */
+    const gx_step *steps;
+    int64_t step_count;
+    /* Optional: quantize to a D of one byte. Each is a scalar, or broadcasts against D. */
+    const gx_tensor *out_scale, *out_zero_point;
+    int64_t reserved[13];
 } gx_gemm_desc;
 
 /* Plans, or finds the plan of an earlier call, and runs it with scratch of its own. */
@@ -202,6 +231,8 @@ typedef struct gx_gemm_buffers {
     const void *b_zero_point;
     const void *alpha, *beta;  /* those on the device */
     const gx_packed *packed_b; /* any of the planned shape and dtype */
+    const void *a_scale, *b_scale, *bias, *out_scale, *out_zero_point;
+    const void *steps[GX_MAX_STEPS]; /* the operand of each */
 } gx_gemm_buffers;
 
 /* Scalars become part of the plan. Other tensors may have NULL data: the plan runs at any
@@ -267,9 +298,9 @@ GX_API gx_status gx_gemm_time(const gx_plan *plan, const gx_gemm_buffers *buffer
 GX_API gx_status gx_gemm_reference(const gx_gemm_desc *desc);
 
 /* Checks a finished D, on host memory: integers exactly, and floats against their error bound. A
- * large integer D is checked through random projections of every row, and a large float one on a
- * grid of its elements. C must not be D. Returns GX_ERROR_MISMATCH with a sentence naming a wrong
- * element. */
+ * large plain integer product is checked through random projections of every row, and any other on
+ * a grid of its elements. No input may be D. Returns GX_ERROR_MISMATCH with a sentence naming a
+ * wrong element. */
 GX_API gx_status gx_gemm_verify(const gx_gemm_desc *desc);
 
 #ifdef __cplusplus

@@ -5,6 +5,13 @@
 
 #define GXI_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
+#define GXI_SWAP(first, second)                                                                    \
+    do {                                                                                           \
+        const __typeof__(first) kept = (first);                                                    \
+        (first) = (second);                                                                        \
+        (second) = kept;                                                                           \
+    } while (0)
+
 static inline int64_t gxi_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

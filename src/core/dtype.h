@@ -23,6 +23,7 @@ typedef unsigned gxi_dtype_set;
 #define GXI_ONLY(dtype) (1U << (dtype))
 #define GXI_ALL_DTYPES (~GXI_ONLY(GX_NO_DTYPE))
 #define GXI_INT8 (GXI_ONLY(GX_I8) | GXI_ONLY(GX_U8))
+#define GXI_WIDE_INTEGERS (GXI_ONLY(GX_I32) | GXI_ONLY(GX_I64))
 #define GXI_FP8 (GXI_ONLY(GX_E4M3) | GXI_ONLY(GX_E5M2))
 #define GXI_HALVES (GXI_ONLY(GX_F16) | GXI_ONLY(GX_BF16))
 

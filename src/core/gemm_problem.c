@@ -5,6 +5,8 @@
 
 typedef enum dimension { ONE, M, N, K } dimension;
 
+#define STEP(index) [GXI_FIRST_STEP + (index)] = {"steps[" #index "].operand", M, N}
+
 static const struct {
     const char *name;
     dimension rows, cols;
@@ -17,6 +19,19 @@ static const struct {
     [GXI_B_ZERO] = {"b_zero_point", ONE, N},
     [GXI_ALPHA] = {"alpha", ONE, ONE},
     [GXI_BETA] = {"beta", ONE, ONE},
+    [GXI_A_SCALE] = {"a_scale", M, ONE},
+    [GXI_B_SCALE] = {"b_scale", ONE, N},
+    [GXI_BIAS] = {"bias", M, N},
+    [GXI_OUT_SCALE] = {"out_scale", M, N},
+    [GXI_OUT_ZERO] = {"out_zero_point", M, N},
+    STEP(0),
+    STEP(1),
+    STEP(2),
+    STEP(3),
+    STEP(4),
+    STEP(5),
+    STEP(6),
+    STEP(7),
 };
 
 const char *gxi_operand_name(gxi_operand operand) {
@@ -27,19 +42,24 @@ bool gxi_operand_has_rows_of_d(gxi_operand operand) {
     return operands[operand].rows == M;
 }
 
+bool gxi_operand_has_cols_of_d(gxi_operand operand) {
+    return operands[operand].cols == N;
+}
+
 void gxi_gemm_transpose(gxi_gemm_problem *problem) {
-    const gxi_gemm_problem before = *problem;
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
-        const gxi_matrix *source = &before.operand[gxi_operand_transposed(operand)];
-        problem->operand[operand] = *source;
-        problem->operand[operand].row_stride = source->col_stride;
-        problem->operand[operand].col_stride = source->row_stride;
+    for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++) {
+        gxi_matrix *matrix = &problem->operand[operand];
+        GXI_SWAP(matrix->row_stride, matrix->col_stride);
+        if (gxi_operand_transposed(operand) < operand)
+            GXI_SWAP(matrix[-1], matrix[0]);
     }
-    problem->m = before.n;
-    problem->n = before.m;
-    problem->a_zero = before.b_zero;
-    problem->b_zero = before.a_zero;
-    problem->transposed = !before.transposed;
+    for (int i = 0; i < problem->chain.count; i++) {
+        gxi_link *link = &problem->chain.links[i];
+        link->operand = link->operand ? (int)gxi_operand_transposed(link->operand) : 0;
+    }
+    GXI_SWAP(problem->m, problem->n);
+    GXI_SWAP(problem->a_zero, problem->b_zero);
+    problem->transposed = !problem->transposed;
 }
 
 static int64_t length_of(const gxi_gemm_problem *problem, dimension which) {
@@ -86,7 +106,11 @@ size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem) {
                          gxi_gemm_distinct_matrices(problem, GXI_B) * problem->n;
     const int64_t size = gxi_max(gxi_dtype(a)->size, gxi_dtype(b)->size);
     const int64_t copied_size = gxi_has_f32_parts(a) ? size * 3 / 2 : size;
+    const int64_t runs = gxi_ceil_div(problem->k, GXI_EXACT_I32_TERMS);
+    const int64_t sums = gxi_gemm_has_chain(problem) && problem->sum == GX_I32 && runs > 1
+                             ? runs * problem->batch * problem->m * gxi_round_up(problem->n, 8)
+                             : 0;
     /* A plan adds the slack that lets it align the caller's workspace. */
-    return (size_t)(rows * problem->k * copied_size + ((int64_t)64 << 20) -
+    return (size_t)(rows * problem->k * copied_size + sums * 4 + ((int64_t)64 << 20) -
                     GXI_WORKSPACE_ALIGNMENT - problem->scratch_taken);
 }

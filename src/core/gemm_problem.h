@@ -2,12 +2,13 @@
 #ifndef GXI_CORE_GEMM_PROBLEM_H
 #define GXI_CORE_GEMM_PROBLEM_H
 
+#include "core/chain.h"
 #include "core/scalar.h"
 
 #define GXI_MAX_BATCH_RANK (GX_MAX_RANK - 2)
 
 /* The most terms whose sum fits in an int32, for any signs and zero points: 255^2 * 32768 < 2^31.
- * An i64 D is built from runs of k no longer than this. */
+ * True sums are built from runs of k no longer than this. */
 #define GXI_EXACT_I32_TERMS 32768
 
 typedef enum gxi_operand {
@@ -19,7 +20,14 @@ typedef enum gxi_operand {
     GXI_B_ZERO, /* 1 x n, of B's dtype */
     GXI_ALPHA,  /* 1 x 1, if it is on the device */
     GXI_BETA,
-    GXI_OPERAND_COUNT
+    /* The inputs of a chain. */
+    GXI_A_SCALE, /* m x 1 */
+    GXI_B_SCALE, /* 1 x n */
+    GXI_BIAS,    /* m x n, as are the rest */
+    GXI_OUT_SCALE,
+    GXI_OUT_ZERO,
+    GXI_FIRST_STEP,
+    GXI_OPERAND_COUNT = GXI_FIRST_STEP + GX_MAX_STEPS
 } gxi_operand;
 
 /* Strides are in elements, and may be 0 or negative. A dimension of length 1 has stride 1. */
@@ -53,6 +61,7 @@ typedef struct gxi_gemm_problem {
     bool packed_b;   /* B is in the back end's own format, and its batch strides are in bytes */
     bool transposed; /* this is the caller's D^T = B^T A^T */
     int64_t scratch_taken; /* of the workspace limit, by steps before the back end's */
+    gxi_chain chain;
 } gxi_gemm_problem;
 
 /* One run's addresses, in the problem's orientation. */
@@ -67,6 +76,21 @@ typedef struct gxi_gemm_args {
 
 static inline bool gxi_gemm_has(const gxi_gemm_problem *problem, gxi_operand operand) {
     return problem->operand[operand].dtype != GX_NO_DTYPE;
+}
+
+static inline bool gxi_gemm_has_chain(const gxi_gemm_problem *problem) {
+    return problem->chain.count > 0;
+}
+
+/* Those from here on are absent. */
+static inline gxi_operand gxi_gemm_operand_end(const gxi_gemm_problem *problem) {
+    return gxi_gemm_has_chain(problem) ? GXI_OPERAND_COUNT : GXI_A_SCALE;
+}
+
+/* Whether integer sums modulo 2^32 will not do. */
+static inline bool gxi_gemm_needs_true_sums(const gxi_gemm_problem *problem) {
+    return problem->sum == GX_I32 &&
+           (problem->operand[GXI_D].dtype == GX_I64 || gxi_gemm_has_chain(problem));
 }
 
 static inline bool gxi_gemm_has_a_zero(const gxi_gemm_problem *problem) {
@@ -107,18 +131,21 @@ static inline uint8_t *gxi_gemm_matrix_at(const gxi_gemm_problem *problem, gxi_o
                                               : (uint8_t *)data + unit * offset;
 }
 
+_Static_assert(GXI_A_ZERO % 2 == 0 && GXI_A_SCALE % 2 == 0, "partners differ in their last bit");
+
 /* The operand that takes this one's place in D^T = B^T A^T. */
 static inline gxi_operand gxi_operand_transposed(gxi_operand operand) {
-    static const gxi_operand partner[] = {GXI_B,      GXI_A,      GXI_C,     GXI_D,
-                                          GXI_B_ZERO, GXI_A_ZERO, GXI_ALPHA, GXI_BETA};
-    return partner[operand];
+    const bool has_partner = operand <= GXI_B || operand == GXI_A_ZERO || operand == GXI_B_ZERO ||
+                             operand == GXI_A_SCALE || operand == GXI_B_SCALE;
+    return has_partner ? operand ^ 1 : operand;
 }
 
 /* What error sentences call an operand. */
 const char *gxi_operand_name(gxi_operand operand);
 
-/* Whether an operand has a row for each of D's. */
+/* Whether an operand has a row for each of D's, and likewise a column. */
 bool gxi_operand_has_rows_of_d(gxi_operand operand);
+bool gxi_operand_has_cols_of_d(gxi_operand operand);
 
 /* Turns the problem into D^T = B^T A^T. B must not be packed. */
 void gxi_gemm_transpose(gxi_gemm_problem *problem);
@@ -138,7 +165,8 @@ typedef struct gxi_extent {
 gxi_extent gxi_gemm_extent(const gxi_gemm_problem *problem, gxi_operand operand);
 
 /* The most workspace that a schedule may ask for: the size of A plus B in the wider of their
- * dtypes, half as much again for f32 and c64, plus 64 MiB. */
+ * dtypes, half as much again for f32 and c64, plus 64 MiB. A chain cannot add into D, so may also
+ * keep each run of its true sums. */
 size_t gxi_gemm_workspace_limit(const gxi_gemm_problem *problem);
 
 #endif

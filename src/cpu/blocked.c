@@ -77,10 +77,9 @@ static void finish(const nest *at, const gxi_cpu_view *sums, int64_t row, int64_
                    int64_t cols) {
     const gxi_cpu_epilogue *epilogue = at->plan->kernel->epilogue;
     const gxi_cpu_product *product = at->product;
-    const gxi_cpu_view c = gxi_cpu_view_from(&product->operand[GXI_C], row, col);
     const gxi_cpu_view d = gxi_cpu_view_from(&product->operand[GXI_D], row, col);
     if (!at->plan->streamed) {
-        epilogue->finish(&d, product->alpha, sums, product->beta, &c, rows, cols);
+        gxi_cpu_finish(epilogue, &d, sums, product, row, rows, col, cols);
         return;
     }
     gxi_cpu_view results = *sums;
@@ -88,7 +87,7 @@ static void finish(const nest *at, const gxi_cpu_view *sums, int64_t row, int64_
         results = gxi_cpu_dense_view(buffer(at, GXI_CPU_OUTBOX), at->plan->stage_n, d.dtype);
         results.data += GXI_CACHE_LINE;
         results.row_stride += GXI_CACHE_LINE;
-        epilogue->finish(&results, product->alpha, sums, product->beta, &c, rows, cols);
+        gxi_cpu_finish(epilogue, &results, sums, product, row, rows, col, cols);
     }
     epilogue->stream(&d, &results, rows, cols * d.col_stride, col == at->col,
                      col + cols == at->col + at->cols);

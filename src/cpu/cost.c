@@ -12,6 +12,7 @@ static const double product_cycles = 100;
 static const double gathered_element_cycles = 1;
 static const double epilogue_row_cycles = 8;
 static const double epilogue_element_cycles = 0.1;
+static const double chain_link_cycles = 0.08; /* for each element of whole blocks */
 static const double scattered_element_cycles = 3;
 static const double shared_total_cycles = 1;
 static const double cache_byte_cycles = 0.04;
@@ -32,12 +33,18 @@ static double packing_cycles(const gxi_cpu_kernel *kernel, const double cost[2],
     return cost[along_k] * padded + (gathered ? gathered_element_cycles * (double)(lines * k) : 0);
 }
 
+double gxi_cpu_chain_cycles(const gxi_gemm_problem *problem, int64_t rows, int64_t cols) {
+    return chain_link_cycles *
+           (double)(problem->chain.count * gxi_round_up(rows, 3) * gxi_round_up(cols, 64));
+}
+
 static double epilogue_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *plan) {
     if (plan->direct)
         return 0;
     const bool scattered = problem->operand[GXI_D].col_stride != 1;
     const double element = scattered ? scattered_element_cycles : epilogue_element_cycles;
-    return (double)plan->task_m * (epilogue_row_cycles + element * (double)plan->task_n);
+    return (double)plan->task_m * (epilogue_row_cycles + element * (double)plan->task_n) +
+           gxi_cpu_chain_cycles(problem, plan->task_m, plan->task_n);
 }
 
 /* For each element that a float kernel does not multiply as it is. */

@@ -8,4 +8,7 @@
 double gxi_cpu_plan_cycles(const gx_context *context, const gxi_gemm_problem *problem,
                            const gxi_cpu_plan *plan);
 
+/* What a chain adds to the epilogue of so many sums. */
+double gxi_cpu_chain_cycles(const gxi_gemm_problem *problem, int64_t rows, int64_t cols);
+
 #endif

@@ -34,6 +34,12 @@ typedef struct gxi_cpu_strip {
     void *scratch; /* the kernel's `scratch_bytes` */
 } gxi_cpu_strip;
 
+/* Writes `d` from the sums at (row, col) of a product that has a chain. */
+typedef void gxi_cpu_chain_runner(const gxi_cpu_view *d, const gxi_cpu_view *sums,
+                                  const gxi_cpu_product *product, int64_t row, int64_t rows,
+                                  int64_t col, int64_t cols);
+gxi_cpu_chain_runner gxi_cpu_portable_run_chain, gxi_cpu_avx512_run_chain;
+
 /* The steps after the multiply, which all kernels of an instruction set share. */
 typedef struct gxi_cpu_epilogue {
     /* sums[i][j] = start[i][j] - row_sums[i] * b_zero[j], on a strip's `start` and `sums`. */
@@ -42,6 +48,7 @@ typedef struct gxi_cpu_epilogue {
     /* d = alpha * sums + beta * c. Integer sums are i32 or i64, and `c` may be absent. */
     void (*finish)(const gxi_cpu_view *d, const gxi_scalar *alpha, const gxi_cpu_view *sums,
                    const gxi_scalar *beta, const gxi_cpu_view *c, int64_t rows, int64_t cols);
+    gxi_cpu_chain_runner *run_chain;
     /* Optional: copies one piece of some rows to `d` without passing through the cache. `from`
      * has a free cache line before each row, which carries the bytes that do not yet fill a line
      * of `d` over to the next piece. Every piece but the last is a whole number of lines. */
@@ -50,6 +57,17 @@ typedef struct gxi_cpu_epilogue {
     /* Makes streamed rows visible to other threads. */
     void (*end_streaming)(void);
 } gxi_cpu_epilogue;
+
+/* Writes `d` from the sums at (row, col) of any product. */
+GXI_INLINE void gxi_cpu_finish(const gxi_cpu_epilogue *epilogue, const gxi_cpu_view *d,
+                               const gxi_cpu_view *sums, const gxi_cpu_product *product,
+                               int64_t row, int64_t rows, int64_t col, int64_t cols) {
+    const gxi_cpu_view c = gxi_cpu_view_from(&product->operand[GXI_C], row, col);
+    if (product->chain)
+        epilogue->run_chain(d, sums, product, row, rows, col, cols);
+    else
+        epilogue->finish(d, product->alpha, sums, product->beta, &c, rows, cols);
+}
 
 /* Cycles, for the cost model. Pairs are indexed by whether k is the contiguous dimension. */
 typedef struct gxi_cpu_costs {

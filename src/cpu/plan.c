@@ -80,7 +80,7 @@ static void cut_k(const search *s, int64_t parts, gxi_cpu_plan *plan) {
     const int64_t unit = problem->packed_b || problem->batch_invariant ? most : GXI_CACHE_LINE;
     plan->task_k = part_length(problem->k, parts, INT64_MAX / 2, unit);
     plan->k_tasks = gxi_max(gxi_ceil_div(problem->k, plan->task_k), 1);
-    plan->run_k = problem->operand[GXI_D].dtype == GX_I64 ? GXI_EXACT_I32_TERMS : plan->task_k;
+    plan->run_k = gxi_gemm_needs_true_sums(problem) ? GXI_EXACT_I32_TERMS : plan->task_k;
     plan->block_k = part_length(gxi_min(plan->task_k, plan->run_k), 1, most, unit);
 }
 

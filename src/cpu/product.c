@@ -12,8 +12,10 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
     product->k = problem->k;
     product->alpha = &problem->alpha;
     product->beta = &problem->beta;
+    product->chain = gxi_gemm_has_chain(problem) ? &problem->chain : NULL;
+    product->operand_end = product->chain ? GXI_OPERAND_COUNT : GXI_ALPHA;
     product->first_k = product->first_col = 0;
-    for (gxi_operand operand = 0; operand < GXI_ALPHA; operand++) {
+    for (gxi_operand operand = 0; operand < product->operand_end; operand++) {
         const gxi_matrix *matrix = &problem->operand[operand];
         gxi_cpu_view *view = &product->operand[operand];
         /* An operand that is never read gets a real address, as arithmetic on NULL is undefined. */
@@ -24,8 +26,10 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
         const int64_t size = gxi_cpu_stride_unit(problem, operand);
         view->data = gxi_gemm_matrix_at(problem, operand, data[operand], size, index);
         if (!is_packed) {
-            view->row_stride = operand == GXI_B_ZERO ? 0 : size * matrix->row_stride;
-            view->col_stride = operand == GXI_A_ZERO ? 0 : size * matrix->col_stride;
+            view->row_stride =
+                operand == GXI_B_ZERO || operand == GXI_B_SCALE ? 0 : size * matrix->row_stride;
+            view->col_stride =
+                operand == GXI_A_ZERO || operand == GXI_A_SCALE ? 0 : size * matrix->col_stride;
         }
     }
     if (problem->a_zero != 0)
@@ -41,7 +45,7 @@ void gxi_cpu_product_narrow(gxi_cpu_product *product, int64_t row, int64_t m, in
     product->k = gxi_min(k, product->k - depth);
     product->first_k += depth;
     product->first_col += col;
-    for (gxi_operand operand = 0; operand < GXI_ALPHA; operand++) {
+    for (gxi_operand operand = 0; operand < product->operand_end; operand++) {
         gxi_cpu_view *view = &product->operand[operand];
         view->data =
             gxi_cpu_at(view, operand == GXI_B ? depth : row, operand == GXI_A ? depth : col);

@@ -18,8 +18,10 @@ typedef struct gxi_cpu_view {
 typedef struct gxi_cpu_product {
     int64_t m, n, k;
     /* A scalar zero point is a view with strides of 0. */
-    gxi_cpu_view operand[GXI_ALPHA];
+    gxi_cpu_view operand[GXI_OPERAND_COUNT];
+    gxi_operand operand_end; /* those from here on are not set */
     const gxi_scalar *alpha, *beta;
+    const gxi_chain *chain; /* NULL if it has no links */
     /* A packed B has no strides. Its view stays on the whole matrix, and these place the part. */
     int64_t first_k, first_col;
 } gxi_cpu_product;
@@ -85,7 +87,7 @@ GXI_INLINE int32_t gxi_cpu_byte_value(uint8_t byte, gx_dtype dtype) {
 static inline bool gxi_cpu_has_no_epilogue(const gxi_gemm_problem *problem) {
     const gxi_matrix *d = &problem->operand[GXI_D];
     return d->dtype == problem->sum && d->col_stride == 1 && gxi_scalar_is(problem->alpha, 1) &&
-           !gxi_gemm_has(problem, GXI_C);
+           !gxi_gemm_has(problem, GXI_C) && !gxi_gemm_has_chain(problem);
 }
 
 #endif

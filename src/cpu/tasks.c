@@ -21,13 +21,14 @@ static gxi_cpu_view shared_totals(const job *work, int64_t matrix, int64_t piece
     return gxi_cpu_dense_view(totals, problem->n, GX_I64);
 }
 
-/* Sets `totals` to the product's sums, leaving out alpha and C. */
+/* Sets `totals` to the product's sums, leaving out its epilogue. */
 static void sum_runs(const job *work, const gxi_cpu_product *product, const gxi_cpu_view *totals,
                      uint8_t *scratch) {
     for (int64_t depth = 0; depth < product->k; depth += work->plan->run_k) {
         gxi_cpu_product run = *product;
         gxi_cpu_product_narrow(&run, 0, run.m, 0, run.n, depth, work->plan->run_k);
         run.alpha = run.beta = &one;
+        run.chain = NULL;
         run.operand[GXI_C] = run.operand[GXI_D] = *totals;
         if (depth == 0)
             run.operand[GXI_C].dtype = GX_NO_DTYPE;
@@ -37,9 +38,8 @@ static void sum_runs(const job *work, const gxi_cpu_product *product, const gxi_
 
 static void finish_totals(const job *work, const gxi_cpu_product *product,
                           const gxi_cpu_view *totals) {
-    work->plan->kernel->epilogue->finish(&product->operand[GXI_D], product->alpha, totals,
-                                         product->beta, &product->operand[GXI_C], product->m,
-                                         product->n);
+    gxi_cpu_finish(work->plan->kernel->epilogue, &product->operand[GXI_D], totals, product, 0,
+                   product->m, 0, product->n);
 }
 
 /* Takes the fastest-moving coordinate off a task's index. Most counts are 1, and division is slow.
@@ -125,11 +125,14 @@ gx_status gxi_cpu_run_tasks(const gx_context *context, const gxi_gemm_problem *p
     if (work.plan->transposed) {
         transposed = *problem;
         gxi_gemm_transpose(&transposed);
-        for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++)
+        for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++)
             transposed_data[operand] = args->data[gxi_operand_transposed(operand)];
         work.problem = &transposed;
         work.data = transposed_data;
     }
+    femode_t callers;
+    gxi_cpu_enter_product(problem, &callers);
     run_job(context, &work);
+    gxi_cpu_leave_product(problem, &callers);
     return GX_OK;
 }

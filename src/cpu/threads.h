@@ -22,6 +22,17 @@ static inline femode_t gxi_cpu_take_default_modes(void) {
     return callers;
 }
 
+/* That, for a product with a chain. Others cannot spare the time. */
+static inline void gxi_cpu_enter_product(const gxi_gemm_problem *problem, femode_t *callers) {
+    if (gxi_gemm_has_chain(problem))
+        *callers = gxi_cpu_take_default_modes();
+}
+
+static inline void gxi_cpu_leave_product(const gxi_gemm_problem *problem, const femode_t *callers) {
+    if (gxi_gemm_has_chain(problem))
+        (void)fesetmode(callers);
+}
+
 /* The cycles that a loop on several workers spends in starting and joining them. */
 double gxi_cpu_fork_cycles(const gx_context *context);
 

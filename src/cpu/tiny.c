@@ -1,5 +1,6 @@
 #include "cpu/tiny.h"
 
+#include "cpu/cost.h"
 #include "cpu/device.h"
 #include "cpu/threads.h"
 
@@ -29,8 +30,8 @@ static void multiply_each(const job *work, int64_t first, int64_t end) {
     for (gxi_operand operand = GXI_A; operand <= GXI_D; operand++)
         single.operand[operand].pointers = false;
     for (int64_t index = first; index < end; index++) {
-        void *data[GXI_OPERAND_COUNT] = {0};
-        for (gxi_operand operand = 0; operand < GXI_ALPHA; operand++)
+        void *data[GXI_OPERAND_COUNT];
+        for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++)
             if (gxi_gemm_has(problem, operand))
                 data[operand] = gxi_gemm_matrix_at(problem, operand, work->data[operand],
                                                    gxi_cpu_stride_unit(problem, operand), index);
@@ -59,12 +60,15 @@ static void multiply_share(const void *closure, int64_t index, int worker) {
 static gx_status run(const gx_context *context, const gxi_gemm_problem *problem,
                      const gxi_gemm_schedule *schedule, const gxi_gemm_args *args) {
     const tiny_plan *plan = (const tiny_plan *)schedule->state;
+    femode_t callers;
+    gxi_cpu_enter_product(problem, &callers);
     if (problem->batch == 1 && !gxi_gemm_has_pointers(problem)) {
         plan->kernel->multiply(problem, args->data, 0, 1);
     } else {
         const job work = {plan, problem, args->data};
         gxi_cpu_parallel_for(context, plan->workers, plan->workers, multiply_share, &work);
     }
+    gxi_cpu_leave_product(problem, &callers);
     return GX_OK;
 }
 
@@ -107,8 +111,10 @@ const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_prob
     const double tiles = (double)gxi_ceil_div(problem->m, kernel->side) *
                          (double)gxi_ceil_div(problem->n, kernel->side);
     const double steps = (double)gxi_ceil_div(problem->k, kernel->side);
-    const double each = tiles * (kernel->tile_cycles + steps * kernel->step_cycles +
-                                 (gxi_cpu_tiny_is_plain(problem) ? 0 : epilogue_tile_cycles));
+    const double each =
+        tiles * (kernel->tile_cycles + steps * kernel->step_cycles +
+                 (gxi_cpu_tiny_is_plain(problem) ? 0 : epilogue_tile_cycles) +
+                 gxi_cpu_chain_cycles(problem, gxi_min(problem->m, kernel->side), 1));
     share_batch(context, problem, each, schedule);
     return NULL;
 }
@@ -140,7 +146,7 @@ const char *gxi_cpu_schedule_tiny_floats(const gx_context *context, const gxi_ge
         (!(kernel->types.native & GXI_ONLY(b->dtype)) || packer->k_unit > 1 || b->col_stride != 1))
         each += columns * (pack_cycles + 2 * steps);
     if (!gxi_cpu_has_no_epilogue(problem))
-        each += columns * float_epilogue_cycles;
+        each += columns * (float_epilogue_cycles + gxi_cpu_chain_cycles(problem, problem->m, 1));
     share_batch(context, problem, each, schedule);
     return NULL;
 }

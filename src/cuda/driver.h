@@ -31,6 +31,7 @@
     X(CU_TENSOR_MAP_DATA_TYPE_INT32, 3)                                                            \
     X(CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, 11)                                                        \
     X(CU_TENSOR_MAP_INTERLEAVE_NONE, 0)                                                            \
+    X(CU_TENSOR_MAP_SWIZZLE_NONE, 0)                                                               \
     X(CU_TENSOR_MAP_SWIZZLE_32B, 1)                                                                \
     X(CU_TENSOR_MAP_SWIZZLE_64B, 2)                                                                \
     X(CU_TENSOR_MAP_SWIZZLE_128B, 3)                                                               \

@@ -19,4 +19,10 @@ void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem
 /* The sizes, the scalars and every operand but A and B, for a product that is not split. */
 gxi_kernel_gemm gxi_cuda_epilogue_parameters(const gxi_gemm_problem *problem, void *const *data);
 
+/* The bytes that a kernel takes of its parameters, which end in a gxi_kernel_chain. */
+static inline size_t gxi_cuda_parameter_bytes(const gxi_gemm_problem *problem,
+                                              size_t chain_offset) {
+    return chain_offset + (gxi_gemm_has_chain(problem) ? sizeof(gxi_kernel_chain) : 0);
+}
+
 #endif

@@ -122,7 +122,7 @@ static gx_status run(const gx_context *context, const gxi_gemm_problem *problem,
 }
 
 static int64_t longest_split(const gxi_gemm_problem *problem) {
-    return problem->operand[GXI_D].dtype == GX_I64 ? GXI_EXACT_I32_TERMS : GXI_CUDA_MAX_SPLIT_K;
+    return gxi_gemm_needs_true_sums(problem) ? GXI_EXACT_I32_TERMS : GXI_CUDA_MAX_SPLIT_K;
 }
 
 const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_problem *problem,
@@ -135,6 +135,8 @@ const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_probl
     choice->splits = gxi_min(way.splits, gxi_ceil_div(k, choice->split_k));
     if (problem->batch_invariant && passes > 1)
         choice->split_k = longest_split(problem); /* which no tile changes */
+    if (passes > 1 && gxi_gemm_has_chain(problem))
+        return "a chain needs all of k in one pass";
     if (choice->splits > 1 && !gxi_cuda_can_split(problem))
         return "D is too large to sum in parts";
 

@@ -145,8 +145,9 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     const int which = is_aligned(product) && kernels[GXI_CUDA_MMA_ALIGNED]
                           ? GXI_CUDA_MMA_ALIGNED
                           : GXI_CUDA_MMA_ANY_ALIGNMENT;
-    return gxi_cuda_enqueue(queue, kernels[which], gxi_ceil_div(gemm->tiles, product->row->teams),
-                            gemm, sizeof *gemm);
+    return gxi_cuda_enqueue(
+        queue, kernels[which], gxi_ceil_div(gemm->tiles, product->row->teams), gemm,
+        gxi_cuda_parameter_bytes(&product->problem, offsetof(gxi_kernel_gemm, chain)));
 }
 // NOLINTEND(readability-non-const-parameter)
 

@@ -102,7 +102,7 @@ static bool describe_d(const gxi_cuda_product *product, const void *data, gxi_tm
         array->line_stride = gxi_round_up(array->length, 32 / size);
     /* A line that ends within a 16-byte block would share that block with what follows it. And rows
      * that split sectors are stored faster by threads, which can mend that. */
-    return (size == 2 || size == 4) && array->length * size % 16 == 0 &&
+    return size <= 4 && array->length * size % 16 == 0 &&
            (row_major ? d->col_stride : d->row_stride) == 1 &&
            !(row_major && size == 4 && array->line_stride % 8 != 0) && gxi_tma_accepts(array);
 }
@@ -157,12 +157,25 @@ static bool is_in_thirds(const gxi_cuda_product *product) {
     return product->row->family == &gxi_cuda_thirds_family;
 }
 
+/* The registers that a chain takes, in slices. An input that varies both ways leaves none. */
+static int chain_slices(const gxi_gemm_problem *problem) {
+    int halves = !gxi_gemm_has_chain(problem) ? 0 : problem->chain.dtype == GX_I64 ? 6 : 2;
+    for (gxi_operand operand = GXI_A_SCALE; operand < gxi_gemm_operand_end(problem); operand++) {
+        const gxi_matrix *input = &problem->operand[operand];
+        const bool is_matrix = operand >= GXI_BIAS && input->row_stride && input->col_stride &&
+                               problem->m > 1 && problem->n > 1;
+        halves += is_matrix ? 12 : gxi_gemm_has(problem, operand);
+    }
+    return halves / 2;
+}
+
 /* What registers the sums, the fragments and the epilogue leave over. */
 static int spare_slices(const gxi_cuda_product *product, bool a_in_registers, bool tma_stores) {
     const gxi_gemm_problem *problem = &product->problem;
     const int sums =
         (is_fp8(product) || is_in_thirds(product) ? 2 : 1) * product->tile->tile_n / 32;
     const int epilogue = (tma_stores ? 0 : 2) + gxi_gemm_has_device_scalars(problem) +
+                         chain_slices(problem) +
                          (gxi_gemm_has(problem, GXI_C) || problem->operand[GXI_D].dtype == GX_I64);
     return (int)gxi_max(14 - sums - epilogue - a_in_registers - widens(product) -
                             has_busy_producer(product) - 2 * gxi_gemm_has_b_zero(problem),
@@ -171,9 +184,10 @@ static int spare_slices(const gxi_cuda_product *product, bool a_in_registers, bo
 
 static int held_slices(const gxi_cuda_product *product, int spare, bool tma_stores) {
     const gxi_gemm_problem *problem = &product->problem;
-    /* If threads also load C, holding any makes ptxas serialise the products and spill. In a
-     * group, most blocks have only one tile. */
-    if (is_fp8(product) || problem->grouped || (!tma_stores && gxi_gemm_has(problem, GXI_C)))
+    /* If threads also load C or a chain's inputs, holding any makes ptxas serialise the products
+     * and spill. In a group, most blocks have only one tile. */
+    if (is_fp8(product) || problem->grouped ||
+        (!tma_stores && (gxi_gemm_has(problem, GXI_C) || gxi_gemm_has_chain(problem))))
         return 0;
     return (int)gxi_min(product->row->held_slices, spare);
 }
@@ -323,13 +337,15 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
         gxi_cuda_factor_bytes(&factors[GXI_A]) + gxi_cuda_factor_bytes(&factors[GXI_B]) <=
         MAX_PREFETCH_BYTES;
     /* Checks have shown that a C at D's address is exactly D. */
-    tma.adds_to_d = tma_stores && product->problem.sum == GX_I32 && gemm->c.data == gemm->d.data &&
+    tma.adds_to_d = tma_stores && product->problem.sum == GX_I32 &&
+                    !gxi_gemm_has_chain(&product->problem) && gemm->c.data == gemm->d.data &&
                     !gemm->c.indirect && gemm->beta.integer == 1;
     const int64_t clusters = product->device->processors * row->blocks_per_processor / row->cluster;
     tma.gemm = *gemm;
     return gxi_cuda_enqueue(
         queue, kernels[tma_stores ? GXI_CUDA_STORING_BY_TMA : GXI_CUDA_STORING_BY_THREADS],
-        gxi_min(gemm->tiles, clusters) * row->cluster, &tma, sizeof tma);
+        gxi_min(gemm->tiles, clusters) * row->cluster, &tma,
+        gxi_cuda_parameter_bytes(&product->problem, offsetof(gxi_kernel_tma, gemm.chain)));
 }
 
 const gxi_cuda_family gxi_cuda_wgmma_family = {90, 90, gxi_max, estimate, list_kernels, launch};

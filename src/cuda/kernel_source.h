@@ -9,7 +9,7 @@ typedef struct gxi_kernel_source {
     const char *name;
     int threads, cluster; /* threads in a block; blocks in a cluster, 0 for none */
     int shared_bytes;     /* dynamic */
-    char options[1024];   /* separated by spaces */
+    char options[2048];   /* separated by spaces */
 } gxi_kernel_source;
 
 void gxi_kernel_option(gxi_kernel_source *source, const char *format, ...)

@@ -32,6 +32,7 @@ void gxi_cuda_redirect_to_partials(gxi_gemm_problem *problem) {
     problem->operand[GXI_C] = problem->operand[GXI_ALPHA] = problem->operand[GXI_BETA] =
         (gxi_matrix){0};
     problem->alpha = GXI_ONE;
+    problem->chain.count = 0;
 }
 
 /* The product has already taken the zero points off. */
@@ -64,9 +65,9 @@ gx_status gxi_cuda_sum_splits(const gxi_cuda_device *device, const gxi_cuda_kern
     while (groups < MAX_GROUPS && 4 * groups < splits &&
            runs * groups < (int64_t)THREADS_PER_PROCESSOR * device->processors)
         groups *= 2;
-    const gxi_kernel_partials partials = {gemm, args->workspace, pitch_of(problem),
-                                          (unsigned)groups};
-    return gxi_cuda_enqueue(gxi_cuda_queue_of(args), kernel,
-                            gxi_ceil_div(runs * groups, GXI_SPLIT_SUM_THREADS), &partials,
-                            sizeof partials);
+    const gxi_kernel_partials partials = {args->workspace, pitch_of(problem), (unsigned)groups,
+                                          gemm};
+    return gxi_cuda_enqueue(
+        gxi_cuda_queue_of(args), kernel, gxi_ceil_div(runs * groups, GXI_SPLIT_SUM_THREADS),
+        &partials, gxi_cuda_parameter_bytes(problem, offsetof(gxi_kernel_partials, gemm.chain)));
 }

@@ -78,7 +78,8 @@ static gx_status encode(const gxi_tma_array *array, outer_axes outer, int box_le
                   GXI_CU_TENSOR_MAP_INTERLEAVE_NONE,
                   box_length * size == 128  ? GXI_CU_TENSOR_MAP_SWIZZLE_128B
                   : box_length * size == 64 ? GXI_CU_TENSOR_MAP_SWIZZLE_64B
-                                            : GXI_CU_TENSOR_MAP_SWIZZLE_32B,
+                  : box_length * size == 32 ? GXI_CU_TENSOR_MAP_SWIZZLE_32B
+                                            : GXI_CU_TENSOR_MAP_SWIZZLE_NONE,
                   GXI_CU_TENSOR_MAP_L2_PROMOTION_L2_128B, GXI_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 

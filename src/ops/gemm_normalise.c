@@ -2,9 +2,22 @@
 
 #include "core/arithmetic.h"
 
+#include <string.h>
+
+/* With an alpha of 0, no scale may bring a NaN or a sign into D. */
+static void drop_scales(gxi_gemm_problem *problem) {
+    gxi_chain *chain = &problem->chain;
+    while (chain->count > 0 && chain->links[0].op != GXI_ALPHA_AND_C)
+        memmove(chain->links, chain->links + 1, (size_t)--chain->count * sizeof *chain->links);
+    problem->operand[GXI_A_SCALE] = problem->operand[GXI_B_SCALE] = (gxi_matrix){0};
+    problem->alpha = (gxi_scalar){0};
+}
+
 static void drop_unread_operands(gxi_gemm_problem *problem) {
     if (gxi_scalar_is(problem->beta, 0))
         problem->operand[GXI_C] = (gxi_matrix){0};
+    if (gxi_scalar_is(problem->alpha, 0))
+        drop_scales(problem);
     if (!gxi_scalar_is(problem->alpha, 0) && problem->k != 0)
         return;
     problem->k = 0;
@@ -15,17 +28,11 @@ static void drop_unread_operands(gxi_gemm_problem *problem) {
     problem->operand[GXI_B] = (gxi_matrix){.dtype = problem->operand[GXI_B].dtype, .row_stride = 1};
 }
 
-static void swap_values(int64_t *first, int64_t *second) {
-    const int64_t kept = *first;
-    *first = *second;
-    *second = kept;
-}
-
 static void swap_with_next_axis(gxi_gemm_problem *problem, int axis) {
-    swap_values(&problem->batch_shape[axis], &problem->batch_shape[axis + 1]);
-    for (int operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+    GXI_SWAP(problem->batch_shape[axis], problem->batch_shape[axis + 1]);
+    for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++) {
         int64_t *stride = problem->operand[operand].batch_stride;
-        swap_values(&stride[axis], &stride[axis + 1]);
+        GXI_SWAP(stride[axis], stride[axis + 1]);
     }
 }
 
@@ -34,7 +41,7 @@ static void remove_axis(gxi_gemm_problem *problem, int axis) {
     for (; axis < problem->batch_rank; axis++)
         swap_with_next_axis(problem, axis);
     problem->batch_shape[axis] = 0;
-    for (int operand = 0; operand < GXI_OPERAND_COUNT; operand++)
+    for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++)
         problem->operand[operand].batch_stride[axis] = 0;
 }
 
@@ -47,7 +54,7 @@ static void sort_axes(gxi_gemm_problem *problem) {
 }
 
 static bool continues_next_axis(const gxi_gemm_problem *problem, int axis) {
-    for (int operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+    for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++) {
         const int64_t *stride = problem->operand[operand].batch_stride;
         if (stride[axis] != stride[axis + 1] * problem->batch_shape[axis + 1])
             return false;
@@ -69,7 +76,7 @@ static void merge_axes(gxi_gemm_problem *problem) {
 }
 
 static bool continues_rows(const gxi_gemm_problem *problem, int axis) {
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+    for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++) {
         const gxi_matrix *matrix = &problem->operand[operand];
         if (gxi_operand_has_rows_of_d(operand)
                 ? matrix->pointers || (problem->m > 1 && matrix->batch_stride[axis] !=
@@ -85,7 +92,7 @@ static void fold_batch_into_rows(gxi_gemm_problem *problem) {
     for (int axis = problem->batch_rank - 1; axis >= 0; axis--) {
         if (!continues_rows(problem, axis))
             continue;
-        for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+        for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++) {
             gxi_matrix *matrix = &problem->operand[operand];
             if (problem->m == 1 && gxi_operand_has_rows_of_d(operand))
                 matrix->row_stride = matrix->batch_stride[axis];

@@ -100,7 +100,7 @@ gx_status gxi_gemm_describe(gx_context *context, const gx_gemm_desc *desc, bool 
     if (plan->empty)
         return GX_OK;
 
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+    for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++) {
         gxi_matrix *matrix = &problem->operand[operand];
         matrix->any_alignment =
             (any_alignment || matrix->pointers) && !(operand == GXI_B && desc->packed_b);
@@ -109,7 +109,7 @@ gx_status gxi_gemm_describe(gx_context *context, const gx_gemm_desc *desc, bool 
     }
     gxi_gemm_normalise(problem);
     add_used_operand(plan, GXI_D);
-    for (gxi_operand given = 0; given < GXI_OPERAND_COUNT; given++)
+    for (gxi_operand given = 0; given < gxi_gemm_operand_end(problem); given++)
         if (given != GXI_D)
             add_used_operand(plan, given);
     plan->is_plain = problem->scratch_taken == 0 &&

@@ -4,6 +4,7 @@
 #include "core/overlap.h"
 #include "core/status.h"
 #include "core/tensor.h"
+#include "ops/gemm_tensors.h"
 #include "ops/gemm_validate.h"
 #include "ops/packed.h"
 #include "ops/plan_cache.h"
@@ -43,40 +44,37 @@ __attribute__((noinline)) static gx_status check_disjoint(const gx_plan *plan,
                                                           const gxi_gemm_args *args) {
     const gx_tensor d = gxi_gemm_used_view(plan, &plan->used[0], args);
     const gx_tensor input = gxi_gemm_used_view(plan, used, args);
-    if (used->operand == GXI_C && input.data == d.data && same_elements(&input, &d))
+    if ((used->operand == GXI_C || used->operand >= GXI_BIAS) && input.data == d.data &&
+        same_elements(&input, &d))
         return GX_OK;
     if (gxi_tensors_overlap(&d, &input))
-        return GXI_INVALID("D overlaps %s; D may be exactly C, but may share no other elements "
-                           "with an input",
-                           gxi_operand_name(used->given));
+        return GXI_INVALID(
+            "D overlaps %s; D may be exactly C, the bias or a step's operand, but may "
+            "share no other elements with an input",
+            gxi_operand_name(used->given));
     return GX_OK;
 }
 
-static inline gx_status bind_addresses(const gx_plan *plan, const gx_gemm_buffers *buffers,
-                                       gxi_gemm_args *args) {
-    const void *given[GXI_OPERAND_COUNT] = {
-        buffers->a,
-        buffers->b,
-        buffers->c,
-        buffers->d,
-        buffers->a_zero_point,
-        buffers->b_zero_point,
-        buffers->alpha,
-        buffers->beta,
-    };
-    if (plan->packed_view.rank != 0) {
-        GXI_TRY(check_packed(plan, buffers->packed_b));
-        given[GXI_B] = buffers->packed_b->view.data;
-    }
-    const uintptr_t d_begin = (uintptr_t)buffers->d + (uintptr_t)plan->used[0].extent.begin;
-    const uintptr_t d_end = (uintptr_t)buffers->d + (uintptr_t)plan->used[0].extent.end;
+/* The addresses are in `buffers`, or else in `desc`. */
+static inline __attribute__((always_inline)) gx_status
+bind_addresses(const gx_plan *plan, const gx_gemm_buffers *buffers, const gx_gemm_desc *desc,
+               gxi_gemm_args *args) {
+    const gx_packed *packed = buffers ? buffers->packed_b : desc->packed_b;
+    if (plan->packed_view.rank != 0)
+        GXI_TRY(check_packed(plan, packed));
+    const uintptr_t d = (uintptr_t)(buffers ? buffers->d : desc->d->data);
+    const uintptr_t d_begin = d + (uintptr_t)plan->used[0].extent.begin;
+    const uintptr_t d_end = d + (uintptr_t)plan->used[0].extent.end;
     for (int i = 0; i < plan->used_count; i++) {
         const struct gxi_used_operand *used = &plan->used[i];
-        const uintptr_t address = (uintptr_t)given[used->given];
+        const void *given = used->given == GXI_B && plan->packed_view.rank != 0 ? packed->view.data
+                            : buffers ? gxi_gemm_buffer(buffers, used->given)
+                                      : gxi_gemm_tensor(desc, used->given)->data;
+        const uintptr_t address = (uintptr_t)given;
         if (address == 0 || (address & used->alignment_mask) != 0)
-            return gxi_check_address(gxi_operand_name(used->given), given[used->given],
+            return gxi_check_address(gxi_operand_name(used->given), given,
                                      used->alignment_mask + 1);
-        args->data[used->operand] = (void *)given[used->given];
+        args->data[used->operand] = (void *)given;
         if (i > 0 && address + (uintptr_t)used->extent.begin < d_end &&
             address + (uintptr_t)used->extent.end > d_begin && used->extent.end != 0)
             GXI_TRY(check_disjoint(plan, used, args));
@@ -130,7 +128,7 @@ gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers, void 
     if (plan->empty)
         return GX_OK;
     gxi_gemm_args args = {.stream = stream};
-    GXI_TRY(bind_addresses(plan, buffers, &args));
+    GXI_TRY(bind_addresses(plan, buffers, NULL, &args));
     if (gxi_plan_workspace_bytes(plan) != 0) {
         if (!workspace || workspace_bytes < gx_plan_workspace_size(plan))
             return GXI_INVALID("workspace: %zu bytes is less than the %zu that this plan needs",
@@ -140,23 +138,8 @@ gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers, void 
     return run(plan, &args);
 }
 
-static void *data_of(const gx_tensor *tensor) {
-    return tensor ? tensor->data : NULL;
-}
-
 gx_status gxi_gemm_bind(const gx_plan *plan, const gx_gemm_desc *desc, gxi_gemm_args *args) {
-    const gx_gemm_buffers buffers = {
-        .a = data_of(desc->a),
-        .b = data_of(desc->b),
-        .c = data_of(desc->c),
-        .d = data_of(desc->d),
-        .a_zero_point = data_of(desc->a_zero_point),
-        .b_zero_point = data_of(desc->b_zero_point),
-        .alpha = data_of(desc->alpha),
-        .beta = data_of(desc->beta),
-        .packed_b = desc->packed_b,
-    };
-    return bind_addresses(plan, &buffers, args);
+    return bind_addresses(plan, NULL, desc, args);
 }
 
 gx_status gxi_gemm_run_once(const gx_plan *plan, gxi_gemm_args *args) {

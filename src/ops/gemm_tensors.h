@@ -4,12 +4,32 @@
 
 #include "core/gemm_problem.h"
 
-/* NULL if the descriptor has none. */
+/* The operands that are fields of one name in a descriptor and in its buffers. */
+#define GXI_EACH_FIELD(X)                                                                          \
+    X(GXI_A, a)                                                                                    \
+    X(GXI_B, b)                                                                                    \
+    X(GXI_C, c) X(GXI_D, d) X(GXI_A_ZERO, a_zero_point) X(GXI_B_ZERO, b_zero_point)                \
+        X(GXI_ALPHA, alpha) X(GXI_BETA, beta) X(GXI_A_SCALE, a_scale) X(GXI_B_SCALE, b_scale)      \
+            X(GXI_BIAS, bias) X(GXI_OUT_SCALE, out_scale) X(GXI_OUT_ZERO, out_zero_point)
+
+/* NULL if the descriptor has none. Its steps must have been counted right. */
 static inline const gx_tensor *gxi_gemm_tensor(const gx_gemm_desc *desc, gxi_operand operand) {
-    const gx_tensor *const tensors[GXI_OPERAND_COUNT] = {
-        desc->a,     desc->b,   desc->c, desc->d, desc->a_zero_point, desc->b_zero_point,
-        desc->alpha, desc->beta};
-    return tensors[operand];
+#define PLACE(operand, field) [operand] = offsetof(gx_gemm_desc, field),
+    static const uint16_t places[] = {GXI_EACH_FIELD(PLACE)};
+#undef PLACE
+    const int step = (int)operand - GXI_FIRST_STEP;
+    if (step < 0)
+        return *(const gx_tensor *const *)((const char *)desc + places[operand]);
+    return step < desc->step_count ? desc->steps[step].operand : NULL;
+}
+
+static inline const void *gxi_gemm_buffer(const gx_gemm_buffers *buffers, gxi_operand operand) {
+#define PLACE(operand, field) [operand] = offsetof(gx_gemm_buffers, field),
+    static const uint16_t places[] = {GXI_EACH_FIELD(PLACE)};
+#undef PLACE
+    return operand < GXI_FIRST_STEP
+               ? *(const void *const *)((const char *)buffers + places[operand])
+               : buffers->steps[operand - GXI_FIRST_STEP];
 }
 
 static inline bool gxi_gemm_is_pointer_array(const gx_gemm_desc *desc, gxi_operand operand) {

@@ -13,7 +13,7 @@
     { GXI_ONLY(dtype), GXI_ONLY(dtype), dtype, GXI_ONLY(dtype) }
 
 static const gxi_gemm_types table[] = {
-    {GXI_INT8, GXI_INT8, GX_I32, GXI_ONLY(GX_I32) | GXI_ONLY(GX_I64)},
+    {GXI_INT8, GXI_INT8, GX_I32, GXI_WIDE_INTEGERS | GXI_INT8 | F16 | BF16 | F32},
     {F16, F16 | WEIGHTS, GX_F32, F16 | F32},
     {BF16, BF16 | WEIGHTS, GX_F32, BF16 | F32},
     {GXI_FP8, GXI_FP8, GX_F32, GXI_FP8 | F16 | BF16 | F32},

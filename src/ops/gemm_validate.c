@@ -4,6 +4,7 @@
 #include "core/overlap.h"
 #include "core/status.h"
 #include "core/tensor.h"
+#include "ops/gemm_chain.h"
 #include "ops/gemm_tensors.h"
 #include "ops/gemm_types.h"
 #include "ops/packed.h"
@@ -18,15 +19,24 @@ static int64_t cols_of(const gx_tensor *view) {
     return view->shape[view->rank - 1];
 }
 
+/* What D may be; and C, alpha and beta, which must be of the kind that the epilogue computes in. */
+static gxi_dtype_set output_dtypes(const gxi_gemm_problem *problem, const gxi_gemm_types *types,
+                                   gxi_operand operand) {
+    if (operand == GXI_D || problem->sum != GX_I32)
+        return types->outputs;
+    return problem->chain.dtype == GX_F32 ? GXI_HALVES | GXI_ONLY(GX_F32) : GXI_WIDE_INTEGERS;
+}
+
 static gx_status check_output_dtype(const gxi_gemm_problem *problem, const gxi_gemm_types *types,
                                     gxi_operand operand) {
     const gxi_matrix *matrix = problem->operand;
-    if (!gxi_gemm_has(problem, operand) || types->outputs & GXI_ONLY(matrix[operand].dtype))
+    const gxi_dtype_set dtypes = output_dtypes(problem, types, operand);
+    if (!gxi_gemm_has(problem, operand) || dtypes & GXI_ONLY(matrix[operand].dtype))
         return GX_OK;
     return GXI_INVALID("%s: dtype %s is not supported for %s by %s; it may be %s",
                        gxi_operand_name(operand), gx_dtype_name(matrix[operand].dtype),
                        gx_dtype_name(matrix[GXI_A].dtype), gx_dtype_name(matrix[GXI_B].dtype),
-                       gxi_dtype_set_text(types->outputs).text);
+                       gxi_dtype_set_text(dtypes).text);
 }
 
 static gx_status take_types(const gx_gemm_desc *desc, const gxi_gemm_types *types,
@@ -37,6 +47,7 @@ static gx_status take_types(const gx_gemm_desc *desc, const gxi_gemm_types *type
     a->conjugated = is_complex && desc->conjugate_a;
     b->conjugated = is_complex && desc->conjugate_b;
     GXI_TRY(check_output_dtype(problem, types, GXI_D));
+    GXI_TRY(gxi_gemm_take_chain(desc, problem));
     return check_output_dtype(problem, types, GXI_C);
 }
 
@@ -103,7 +114,8 @@ static gx_status take_multiplier(gxi_gemm_problem *problem, const gxi_gemm_types
         return GX_OK;
     const char *name = gxi_operand_name(operand);
     if (tensor->rank == 0)
-        return gxi_read_scalar(name, tensor, problem->sum, value);
+        return gxi_read_scalar(name, tensor, problem->chain.dtype == GX_F32 ? GX_F32 : problem->sum,
+                               value);
     gx_tensor view;
     GXI_TRY(gxi_tensor_resolve(name, tensor, &view));
     if (gxi_tensor_elements(&view) != 1)

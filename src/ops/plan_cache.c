@@ -2,6 +2,7 @@
  * given, which lets a hit skip validation too. */
 #include "ops/plan_cache.h"
 
+#include "core/arithmetic.h"
 #include "core/status.h"
 #include "core/tensor.h"
 #include "ops/gemm_plan.h"
@@ -15,13 +16,13 @@
 /* A key may lie in any slot of its set, so a few shapes that take turns never evict each other. */
 #define SET_BITS 5
 #define SET_SLOTS 4
-#define KEY_TENSORS (GXI_OPERAND_COUNT + 1)
-#define KEY_WORDS (5 + KEY_TENSORS * (3 + 2 * GX_MAX_RANK))
+#define KEY_TENSORS (GXI_OPERAND_COUNT + 1 + 2 * GX_MAX_STEPS)
+#define KEY_WORDS (6 + GX_MAX_STEPS + KEY_TENSORS * (3 + 2 * GX_MAX_RANK))
 
 typedef struct slot {
     size_t key_length; /* 0 while the slot is free */
-    uint64_t key[KEY_WORDS];
     gx_plan plan;
+    uint64_t key[KEY_WORDS];
 } slot;
 
 static _Thread_local slot *thread_slots;
@@ -71,20 +72,39 @@ static inline uint64_t *append_tensor(uint64_t *key, int field, const gx_tensor 
     return key;
 }
 
+static uint64_t any_reserved(const int64_t *fields, int count) {
+    uint64_t bits = 0;
+    for (int i = 0; i < count; i++)
+        bits |= (uint64_t)fields[i];
+    return bits;
+}
+
+static uint64_t *append_steps(uint64_t *key, const gx_gemm_desc *desc) {
+    *key++ = desc->steps ? (uint64_t)desc->step_count : UINT64_MAX;
+    for (int i = 0; desc->steps && desc->step_count <= GX_MAX_STEPS && i < desc->step_count; i++) {
+        const gx_step *step = &desc->steps[i];
+        *key++ = (uint64_t)(uint32_t)step->op << 32 | UINT16_MAX << 1 |
+                 !any_reserved(step->reserved, GXI_COUNT(step->reserved));
+        key = append_tensor(key, GXI_FIRST_STEP, step->operand);
+        key = append_tensor(key, GXI_FIRST_STEP + 1, step->lowest);
+        key = append_tensor(key, GXI_FIRST_STEP + 2, step->highest);
+    }
+    return key;
+}
+
 static size_t make_key(const gx_context *context, const gx_gemm_desc *desc, int algorithm,
                        uint64_t *key) {
-    uint64_t reserved = 0;
-    for (size_t i = 0; i < sizeof desc->reserved / sizeof *desc->reserved; i++)
-        reserved |= (uint64_t)desc->reserved[i];
     uint64_t *end = key;
     *end++ = context->id;
     *end++ = (uint64_t)(uint32_t)desc->math << 32 | (uint32_t)algorithm << 2 |
              (uint64_t)(2 * !desc->conjugate_a + !desc->conjugate_b);
-    *end++ = (uint64_t)desc->pointer_arrays << 1 | !desc->batch_invariant;
-    *end++ = reserved;
+    *end++ = (uint64_t)desc->pointer_arrays << 2 | !desc->step_count << 1 | !desc->batch_invariant;
+    *end++ = any_reserved(desc->reserved, GXI_COUNT(desc->reserved));
     *end++ = desc->packed_b ? desc->packed_b->context->id : 0;
+    if (desc->step_count != 0)
+        end = append_steps(end, desc);
 #pragma GCC unroll 32
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++)
+    for (gxi_operand operand = 0; operand < GXI_FIRST_STEP; operand++)
         end = append_tensor(end, (int)operand, gxi_gemm_tensor(desc, operand));
     end = append_tensor(end, GXI_OPERAND_COUNT, desc->packed_b ? &desc->packed_b->view : NULL);
     return (size_t)(end - key);

@@ -31,6 +31,10 @@ gxi_ref_bound gxi_ref_bound_of(const gxi_ref_gemm *gemm) {
                            .a_least_normal = least_normal_if_narrow(gemm->a_dtype),
                            .b_least_normal = least_normal_if_narrow(gemm->b_dtype),
                            .may_flush = gemm->a_dtype == GX_BF16 || gemm->tf32};
+    if (gemm->chain != GX_NO_DTYPE) {
+        bound.alpha_size = 1;
+        bound.beta_size = 0;
+    }
     if (gx_dtype_size(gemm->a_dtype) == 1 && gemm->k > 0)
         bound.relative += FP8_RELATIVE_ERROR;
     if (gemm->tf32 && gemm->k > 0)
@@ -91,6 +95,20 @@ static term_survey survey_terms(const gxi_ref_bound *bound, const gxi_ref_elemen
         }
     }
     return survey;
+}
+
+long double gxi_ref_sum_tolerance(const gxi_ref_bound *bound, const gxi_ref_element *element,
+                                  bool careful) {
+    if (bound->gemm->sum == GX_I32 || bound->gemm->k == 0)
+        return 0;
+    if (!careful)
+        return is_finite(element->value) ? bound->relative * element->sum_size + bound->absolute
+                                         : 0;
+    const term_survey survey = survey_terms(bound, element);
+    if (survey.flush_meets_infinity ||
+        survey.finite_size * (1 + bound->relative) > bound->largest_sum)
+        return INFINITY;
+    return bound->relative * survey.finite_size + bound->absolute + survey.flushable;
 }
 
 bool gxi_ref_bound_allows(const gxi_ref_bound *bound, const gxi_ref_element *element,

@@ -15,6 +15,11 @@ typedef struct gxi_ref_bound {
 
 gxi_ref_bound gxi_ref_bound_of(const gxi_ref_gemm *gemm);
 
+/* For a product with a chain: how far the sum itself may be off, which is Inf if it may overflow.
+ * The careful figure is larger for unusual terms, and slow. */
+long double gxi_ref_sum_tolerance(const gxi_ref_bound *bound, const gxi_ref_element *element,
+                                  bool careful);
+
 /* Whether D may hold `found`. If not, `tolerance` is the error that was allowed before rounding. */
 bool gxi_ref_bound_allows(const gxi_ref_bound *bound, const gxi_ref_element *element,
                           gxi_ref_number found, long double *tolerance);

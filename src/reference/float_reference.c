@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/status.h"
+#include "reference/chain_reference.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -72,6 +73,10 @@ static void evaluate(const gxi_ref_gemm *gemm, gxi_ref_element *element) {
         sum = (gxi_ref_number){reals.sum - imaginaries.sum, cross[0].sum + cross[1].sum};
         element->sum_size += imaginaries.size + cross[0].size + cross[1].size;
     }
+    if (gemm->chain != GX_NO_DTYPE) {
+        element->value = sum;
+        return;
+    }
     const gxi_ref_number product = k == 0 ? sum : scaled(gemm->alpha, sum);
     const gxi_ref_number added = scaled(gemm->beta, element->c);
     element->value =
@@ -79,8 +84,9 @@ static void evaluate(const gxi_ref_gemm *gemm, gxi_ref_element *element) {
 }
 
 /* Copies out rows [first, end) of `matrix`, each in the form of a gxi_ref_element's terms. */
-static void copy_rows(const gxi_ref_gemm *gemm, const gxi_ref_matrix *matrix, bool conjugated,
-                      int64_t first, int64_t end, double *terms) {
+static void copy_rows(const gxi_ref_gemm *gemm, const gxi_ref_matrix *matrix,
+                      const gxi_ref_matrix *zero_points, bool conjugated, int64_t first,
+                      int64_t end, double *terms) {
     const int64_t k = gemm->k, parts = gxi_ref_parts(gemm);
     for (int64_t left = 0; left < k; left += BAND)
         for (int64_t row = first; row < end; row++)
@@ -88,7 +94,8 @@ static void copy_rows(const gxi_ref_gemm *gemm, const gxi_ref_matrix *matrix, bo
                 for (int64_t i = left; i < gxi_min(left + BAND, k); i++)
                     terms[((row - first) * parts + part) * k + i] =
                         (conjugated && part == 1 ? -1 : 1) *
-                        gxi_ref_load_part(matrix, row, i, part);
+                            gxi_ref_load_part(matrix, row, i, part) -
+                        (gemm->sum == GX_I32 ? (double)gxi_ref_load(zero_points, row, 0) : 0);
 }
 
 static double *allocate_lines(const gxi_ref_gemm *gemm, int64_t lines) {
@@ -106,7 +113,8 @@ static bool walk_band(const gxi_ref_gemm *gemm, const gxi_ref_float_walk *walk, 
     const gxi_ref_matrix a = gxi_ref_gemm_matrix(gemm, GXI_A, batch);
     const gxi_ref_matrix c = gxi_ref_gemm_matrix(gemm, GXI_C, batch);
     const gxi_ref_matrix d = gxi_ref_gemm_matrix(gemm, GXI_D, batch);
-    copy_rows(gemm, &a, gemm->conjugate_a, first, end, a_rows);
+    const gxi_ref_matrix a_zero = gxi_ref_gemm_matrix(gemm, GXI_A_ZERO, batch);
+    copy_rows(gemm, &a, &a_zero, gemm->conjugate_a, first, end, a_rows);
     gxi_ref_element element;
     for (int64_t col = 0; col < gemm->n; col++) {
         for (int64_t row = first; row < end; row++) {
@@ -130,12 +138,13 @@ static bool walk_matrix(const gxi_ref_gemm *gemm, const gxi_ref_float_walk *walk
     if (!b_columns)
         return false;
     const gxi_ref_matrix b = gxi_ref_transposed(gxi_ref_gemm_matrix(gemm, GXI_B, batch));
+    const gxi_ref_matrix b_zero = gxi_ref_transposed(gxi_ref_gemm_matrix(gemm, GXI_B_ZERO, batch));
     bool done = true;
 #pragma omp parallel if (m * n >= FEWEST_PARALLEL_PRODUCTS / (line + 1))
     {
 #pragma omp for
         for (int64_t first = 0; first < n; first += BAND)
-            copy_rows(gemm, &b, gemm->conjugate_b, first, gxi_min(first + BAND, n),
+            copy_rows(gemm, &b, &b_zero, gemm->conjugate_b, first, gxi_min(first + BAND, n),
                       b_columns + first * line);
 #pragma omp for reduction(&& : done)
         for (int64_t first = 0; first < m; first += BAND)
@@ -165,10 +174,15 @@ gx_status gxi_ref_walk_floats(const gxi_ref_gemm *gemm, const gxi_ref_float_walk
 }
 
 static void store(void *closure, const gxi_ref_element *element) {
-    (void)closure;
-    gxi_ref_store_number(element->place.d, element->place.row, element->place.col, element->value);
+    const gxi_ref_gemm *gemm = closure;
+    const gxi_ref_place *place = &element->place;
+    if (gemm->chain != GX_NO_DTYPE)
+        gxi_ref_store_chained(gemm, element);
+    else
+        gxi_ref_store_number(place->d, place->row, place->col, element->value);
 }
 
 gx_status gxi_ref_compute_floats(const gxi_ref_gemm *gemm) {
-    return gxi_ref_walk_floats(gemm, &(gxi_ref_float_walk){.visit = store});
+    return gxi_ref_walk_floats(gemm,
+                               &(gxi_ref_float_walk){.visit = store, .closure = (void *)gemm});
 }

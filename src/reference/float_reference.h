@@ -1,4 +1,5 @@
-/* A float or complex GEMM, straight from the formula and in higher precision than its sums. */
+/* A float or complex GEMM, or any with a chain, straight from the formula and in higher precision
+ * than its sums. Integer sums are exact. */
 #ifndef GXI_REFERENCE_FLOAT_REFERENCE_H
 #define GXI_REFERENCE_FLOAT_REFERENCE_H
 
@@ -9,7 +10,7 @@ typedef struct gxi_ref_place {
     int64_t batch, row, col;
 } gxi_ref_place;
 
-/* One element of D, before rounding. */
+/* One element of D, before rounding; with a chain, only its sum. */
 typedef struct gxi_ref_element {
     gxi_ref_place place;
     gxi_ref_number value, c;

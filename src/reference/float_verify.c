@@ -2,6 +2,7 @@
  * Projections would not do, since the bounds of a whole row add up to more than a wrong tile. */
 #include "core/arithmetic.h"
 #include "core/status.h"
+#include "reference/chain_reference.h"
 #include "reference/float_bound.h"
 
 #include <inttypes.h>
@@ -60,16 +61,19 @@ static bool wants(void *closure, const gxi_ref_place *place) {
 static void judge(void *closure, const gxi_ref_element *element) {
     float_check *check = closure;
     const gxi_ref_place *place = &element->place;
-    const gxi_ref_number found = gxi_ref_load_number(place->d, place->row, place->col);
+    gxi_ref_number found = gxi_ref_load_number(place->d, place->row, place->col),
+                   right = element->value;
     long double tolerance;
-    if (gxi_ref_bound_allows(&check->bound, element, found, &tolerance))
+    if (check->bound.gemm->chain != GX_NO_DTYPE
+            ? gxi_ref_chain_allows(&check->bound, element, &found.real, &right.real, &tolerance)
+            : gxi_ref_bound_allows(&check->bound, element, found, &tolerance))
         return;
     const int64_t index = index_of(check->bound.gemm, place);
     pthread_mutex_lock(&check->lock);
     if (index < check->first_wrong) {
         check->first_wrong = index;
         check->found = found;
-        check->right = element->value;
+        check->right = right;
         check->tolerance = tolerance;
     }
     pthread_mutex_unlock(&check->lock);
@@ -80,7 +84,7 @@ typedef struct number_text {
 } number_text;
 
 static number_text text_of(const gxi_ref_gemm *gemm, gxi_ref_number number) {
-    const int digits = gxi_ref_sums_in_f64(gemm) ? 17 : 9;
+    const int digits = gemm->chain == GX_I64 ? 19 : gxi_ref_sums_in_f64(gemm) ? 17 : 9;
     number_text out;
     if (gxi_ref_parts(gemm) == 2)
         snprintf(out.text, sizeof out.text, "%.*Lg%+.*Lgi", digits, number.real, digits,

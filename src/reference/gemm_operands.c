@@ -69,6 +69,8 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm) {
                            .a_dtype = checked.operand[GXI_A].dtype,
                            .b_dtype = checked.operand[GXI_B].dtype,
                            .sum = checked.sum,
+                           .desc = desc,
+                           .chain = checked.chain.dtype,
                            .tf32 = checked.math == GX_MATH_TF32,
                            .conjugate_a = checked.operand[GXI_A].conjugated,
                            .conjugate_b = checked.operand[GXI_B].conjugated};
@@ -78,9 +80,12 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm) {
     GXI_TRY(read_multiplier(GXI_ALPHA, desc->alpha, &gemm->alpha));
     GXI_TRY(read_multiplier(GXI_BETA, desc->beta, &gemm->beta));
     gemm->k = gxi_scalar_is(gemm->alpha, 0) ? 0 : checked.k;
-    for (gxi_operand operand = 0; operand < GXI_ALPHA; operand++) {
+    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
         const bool is_read =
-            operand == GXI_D || (operand == GXI_C ? !gxi_scalar_is(gemm->beta, 0) : gemm->k > 0);
+            operand == GXI_C ? !gxi_scalar_is(gemm->beta, 0)
+            : operand == GXI_A_SCALE || operand == GXI_B_SCALE
+                ? !gxi_scalar_is(gemm->alpha, 0)
+                : operand == GXI_D || operand >= GXI_BIAS || (operand < GXI_ALPHA && gemm->k > 0);
         GXI_TRY(broadcast(desc, operand, is_read, gemm));
     }
     return GX_OK;

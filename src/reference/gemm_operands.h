@@ -10,6 +10,9 @@ typedef struct gxi_ref_gemm {
     gxi_scalar alpha, beta; /* beta is 0 when there is no C */
     gx_dtype a_dtype, b_dtype, sum;
     bool conjugate_a, conjugate_b, tf32;
+    const gx_gemm_desc *desc;
+    gx_dtype
+        chain; /* what its scales, bias and steps are computed in; GX_NO_DTYPE if it has none */
     /* Each has D's rank, and stride 0 where it broadcasts. One that is absent or not to be read is
      * a broadcast zero. */
     gx_tensor operand[GXI_OPERAND_COUNT];
@@ -52,6 +55,18 @@ static inline int64_t gxi_ref_load(const gxi_ref_matrix *matrix, int64_t row, in
     default:
         return ((const int64_t *)matrix->data)[at];
     }
+}
+
+/* Keeps the low bits. */
+static inline void gxi_ref_store(const gxi_ref_matrix *matrix, int64_t row, int64_t col,
+                                 int64_t value) {
+    const int64_t at = row * matrix->row_stride + col * matrix->col_stride;
+    if (matrix->dtype == GX_I64)
+        ((int64_t *)matrix->data)[at] = value;
+    else if (matrix->dtype == GX_I32)
+        ((int32_t *)matrix->data)[at] = (int32_t)value;
+    else
+        ((uint8_t *)matrix->data)[at] = (uint8_t)value;
 }
 
 /* What an i32 or i64 keeps of `value`. */

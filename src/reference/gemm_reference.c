@@ -65,18 +65,14 @@ gx_status gxi_ref_gemm_rows(const gxi_ref_gemm *gemm, int64_t batch, int64_t fir
 static gx_status store(const gxi_ref_matrix *d, int64_t batch, int64_t row, int64_t col,
                        int64_t value) {
     (void)batch;
-    const int64_t at = row * d->row_stride + col * d->col_stride;
-    if (d->dtype == GX_I32)
-        ((int32_t *)d->data)[at] = (int32_t)value;
-    else
-        ((int64_t *)d->data)[at] = value;
+    gxi_ref_store(d, row, col, value);
     return GX_OK;
 }
 
 gx_status gx_gemm_reference(const gx_gemm_desc *desc) {
     gxi_ref_gemm gemm;
     GXI_TRY(gxi_ref_gemm_open(desc, &gemm));
-    if (gemm.sum != GX_I32)
+    if (gemm.sum != GX_I32 || gemm.chain != GX_NO_DTYPE)
         return gxi_ref_compute_floats(&gemm);
     for (int64_t batch = 0; batch < gemm.batch; batch++)
         GXI_TRY(gxi_ref_gemm_rows(&gemm, batch, 0, gemm.m, store));

@@ -149,9 +149,11 @@ gx_status gx_gemm_verify(const gx_gemm_desc *desc) {
     GXI_TRY(gxi_ref_gemm_open(desc, &gemm));
     if (gemm.batch == 0)
         return GX_OK;
-    if (gemm.operand[GXI_C].data == gemm.operand[GXI_D].data)
-        return GXI_INVALID("C is D, so its values are lost; verify against a copy of C");
-    if (gemm.sum != GX_I32)
+    for (gxi_operand operand = GXI_C; operand < GXI_OPERAND_COUNT; operand++)
+        if (operand != GXI_D && gemm.operand[operand].data == gemm.operand[GXI_D].data)
+            return GXI_INVALID("%s is D, so its values are lost; verify against a copy of it",
+                               gxi_operand_name(operand));
+    if (gemm.sum != GX_I32 || gemm.chain != GX_NO_DTYPE)
         return gxi_ref_verify_floats(&gemm);
 
     if (gemm.batch * gemm.m * gemm.n <= MOST_DIRECT_PRODUCTS / gxi_max(gemm.k, 1)) {

@@ -11,6 +11,7 @@ EACH_TERMS(DEFINE)
 
 const gxi_cpu_epilogue gxi_avx512_epilogue = {
     .finish = finish_floats,
+    .run_chain = gxi_cpu_avx512_run_chain,
     .stream = stream,
     .end_streaming = end_streaming,
 };

@@ -94,6 +94,11 @@ GXI_INLINE vec vec_multiply_add(vec sums, vec a, vec b, gx_dtype terms) {
     return sums;
 }
 
+/* a * b + c, with one rounding where the instruction set can. */
+GXI_INLINE vec_f32 vec_fuse_f32(vec_f32 a, vec_f32 b, vec_f32 c) {
+    return (vec_f32)_mm512_fmadd_ps((__m512)a, (__m512)b, (__m512)c);
+}
+
 /* These two give `b` if either is NaN, and if they are equal. */
 GXI_INLINE vec_f32 vec_min_f32(vec_f32 a, vec_f32 b) {
     return (vec_f32)_mm512_min_ps((__m512)a, (__m512)b);

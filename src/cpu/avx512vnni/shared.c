@@ -26,6 +26,7 @@ void gxi_avx512vnni_sum_rows(const gxi_cpu_strip *strip, uint32_t *row_sums) {
 const gxi_cpu_epilogue gxi_avx512vnni_epilogue = {
     .subtract_b_zero = subtract_b_zero,
     .finish = finish,
+    .run_chain = gxi_cpu_avx512_run_chain,
     .stream = stream,
     .end_streaming = end_streaming,
 };

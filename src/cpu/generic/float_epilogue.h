@@ -19,10 +19,6 @@ GXI_INLINE factor factor_of(const gxi_scalar *scalar, gx_dtype sum) {
                     scalar->imaginary == 0};
 }
 
-GXI_INLINE vec multiply_parts(vec a, vec b, gx_dtype sum) {
-    return has_f64_parts(sum) ? (vec)((vec_f64)a * (vec_f64)b) : (vec)((vec_f32)a * (vec_f32)b);
-}
-
 GXI_INLINE vec scale(factor by, vec v, gx_dtype sum) {
     const vec by_real = multiply_parts(by.real, v, sum);
     if (!is_complex(sum) || by.is_real)

@@ -69,11 +69,17 @@ static __attribute__((noinline)) void finish_column(const gxi_gemm_problem *prob
     const gxi_cpu_view sums = {(uint8_t *)stage, VEC_BYTES, gxi_cpu_size_of(problem->sum),
                                problem->sum};
     gxi_cpu_view d = view_of(problem, data, GXI_D, gxi_gemm_batch_offset(problem, GXI_D, index));
+    d.data = gxi_cpu_at(&d, 0, col);
+    if (gxi_gemm_has_chain(problem)) {
+        gxi_cpu_product product;
+        gxi_cpu_product_init(&product, problem, data, index);
+        epilogue->run_chain(&d, &sums, &product, 0, problem->m, col, cols);
+        return;
+    }
     gxi_cpu_view c = {.data = d.data};
     if (gxi_gemm_has(problem, GXI_C))
         c = view_of(problem, data, GXI_C, gxi_gemm_batch_offset(problem, GXI_C, index));
     c.data = gxi_cpu_at(&c, 0, col);
-    d.data = gxi_cpu_at(&d, 0, col);
     epilogue->finish(&d, &problem->alpha, &sums, &problem->beta, &c, problem->m, cols);
 }
 

@@ -80,6 +80,10 @@ GXI_INLINE vec add(vec a, vec b, gx_dtype terms) {
     return has_f64_parts(terms) ? (vec)((vec_f64)a + (vec_f64)b) : (vec)((vec_f32)a + (vec_f32)b);
 }
 
+GXI_INLINE vec multiply_parts(vec a, vec b, gx_dtype sum) {
+    return has_f64_parts(sum) ? (vec)((vec_f64)a * (vec_f64)b) : (vec)((vec_f32)a * (vec_f32)b);
+}
+
 GXI_INLINE vec_i32 imaginary_words(gx_dtype terms) {
     return (vec_word_indices() & (has_f64_parts(terms) ? 2 : 1)) != 0;
 }

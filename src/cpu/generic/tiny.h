@@ -226,9 +226,8 @@ GXI_INLINE void general_tile(const gxi_gemm_problem *problem, const gxi_cpu_prod
         sums.dots[i] - factors[0][i] * sums.of_cols - factors[1][i] * b_zero;
 
     const gxi_cpu_view staged = gxi_cpu_dense_view(stage, SIDE, GX_I32);
-    const gxi_cpu_view c = gxi_cpu_view_from(&product->operand[GXI_C], row, col);
     const gxi_cpu_view d = gxi_cpu_view_from(&product->operand[GXI_D], row, col);
-    epilogue->finish(&d, product->alpha, &staged, product->beta, &c, tile.rows, tile.cols);
+    gxi_cpu_finish(epilogue, &d, &staged, product, row, tile.rows, col, tile.cols);
 }
 
 #endif

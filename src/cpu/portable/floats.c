@@ -8,7 +8,8 @@
 
 enum { REAL_ROWS = 2, BLOCK_K = 256 };
 
-static const gxi_cpu_epilogue epilogue = {.finish = finish_floats};
+static const gxi_cpu_epilogue epilogue = {.finish = finish_floats,
+                                          .run_chain = gxi_cpu_portable_run_chain};
 
 GXI_INLINE void multiply(const gxi_cpu_strip *strip, gx_dtype terms) {
     if (is_complex(terms) || strip->rows == 1)

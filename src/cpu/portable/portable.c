@@ -121,7 +121,8 @@ static void multiply(const gxi_cpu_strip *strip) {
     }
 }
 
-static const gxi_cpu_epilogue epilogue = {.subtract_b_zero = subtract_b_zero, .finish = finish};
+static const gxi_cpu_epilogue epilogue = {
+    .subtract_b_zero = subtract_b_zero, .finish = finish, .run_chain = gxi_cpu_portable_run_chain};
 
 static const gxi_cpu_kernel kernel = {
     .types = GXI_CPU_INT8_TYPES,

@@ -64,6 +64,10 @@ GXI_INLINE vec vec_multiply_add(vec sums, vec a, vec b, gx_dtype terms) {
                                 : (vec)((vec_f32)sums + (vec_f32)a * (vec_f32)b);
 }
 
+GXI_INLINE vec_f32 vec_fuse_f32(vec_f32 a, vec_f32 b, vec_f32 c) {
+    return a * b + c;
+}
+
 GXI_INLINE vec_f32 vec_min_f32(vec_f32 a, vec_f32 b) {
     return (vec_f32)vec_select(a < b, (vec)a, (vec)b);
 }

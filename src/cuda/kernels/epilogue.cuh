@@ -1,17 +1,14 @@
 // From sums of products to elements of D, for every GEMM kernel.
 //
-// Defines: SUM_TYPE, C_TYPE, D_TYPE; HAS_C; D_ROW_MAJOR; ACCUMULATES, if k may take several
-// passes; POINTER_ARRAYS, if any operand is one; ALPHA_TYPE and BETA_TYPE, Known unless on the
-// device.
+// Defines: SUM_TYPE, TOTAL_TYPE, C_TYPE, D_TYPE; HAS_C; D_ROW_MAJOR; ACCUMULATES, if k may take
+// several passes; POINTER_ARRAYS, if any operand is one; ALPHA_TYPE and BETA_TYPE, Known unless on
+// the device; and the chain's.
 #pragma once
 
-#include "numbers.cuh"
+#include "chain.cuh"
 
-// What the epilogue computes in. Integers are unsigned and as wide as D, so that overflow wraps.
-template <class Stored> struct ValueOf { typedef SUM_TYPE type; };
-template <> struct ValueOf<s32> { typedef u32 type; };
-template <> struct ValueOf<s64> { typedef u64 type; };
-typedef ValueOf<D_TYPE>::type Value;
+// What the parts of a sum are added in.
+typedef TOTAL_TYPE Total;
 
 // Alpha or beta. The host has dealt with a known one that is 0.
 struct Known;
@@ -32,24 +29,6 @@ template <class Stored> struct Multiplier {
     }
 };
 
-// One matrix of the batch, seen from the corner of a tile.
-template <class Element> struct View {
-    Element *corner;
-
-    template <class Index>
-    DEVICE void move_to(const gxi_kernel_gemm &g, const gxi_kernel_matrix &matrix, Index batch,
-                        s64 row, s64 col) {
-        const s64 offset = batch_offset(g.batch, matrix.batch_stride, batch);
-        corner = POINTER_ARRAYS && matrix.indirect ? ((Element *const *)matrix.data)[offset]
-                                                   : (Element *)matrix.data + offset;
-        corner += row * matrix.row_stride + col * matrix.col_stride;
-    }
-
-    DEVICE Element *at(const gxi_kernel_matrix &matrix, int row, int col) const {
-        return corner + (row * matrix.row_stride + col * matrix.col_stride);
-    }
-};
-
 template <int ROW_STEP, int COL_STEP> DEVICE s64 step_in(const gxi_kernel_matrix &matrix) {
     return ROW_STEP * matrix.row_stride + COL_STEP * matrix.col_stride;
 }
@@ -62,6 +41,7 @@ struct Output {
     View<const C_TYPE> c;
     Multiplier<ALPHA_TYPE> alpha;
     Multiplier<BETA_TYPE> beta;
+    Chain chain;
 
     DEVICE bool reads_c() const {
         return HAS_C && !beta.is_zero();
@@ -77,25 +57,57 @@ struct Output {
         beta.load(g.beta_at);
         if (HAS_C)
             c.move_to(g, g.c, batch, row, col);
+        chain.each_input([&](auto &input, int) { input.move_to(g, batch, row, col); });
+        chain.prepare([&](const auto &input) { return input_at(input, 0, 0); });
     }
 
-    // Brings the tile's part of C into the L2, a sector at a time.
-    template <int ROWS, int COLS, int THREADS> DEVICE void prefetch_c(int thread) const {
+    // Brings a tile of elements of this size into the L2, a sector at a time.
+    template <int ROWS, int COLS, int THREADS, int BYTES, class Address>
+    DEVICE void prefetch(int thread, Address address) const {
         constexpr int LENGTH = D_ROW_MAJOR ? COLS : ROWS;
-        constexpr int SECTOR = LENGTH * sizeof(C_TYPE) < 32 ? LENGTH : 32 / sizeof(C_TYPE),
-                      LINE = LENGTH / SECTOR;
+        constexpr int SECTOR = LENGTH * BYTES < 32 ? LENGTH : 32 / BYTES, LINE = LENGTH / SECTOR;
 #pragma unroll 1
-        for (int i = thread; reads_c() && i < ROWS * COLS / SECTOR; i += THREADS) {
+        for (int i = thread; i < ROWS * COLS / SECTOR; i += THREADS) {
             const int along = i % LINE * SECTOR, line = i / LINE;
             const int y = D_ROW_MAJOR ? line : along, x = D_ROW_MAJOR ? along : line;
             if (y < rows && x < cols)
-                prefetch_into_l2(c.at(g.c, y, x));
+                prefetch_into_l2(address(y, x));
         }
     }
 
-    template <class Sum> DEVICE Value finish(Sum sum, Value from_c) const {
-        const Value scaled = alpha.times(g.alpha, (Value)sum);
-        return HAS_C ? scaled + beta.times(g.beta, from_c) : scaled;
+    template <int ROWS, int COLS, int THREADS> DEVICE void prefetch_matrices(int thread) {
+        if (reads_c())
+            prefetch<ROWS, COLS, THREADS, sizeof(C_TYPE)>(
+                thread, [&](int y, int x) { return c.at(g.c, y, x); });
+        chain.each_input([&](auto input, int) {
+            if constexpr (input.DOWN && input.ACROSS)
+                prefetch<ROWS, COLS, THREADS, input.BYTES>(thread, [&](int y, int x) {
+                    return input.view.corner + input.offset(g, y, x);
+                });
+        });
+    }
+
+    // At (row + down, col + across). Where the last two are constants, they cost nothing.
+    template <class Source>
+    DEVICE Value input_at(const Source &input, int row, int col, int down = 0,
+                          int across = 0) const {
+        if constexpr (!Source::IN_MEMORY) {
+            return input.value(g);
+        } else {
+            const auto *const first = input.view.corner + input.offset(g, row, col);
+            const bool exists = (!Source::DOWN || (u32)(row + down) < (u32)rows) &&
+                                (!Source::ACROSS || (u32)(col + across) < (u32)cols);
+            return exists ? (Value)widen(first[input.offset(g, down, across)]) : Value{};
+        }
+    }
+
+    // fetch(input, link) gives this element's.
+    template <class Sum, class Fetch>
+    DEVICE D_TYPE finish(Sum sum, Value from_c, Fetch fetch) const {
+        return chain.apply((Value)sum, fetch, [&](Value value) {
+            const Value scaled = alpha.times(g.alpha, value);
+            return reads_c() ? scaled + beta.times(g.beta, from_c) : scaled;
+        });
     }
 
     // Finished elements (row + i * ROW_STEP, col + i * COL_STEP). One of the steps is 0; along the
@@ -123,11 +135,15 @@ struct Output {
             const Value from_c = reads_c() && run.has(i)
                                      ? (Value)widen(first_c[i * step_in<ROW_STEP, COL_STEP>(g.c)])
                                      : Value{};
-            Value value = finish(read(i), from_c);
-            if (ACCUMULATES && g.accumulate && run.has(i))
-                value = alpha.times(g.alpha, (Value)read(i)) +
-                        (Value)widen(run.first[i * step_in<ROW_STEP, COL_STEP>(g.d)]);
-            run.values[i] = narrow<D_TYPE>(value);
+            run.values[i] = finish(read(i), from_c, [&](const auto &input, int) {
+                return input_at(input, row, col, i * ROW_STEP, i * COL_STEP);
+            });
+#if ACCUMULATES
+            if (g.accumulate && run.has(i))
+                run.values[i] =
+                    narrow<D_TYPE>(alpha.times(g.alpha, (Value)read(i)) +
+                                   (Value)widen(run.first[i * step_in<ROW_STEP, COL_STEP>(g.d)]));
+#endif
         }
         return run;
     }

@@ -239,10 +239,10 @@ DEVICE void run(Grid grid, const gxi_kernel_gemm &g) {
         Output output = {g};
         output.move_to(batch, tile.split, first_row, first_col, TILE_N);
         output.store_tile<TILE_M, TILE_N, THREADS>(thread_in_team(), 0, [&](int row, int col) {
-            Value sum = {}; // so the sign of a zero does not depend on how k was padded
+            Total sum = {}; // so the sign of a zero does not depend on how k was padded
 #pragma unroll
             for (int slice = 0; slice < WARPS_K; slice++)
-                sum += (Value)staged[(slice * TILE_M + row) * SUMS_PITCH + col];
+                sum += (Total)staged[(slice * TILE_M + row) * SUMS_PITCH + col];
             // Elements past the edge of D are not stored, but have no zero points to read.
             const int y = min(row, output.rows - 1), x = min(col, output.cols - 1);
             return remove_zero_points((SUM_TYPE)sum,

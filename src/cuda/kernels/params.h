@@ -42,6 +42,15 @@ typedef union gxi_kernel_scalar {
     double f64[2];
 } gxi_kernel_scalar;
 
+#define GXI_KERNEL_INPUTS 13
+#define GXI_KERNEL_LINKS 22
+
+/* A gxi_chain. It ends every struct that holds it, so that kernels with none can leave it out. */
+typedef struct gxi_kernel_chain {
+    long long constants[GXI_KERNEL_LINKS];
+    gxi_kernel_matrix inputs[GXI_KERNEL_INPUTS];
+} gxi_kernel_chain;
+
 typedef struct gxi_kernel_gemm {
     long long m, n, k;
     long long split_k;      /* the terms in each split but the last */
@@ -58,6 +67,9 @@ typedef struct gxi_kernel_gemm {
     gxi_kernel_batch batch;
     gxi_kernel_lines a, b;
     gxi_kernel_matrix d, c, a_zeros, b_zeros;
+#if !defined(__CUDACC_RTC__) || defined(CHAIN)
+    gxi_kernel_chain chain;
+#endif
 } gxi_kernel_gemm;
 
 /* A CUtensorMap. */
@@ -75,7 +87,6 @@ typedef struct __attribute__((aligned(128))) gxi_tensor_map {
 typedef struct gxi_kernel_tma {
     gxi_tensor_map maps[2], d_map;
     gxi_tensor_map in_place_maps[2]; /* for the aligned matrices of an array of addresses */
-    gxi_kernel_gemm gemm;
     long long batch_stride[2][GXI_KERNEL_BATCH_RANK], first_matrix[2];
     long long d_batch_stride[GXI_KERNEL_BATCH_RANK + 1]; /* the splits are its last axis */
     unsigned rows[2];                                    /* B's are its columns */
@@ -83,6 +94,7 @@ typedef struct gxi_kernel_tma {
     int prefetches;                   /* the first tiles' factors, while the previous kernel ends */
     int adds_to_d;                    /* C is D and beta is 1, so TMA can do the addition */
     gxi_kernel_matrix a_sums, b_sums; /* a row for each split */
+    gxi_kernel_gemm gemm;
 } gxi_kernel_tma;
 
 #define GXI_REPACK_TILE 128
@@ -136,10 +148,10 @@ typedef struct gxi_kernel_line_sums {
 
 /* The partial sums of a split product, by split, then matrix, then row. */
 typedef struct gxi_kernel_partials {
-    gxi_kernel_gemm gemm;
     const void *data;
     long long pitch;
     unsigned groups; /* threads that share one element's splits; a power of two */
+    gxi_kernel_gemm gemm;
 } gxi_kernel_partials;
 
 #define GXI_KERNEL_AXES 17

@@ -156,12 +156,12 @@ struct Scales {
 // What a thread does to each of its chunks.
 struct Converter {
     const Scales &scales;
-    Quantizer quantizers[COLUMNS];
+    Divisor divisors[COLUMNS];
 
     DEVICE explicit Converter(const Scales &scales) : scales(scales) {
 #pragma unroll
         for (int c = 0; c < COLUMNS; c++)
-            quantizers[c] = Quantizer::of(scales.scale[c], scales.zero[c]);
+            divisors[c] = Divisor::of(scales.scale[c]);
     }
     DEVICE Chunk<Wide> operator()(const Chunk<Narrow> &q) const {
         return Chunk<Wide>::of([&](int i) {
@@ -170,8 +170,10 @@ struct Converter {
         });
     }
     DEVICE Chunk<Narrow> operator()(const Chunk<Wide> &x) const {
-        return Chunk<Narrow>::of(
-            [&](int i) { return quantizers[i % COLUMNS].quantize<Narrow>(widen(x[i])); });
+        return Chunk<Narrow>::of([&](int i) {
+            return quantize_quotient<Narrow>(divisors[i % COLUMNS].divide<Narrow>(widen(x[i])),
+                                             scales.zero[i % COLUMNS]);
+        });
     }
 };
 

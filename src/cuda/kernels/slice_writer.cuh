@@ -8,7 +8,7 @@
 // address D.
 #pragma once
 
-#include "epilogue.cuh"
+#include "slice_inputs.cuh"
 #include "tile_order.cuh"
 #include "tma.cuh"
 #include "wgmma.cuh"
@@ -36,6 +36,7 @@ struct Writer {
     Sum held[HELD_SLICES ? HELD_SLICES : 1][SLICE_SUMS];
     // For TMA stores, C is loaded well ahead of its slice, into registers that are then free.
     Value from_c[C_SLICES][SLICE_SUMS];
+    SliceInputs inputs; // for TMA stores too
 
     static DEVICE u32 offset_in_slice(int y, int x) {
         return D_ROW_MAJOR ? swizzled<32 * D_BYTES>(y, D_BYTES * x)
@@ -62,11 +63,21 @@ struct Writer {
         }
     }
 
-    DEVICE void stage_for_tma(u8 *slice, const Sum *sums, const Value *addends) const {
-        D_TYPE values[SLICE_SUMS];
+    DEVICE void finish_slice(int index, const Sum *sums, D_TYPE (&values)[SLICE_SUMS]) {
+        inputs.begin_slice(output, index, [&](int i) { return x_of(i / 2, i % 2); });
 #pragma unroll
-        for (int i = 0; i < SLICE_SUMS; i++)
-            values[i] = narrow<D_TYPE>(output.finish(sums[i], addends[i]));
+        for (int i = 0; i < SLICE_SUMS; i++) {
+            const int r = i / 2 % 2, j = i / 4, c = i % 2;
+            values[i] =
+                output.finish(sums[i], from_c[index < AT_ONCE ? index % C_SLICES : 0][i],
+                              [&](const auto &input, int link) {
+                                  return inputs.fetch(output, input, link, r, 2 * j + c, y_of(r),
+                                                      x_of(0, 0), 32 * index + 8 * j + c);
+                              });
+        }
+    }
+
+    DEVICE void stage_for_tma(u8 *slice, const D_TYPE (&values)[SLICE_SUMS]) const {
         // Every other row or column pair takes its sums in another order, to use other banks.
         const bool flips = D_BYTES == 4 && (D_ROW_MAJOR ? !PAIRED_ROWS && lane / 4 % 2 : lane % 2);
         constexpr int FLIP_SUM = D_ROW_MAJOR ? 8 : 1, FLIP_X = D_ROW_MAJOR ? 16 : 1;
@@ -107,11 +118,13 @@ struct Writer {
     DEVICE void send_by_tma(int index, const Sum *sums) {
         if (32 * index >= output.cols)
             return;
+        D_TYPE values[SLICE_SUMS];
+        finish_slice(index, sums, values);
         u8 *const slice = buffers + next_buffer * SLICE_BYTES;
         next_buffer = (next_buffer + 1) % BUFFERS;
         tma_store_wait<BUFFERS - 1>();
         __syncwarp();
-        stage_for_tma(slice, sums, from_c[index < AT_ONCE ? index % C_SLICES : 0]);
+        stage_for_tma(slice, values);
         publish_to_tma();
         __syncwarp();
         if (MAPS_REACH_ANYWHERE && misaligned)
@@ -199,7 +212,9 @@ struct Writer {
             matrix = batch_offset(g.batch, tma.d_batch_stride, tile.batch) +
                      tile.split * tma.d_batch_stride[g.batch.rank];
         }
-        output.prefetch_c<16, TILE_N, WARP>(lane);
+        output.prefetch_matrices<16, TILE_N, WARP>(lane);
+        if (TMA_STORES && output.rows > 0)
+            inputs.begin_tile(output, y_of(0), y_of(1), lane);
 #pragma unroll
         for (int index = 0; index < C_SLICES; index++)
             load_c(index);

@@ -1,4 +1,4 @@
-// Adds the partial sums of a split product, as wide as D, and runs the epilogue on the total.
+// Adds the partial sums of a split product, and runs the epilogue on the total.
 #include "entry.cuh"
 #include "epilogue.cuh"
 
@@ -7,7 +7,7 @@ constexpr int THREADS = GXI_SPLIT_SUM_THREADS, ROWS = GXI_SPLIT_SUM_ROWS;
 // A thread takes a few rows of one column. With many splits, `groups` threads share them.
 DEVICE void run(Grid grid, const gxi_kernel_partials &partials) {
     const gxi_kernel_gemm &g = partials.gemm;
-    __shared__ Value shares[ROWS][THREADS];
+    __shared__ Total shares[ROWS][THREADS];
     const u32 width = THREADS / partials.groups, group = threadIdx.x / width;
     u32 batch = grid.block * width + threadIdx.x % width;
     const u32 col = take_digit(batch, (u32)g.n);
@@ -17,13 +17,13 @@ DEVICE void run(Grid grid, const gxi_kernel_partials &partials) {
         (const SUM_TYPE *)partials.data + (batch * g.m + row) * partials.pitch + col;
     wait_for_earlier_kernels();
 
-    Value sums[ROWS] = {};
+    Total sums[ROWS] = {};
 #pragma unroll 4
     for (u32 split = group; split < g.splits; split += partials.groups)
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
             sums[r] +=
-                r < rows ? (Value)first[split * g.split_stride + r * partials.pitch] : Value{};
+                r < rows ? (Total)first[split * g.split_stride + r * partials.pitch] : Total{};
 
     if (partials.groups > 1) {
 #pragma unroll
