@@ -167,6 +167,47 @@ static void activations_keep_their_stated_error(NO_STATE) {
     }
 }
 
+/* Whatever the mean is, a row of mean - 1 and mean + 1 in turn has a deviation of 1. */
+static void layernorm_withstands_a_large_mean(NO_STATE) {
+    static const int64_t lengths[] = {2, 770, 4098, 1100000};
+    for (int on = 0; on <= targets.count; on++) {
+        for (int i = 0; i < COUNT(lengths); i++) {
+            const int64_t n = lengths[i];
+            float *row = allocate_or_exit((size_t)n * sizeof *row);
+            for (int64_t j = 0; j < n; j++)
+                row[j] = 3000.125F + (j % 2 ? 1.0F : -1.0F);
+            const gx_tensor d = matrix_of(upload(on, row, (size_t)n * sizeof *row), GX_F32, 1, n);
+            const gx_tensor a = matrix_of(NULL, GX_F32, 1, 0), b = matrix_of(NULL, GX_F32, 0, n);
+            assert_ok(multiply(on, &(gx_gemm_desc){.a = &a,
+                                                   .b = &b,
+                                                   .d = &d,
+                                                   .bias = &d,
+                                                   STEPS({.op = GX_STEP_LAYERNORM,
+                                                          .gamma = F32(2),
+                                                          .beta = F32(10),
+                                                          .epsilon = i == 0 ? 3 : 0})}));
+            take_back(on, row, d.data, (size_t)n * sizeof *row);
+            const double step = 2 / sqrt(i == 0 ? 4 : 1 + 1e-5);
+            for (int64_t j = 0; j < n; j++)
+                if (!(fabs(row[j] - (j % 2 ? 10 + step : 10 - step)) < (n < 10000 ? 3e-6 : 1e-4)))
+                    fail_msg("target %d, n = %d: element %d is %.9g", on, (int)n, (int)j, row[j]);
+            free(row);
+        }
+    }
+}
+
+/* 128 terms of 6, then 72: 768 * 2 * 5 + 432 * 3 * 7. */
+static void each_block_has_its_own_scales(NO_STATE) {
+    for (int on = 0; on <= targets.count; on++) {
+        float scales[] = {2, 3, 5, 7}, *place = upload(on, scales, sizeof scales);
+        const gx_tensor a = matrix_of(place, GX_F32, 1, 2), b = matrix_of(place + 2, GX_F32, 2, 1);
+        const gx_gemm_desc desc = {
+            .a_scale = &a, .b_scale = &b, .a_scale_block = {1, 128}, .b_scale_block = {128, 128}};
+        assert_true(one_element(on, 2, 3, 200, GX_F32, desc) == 16752);
+        take_back(on, scales, place, sizeof scales);
+    }
+}
+
 enum { TOKENS = 70, INPUTS = 200, OUTPUTS = 144 };
 
 typedef struct layer {
@@ -246,6 +287,12 @@ static void the_verifier_catches_a_wrong_step(void **state) {
     assert_ok(gx_gemm_verify(&gemm->desc));
     step.op = GX_STEP_GELU_TANH;
     assert_fails(gx_gemm_verify(&gemm->desc), GX_ERROR_MISMATCH, "row 0, column 0");
+
+    step = (gx_step){.op = GX_STEP_LAYERNORM, .beta = F32(1)};
+    assert_ok(small_gemm_run(gemm));
+    assert_ok(gx_gemm_verify(&gemm->desc));
+    step.beta = F32(1.001F);
+    assert_fails(gx_gemm_verify(&gemm->desc), GX_ERROR_MISMATCH, "row 0, column 0");
 }
 
 static void assert_refused(const small_gemm *gemm, gx_dtype dtype, gx_gemm_desc desc,
@@ -270,6 +317,13 @@ static void bad_scales_are_named(void **state) {
     assert_refused(gemm, GX_F32, (gx_gemm_desc){.b_scale = &column},
                    "b_scale: shape (5, 1) does not broadcast to (1, 5)");
     assert_refused(gemm, GX_F32, (gx_gemm_desc){.b_scale = &halves}, "b_scale: dtype f16");
+    gx_gemm_desc blocks = {.a_scale = &column,
+                           .b_scale = &column,
+                           .a_scale_block = {1, 64},
+                           .b_scale_block = {128, 128}};
+    assert_refused(gemm, GX_F32, blocks, "they are {1, 64} and {128, 128}");
+    blocks.a_scale_block[1] = 128;
+    assert_refused(gemm, GX_F32, blocks, "a_scale: shape (5, 1) does not broadcast to (4, 1)");
     assert_refused(gemm, GX_F32, (gx_gemm_desc){.a_scale = F32(0)}, "a_scale: it is 0");
     assert_refused(gemm, GX_I8, (gx_gemm_desc){.out_scale = F32(INFINITY)}, "out_scale: it is inf");
     assert_refused(gemm, GX_I32, (gx_gemm_desc){.b_scale = F32(1)}, "b_scale: D is i32");
@@ -283,6 +337,11 @@ static void bad_scales_are_named(void **state) {
 static void bad_steps_are_named(void **state) {
     const small_gemm *gemm = *state;
     const gx_tensor shifted = matrix_of((void *)(gemm->d_data + 1), GX_I32, SMALL_M, SMALL_N);
+    assert_refused(gemm, GX_F32,
+                   (gx_gemm_desc){STEPS({.op = GX_STEP_LAYERNORM}, {.op = GX_STEP_RELU})},
+                   "steps[1]: it follows a layernorm");
+    assert_refused(gemm, GX_F32, (gx_gemm_desc){STEPS({.op = GX_STEP_LAYERNORM, .epsilon = -1})},
+                   "steps[0].epsilon: -1");
     assert_refused(gemm, GX_I32, (gx_gemm_desc){.step_count = 1}, "steps is NULL");
     assert_refused(gemm, GX_I32, (gx_gemm_desc){.steps = &(gx_step){0}, .step_count = 9},
                    "step_count: 9 is not from 0 to 8");
@@ -313,6 +372,8 @@ int main(void) {
         cmocka_unit_test(steps_see_the_true_sum),
         cmocka_unit_test(the_callers_rounding_changes_nothing),
         cmocka_unit_test(activations_keep_their_stated_error),
+        cmocka_unit_test(layernorm_withstands_a_large_mean),
+        cmocka_unit_test(each_block_has_its_own_scales),
         cmocka_unit_test(a_quantized_layer_has_the_same_bytes_everywhere),
         small_gemm_test(the_verifier_catches_a_wrong_step),
         small_gemm_test(bad_scales_are_named),

@@ -230,7 +230,7 @@ static void chains_compile(NO_STATE) {
     for (int sm = 86; sm <= 90; sm += 4) {
         gx_context *gpu = open_gpu(sm, sm == 90 ? HOPPER_SHARED_BYTES : LEAST_SHARED_BYTES);
 #pragma omp parallel for schedule(dynamic) reduction(+ : failures)
-        for (int kind = 0; kind < CHAIN_TYPES; kind += sm == 90 ? 1 : 5)
+        for (int kind = 0; kind < 2 * CHAIN_TYPES; kind += sm == 90 ? 1 : 3)
             failures += !plans_chain(gpu, sm == 90 && kind < 8 ? "cuda.wgmma.128x64" : NULL, kind);
         gx_context_destroy(gpu);
     }

@@ -115,7 +115,7 @@ static void reserved_fields_must_be_zero_even_after_a_cached_call(void **state) 
     gemm->b.reserved[1] = 1;
     assert_invalid(small_gemm_run(gemm), "reserved");
     gemm->b.reserved[1] = 0;
-    gemm->desc.reserved[12] = 1;
+    gemm->desc.reserved[8] = 1;
     assert_invalid(small_gemm_run(gemm), "reserved");
 }
 

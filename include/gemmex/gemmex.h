@@ -152,7 +152,8 @@ typedef enum gx_step_op {
     GX_STEP_CLAMP,
     GX_STEP_GELU, /* with erf */
     GX_STEP_GELU_TANH,
-    GX_STEP_SILU
+    GX_STEP_SILU,
+    GX_STEP_LAYERNORM /* over each row; only as the last */
 } gx_step_op;
 
 /* One step of a GEMM's epilogue. docs/epilogues.md has the rules. */
@@ -160,7 +161,9 @@ typedef struct gx_step {
     gx_step_op op;
     const gx_tensor *operand;          /* of add and mul: a scalar, or it broadcasts against D */
     const gx_tensor *lowest, *highest; /* of clamp: scalars; an absent one is no limit */
-    int64_t reserved[6];
+    const gx_tensor *gamma, *beta;     /* of layernorm: optional, and each as an operand */
+    double epsilon;                    /* of layernorm; 1e-5 by default */
+    int64_t reserved[4];
 } gx_step;
 
 /*     sum = (A - a_zero_point)(B - b_zero_point)
@@ -200,7 +203,10 @@ typedef struct gx_gemm_desc {
     int64_t step_count;
     /* Optional: quantize to a D of one byte. Each is a scalar, or broadcasts against D. */
     const gx_tensor *out_scale, *out_zero_point;
-    int64_t reserved[13];
+    /* For scales in blocks, on fp8 or 8-bit integers: the rows and columns of A, {1, 128} or
+     * {128, 128}, and of B, {128, 128}, that share one. */
+    int64_t a_scale_block[2], b_scale_block[2];
+    int64_t reserved[9];
 } gx_gemm_desc;
 
 /* Plans, or finds the plan of an earlier call, and runs it with scratch of its own. */
@@ -233,6 +239,7 @@ typedef struct gx_gemm_buffers {
     const gx_packed *packed_b; /* any of the planned shape and dtype */
     const void *a_scale, *b_scale, *bias, *out_scale, *out_zero_point;
     const void *steps[GX_MAX_STEPS]; /* the operand of each */
+    const void *layernorm_gamma, *layernorm_beta;
 } gx_gemm_buffers;
 
 /* Scalars become part of the plan. Other tensors may have NULL data: the plan runs at any

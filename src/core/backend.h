@@ -92,6 +92,11 @@ struct gxi_backend {
     gx_status (*transpose_words)(gx_context *context, const gxi_gemm_problem *problem,
                                  const void *from, void *to, int64_t pitch, gx_stream stream);
 
+    /* For a problem from gxi_after_layernorm, whose values are the workspace. With no `args`, it
+     * only prepares for that. */
+    gx_status (*normalise)(gx_context *context, const gxi_gemm_problem *problem,
+                           const gxi_gemm_args *args);
+
     /* Optional, where the host can read the device's memory. Before a run, it checks the addresses
      * in arrays, and reads alpha and beta into the problem. */
     gx_status (*read_ahead)(gxi_gemm_problem *problem, const gxi_gemm_args *args);

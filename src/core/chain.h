@@ -5,8 +5,9 @@
 
 #include "core/scalar.h"
 
-/* Two scales, alpha and C, and the bias; two links for each clamp; two to quantize or saturate. */
-#define GXI_MAX_LINKS (4 + 2 * GX_MAX_STEPS + 2)
+/* Two scales, alpha and C, and the bias; two links for each step, and a third for a layernorm; two
+ * to quantize or saturate. */
+#define GXI_MAX_LINKS (4 + 2 * GX_MAX_STEPS + 1 + 2)
 
 typedef enum gxi_link_op {
     GXI_ADD,
@@ -19,7 +20,8 @@ typedef enum gxi_link_op {
     GXI_ALPHA_AND_C,
     GXI_GELU,
     GXI_GELU_TANH,
-    GXI_SILU
+    GXI_SILU,
+    GXI_LAYERNORM /* with its constant as epsilon; no GEMM kernel sees it */
 } gxi_link_op;
 
 typedef union gxi_constant {
@@ -44,6 +46,7 @@ typedef struct gxi_link {
 typedef struct gxi_chain {
     gx_dtype dtype; /* in which it computes: i64, f32 or f64 */
     int count;
+    int layernorm; /* which link that is; 0 if none is */
     gxi_link links[GXI_MAX_LINKS];
 } gxi_chain;
 

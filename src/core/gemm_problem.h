@@ -11,6 +11,10 @@
  * True sums are built from runs of k no longer than this. */
 #define GXI_EXACT_I32_TERMS 32768
 
+/* The terms in a block that has a scale of its own, and its most rows or columns. */
+#define GXI_SCALE_BLOCK_BITS 7
+#define GXI_SCALE_BLOCK (1 << GXI_SCALE_BLOCK_BITS)
+
 typedef enum gxi_operand {
     GXI_A,      /* m x k */
     GXI_B,      /* k x n */
@@ -21,11 +25,15 @@ typedef enum gxi_operand {
     GXI_ALPHA,  /* 1 x 1, if it is on the device */
     GXI_BETA,
     /* The inputs of a chain. */
-    GXI_A_SCALE, /* m x 1 */
-    GXI_B_SCALE, /* 1 x n */
-    GXI_BIAS,    /* m x n, as are the rest */
+    GXI_A_SCALE,  /* m x 1 */
+    GXI_B_SCALE,  /* 1 x n */
+    GXI_A_BLOCKS, /* in their place, scales for blocks: of m, by blocks of k */
+    GXI_B_BLOCKS, /* blocks of k, by blocks of n */
+    GXI_BIAS,     /* m x n, as are the rest */
     GXI_OUT_SCALE,
     GXI_OUT_ZERO,
+    GXI_GAMMA,
+    GXI_SHIFT, /* layernorm's beta */
     GXI_FIRST_STEP,
     GXI_OPERAND_COUNT = GXI_FIRST_STEP + GX_MAX_STEPS
 } gxi_operand;
@@ -44,8 +52,9 @@ typedef struct gxi_matrix {
 
 /* m, n and batch are at least 1. An alpha of 0 arrives as k = 0, and a beta of 0 as no C. With
  * k = 0 the addresses of A and B mean nothing, and there are no zero points and no packed B.
- * Unless B is packed, D's columns are its closer dimension and n is 1 only if m is. Transposing
- * swaps the factors, so where they differ in dtype, either may be the narrow one. */
+ * Unless B is packed or a layernorm follows, D's columns are its closer dimension and n is 1 only
+ * if m is. Transposing swaps the factors, so where they differ in dtype, either may be the narrow
+ * one. */
 typedef struct gxi_gemm_problem {
     int64_t m, n, k;
     int64_t batch; /* the product of batch_shape */
@@ -61,6 +70,7 @@ typedef struct gxi_gemm_problem {
     bool packed_b;   /* B is in the back end's own format, and its batch strides are in bytes */
     bool transposed; /* this is the caller's D^T = B^T A^T */
     int64_t scratch_taken; /* of the workspace limit, by steps before the back end's */
+    int block_bits[2];     /* 2^this rows of A, and columns of B, share a scale for a block */
     gxi_chain chain;
 } gxi_gemm_problem;
 
@@ -82,6 +92,11 @@ static inline bool gxi_gemm_has_chain(const gxi_gemm_problem *problem) {
     return problem->chain.count > 0;
 }
 
+/* Then what its chain starts from is an f32, whatever the factors are. */
+static inline bool gxi_gemm_has_block_scales(const gxi_gemm_problem *problem) {
+    return gxi_gemm_has(problem, GXI_A_BLOCKS);
+}
+
 /* Those from here on are absent. */
 static inline gxi_operand gxi_gemm_operand_end(const gxi_gemm_problem *problem) {
     return gxi_gemm_has_chain(problem) ? GXI_OPERAND_COUNT : GXI_A_SCALE;
@@ -89,7 +104,7 @@ static inline gxi_operand gxi_gemm_operand_end(const gxi_gemm_problem *problem) 
 
 /* Whether integer sums modulo 2^32 will not do. */
 static inline bool gxi_gemm_needs_true_sums(const gxi_gemm_problem *problem) {
-    return problem->sum == GX_I32 &&
+    return problem->sum == GX_I32 && !gxi_gemm_has_block_scales(problem) &&
            (problem->operand[GXI_D].dtype == GX_I64 || gxi_gemm_has_chain(problem));
 }
 
@@ -136,7 +151,7 @@ _Static_assert(GXI_A_ZERO % 2 == 0 && GXI_A_SCALE % 2 == 0, "partners differ in 
 /* The operand that takes this one's place in D^T = B^T A^T. */
 static inline gxi_operand gxi_operand_transposed(gxi_operand operand) {
     const bool has_partner = operand <= GXI_B || operand == GXI_A_ZERO || operand == GXI_B_ZERO ||
-                             operand == GXI_A_SCALE || operand == GXI_B_SCALE;
+                             (operand >= GXI_A_SCALE && operand <= GXI_B_BLOCKS);
     return has_partner ? operand ^ 1 : operand;
 }
 
@@ -149,6 +164,9 @@ bool gxi_operand_has_cols_of_d(gxi_operand operand);
 
 /* Turns the problem into D^T = B^T A^T. B must not be packed. */
 void gxi_gemm_transpose(gxi_gemm_problem *problem);
+
+/* Makes D dense matrices, one after another, whose rows are `pitch` elements apart. */
+void gxi_gemm_redirect(gxi_gemm_problem *problem, gx_dtype dtype, int64_t pitch);
 
 int64_t gxi_gemm_rows(const gxi_gemm_problem *problem, gxi_operand operand);
 int64_t gxi_gemm_cols(const gxi_gemm_problem *problem, gxi_operand operand);

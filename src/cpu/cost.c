@@ -43,7 +43,9 @@ static double epilogue_cycles(const gxi_gemm_problem *problem, const gxi_cpu_pla
         return 0;
     const bool scattered = problem->operand[GXI_D].col_stride != 1;
     const double element = scattered ? scattered_element_cycles : epilogue_element_cycles;
-    return (double)plan->task_m * (epilogue_row_cycles + element * (double)plan->task_n) +
+    const int64_t passes = plan->scales_blocks ? gxi_ceil_div(problem->k, GXI_SCALE_BLOCK) + 1 : 1;
+    return (double)(passes * plan->task_m) *
+               (epilogue_row_cycles + element * (double)plan->task_n) +
            gxi_cpu_chain_cycles(problem, plan->task_m, plan->task_n);
 }
 

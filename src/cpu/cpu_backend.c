@@ -5,6 +5,7 @@
 #include "core/status.h"
 #include "cpu/device.h"
 #include "cpu/group.h"
+#include "cpu/layernorm.h"
 #include "cpu/memory.h"
 #include "cpu/packed.h"
 #include "cpu/read_ahead.h"
@@ -140,6 +141,7 @@ const gxi_backend gxi_cpu_backend = {
     .packed_format = gxi_cpu_packed_format,
     .pack_b = gxi_cpu_pack_b,
     .transpose_words = gxi_cpu_transpose_words,
+    .normalise = gxi_cpu_normalise,
     .read_ahead = gxi_cpu_read_ahead,
     .run_group = gxi_cpu_run_group,
     .quantize = gxi_cpu_quantize,

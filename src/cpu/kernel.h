@@ -34,7 +34,8 @@ typedef struct gxi_cpu_strip {
     void *scratch; /* the kernel's `scratch_bytes` */
 } gxi_cpu_strip;
 
-/* Writes `d` from the sums at (row, col) of a product that has a chain. */
+/* Writes `d` from the sums at (row, col) of a product that has a chain, or adds them to it under
+ * the product's `block_bits`. */
 typedef void gxi_cpu_chain_runner(const gxi_cpu_view *d, const gxi_cpu_view *sums,
                                   const gxi_cpu_product *product, int64_t row, int64_t rows,
                                   int64_t col, int64_t cols);

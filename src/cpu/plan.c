@@ -16,6 +16,8 @@ enum {
      * 1% of the time. */
     MAX_TASK_SIDE = 2048,
     MIN_TASK_SIDE = 128,
+    /* Totals that every block of k passes over must stay in the L2. */
+    SCALED_TASK_SIDE = 384,
     /* A transposing pack takes whole cache lines of m: a multiple of those and of strips. */
     TRANSPOSED_BLOCK_M = 192,
     /* Few enough tasks to hand out cheaply, and enough to make up for a slow thread. */
@@ -81,6 +83,9 @@ static void cut_k(const search *s, int64_t parts, gxi_cpu_plan *plan) {
     plan->task_k = part_length(problem->k, parts, INT64_MAX / 2, unit);
     plan->k_tasks = gxi_max(gxi_ceil_div(problem->k, plan->task_k), 1);
     plan->run_k = gxi_gemm_needs_true_sums(problem) ? GXI_EXACT_I32_TERMS : plan->task_k;
+    plan->scales_blocks = gxi_gemm_has_block_scales(problem);
+    if (plan->scales_blocks)
+        plan->run_k = GXI_SCALE_BLOCK;
     plan->block_k = part_length(gxi_min(plan->task_k, plan->run_k), 1, most, unit);
 }
 
@@ -131,27 +136,31 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
         cols >= 256;
     plan->kernel_streams = plan->streamed && kernel->streams && gxi_cpu_has_no_epilogue(problem) &&
                            !gxi_gemm_has_b_zero(problem);
-    plan->prefetch_outputs = problem->sum != GX_I32 && gxi_gemm_has(problem, GXI_C) &&
-                             problem->k >= PREFETCHING_K && d_bytes > (double)machine->l2_bytes / 2;
+    plan->prefetch_outputs = problem->sum != GX_I32 && !plan->scales_blocks &&
+                             gxi_gemm_has(problem, GXI_C) && problem->k >= PREFETCHING_K &&
+                             d_bytes > (double)machine->l2_bytes / 2;
     plan->direct =
         gxi_cpu_has_no_epilogue(problem) && !plan->streamed && !gxi_cpu_uses_totals(plan);
 }
 
 static bool needs_sums(const gxi_cpu_plan *plan) {
-    return !plan->direct && plan->task_k > plan->block_k;
+    return !plan->direct && plan->task_k > plan->block_k && !plan->scales_blocks;
 }
 
 static void cut_output(const search *s, split parts, int64_t side, gxi_cpu_plan *plan) {
     const gxi_gemm_problem *problem = s->problem;
     const gxi_cpu_kernel *kernel = s->kernel;
     const int64_t widest = widest_block(s, plan->block_k);
-    const int64_t most_n = needs_sums(plan) ? side / 2 : problem->n;
+    const int64_t most_n = plan->scales_blocks ? SCALED_TASK_SIDE
+                           : needs_sums(plan)  ? side / 2
+                                               : problem->n;
     plan->task_n = part_length(problem->n, parts.n, most_n, kernel->panel_cols);
     plan->block_n = part_length(plan->task_n, 1, widest, kernel->panel_cols);
     plan->keep_a = plan->pack_a && plan->task_n > plan->block_n;
 
-    const int64_t most_m =
-        needs_sums(plan) || plan->keep_a ? side + kernel->strip_rows : problem->m;
+    const int64_t most_m = plan->scales_blocks                ? SCALED_TASK_SIDE
+                           : needs_sums(plan) || plan->keep_a ? side + kernel->strip_rows
+                                                              : problem->m;
     plan->task_m =
         part_length(problem->m, parts.m, most_m, kernel->pack_b ? kernel->strip_rows : 1);
     plan->block_m = plan->pack_a ? gxi_min(plan->task_m, TRANSPOSED_BLOCK_M) : plan->task_m;
@@ -229,7 +238,8 @@ static void consider(const search *s, split parts) {
 
 /* Every way to cut each matrix into `parts` parts. Cutting k would reorder a float sum. */
 static void consider_cuts(const search *s, int workers, int64_t parts) {
-    const int64_t most_k = s->problem->sum == GX_I32 ? parts : 1;
+    const int64_t most_k =
+        s->problem->sum == GX_I32 && !gxi_gemm_has_block_scales(s->problem) ? parts : 1;
     for (int64_t k = 1; k <= most_k; k++) {
         for (int64_t m = 1; parts % k == 0 && m <= parts / k; m++)
             if (parts / k % m == 0)
@@ -287,8 +297,11 @@ const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_p
         return GXI_CPU_OUT_OF_ORDER;
     const gxi_cpu_kernel *packer =
         gxi_cpu_device_of(context)->packer[problem->operand[GXI_B].dtype];
-    const gxi_cpu_kernel *unpacker = problem->packed_b && kernel != packer ? packer : NULL;
-    if (unpacker && !can_unpack(kernel, unpacker))
+    /* The packed panels' sums of columns are for longer blocks of k than those with scales. */
+    const bool in_blocks = gxi_gemm_has_block_scales(problem);
+    const gxi_cpu_kernel *unpacker =
+        problem->packed_b && (kernel != packer || in_blocks) ? packer : NULL;
+    if (unpacker && kernel != packer && !can_unpack(kernel, unpacker))
         return "B is packed for another kernel";
     if (problem->k == 0 && !kernel->pack_b)
         return "k is 0";

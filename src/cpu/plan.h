@@ -27,6 +27,7 @@ typedef struct gxi_cpu_plan {
     bool streamed;         /* D is written past the cache */
     bool kernel_streams;   /* and, away from the ends of its rows, straight from registers */
     bool prefetch_outputs; /* C and D, ahead of the epilogue */
+    bool scales_blocks;    /* of k, each of which is a run */
     int workers;
 
     /* A task is a part of one product, or several whole ones. */
@@ -42,9 +43,9 @@ typedef struct gxi_cpu_plan {
     int64_t worker_bytes; /* the totals of a split k follow the last worker's buffers */
 } gxi_cpu_plan;
 
-/* Whether tasks add their sums into 64-bit totals, from which D is made afterwards. */
+/* Whether tasks add their sums into totals, from which D is made afterwards. */
 static inline bool gxi_cpu_uses_totals(const gxi_cpu_plan *plan) {
-    return plan->k_tasks > 1 || plan->task_k > plan->run_k;
+    return plan->k_tasks > 1 || plan->task_k > plan->run_k || plan->scales_blocks;
 }
 
 /* A schedule's `run`. */

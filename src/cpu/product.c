@@ -14,7 +14,8 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
     product->beta = &problem->beta;
     product->chain = gxi_gemm_has_chain(problem) ? &problem->chain : NULL;
     product->operand_end = product->chain ? GXI_OPERAND_COUNT : GXI_ALPHA;
-    product->first_k = product->first_col = 0;
+    product->first_k = product->first_row = product->first_col = 0;
+    product->block_bits = NULL;
     for (gxi_operand operand = 0; operand < product->operand_end; operand++) {
         const gxi_matrix *matrix = &problem->operand[operand];
         gxi_cpu_view *view = &product->operand[operand];
@@ -44,10 +45,12 @@ void gxi_cpu_product_narrow(gxi_cpu_product *product, int64_t row, int64_t m, in
     product->n = gxi_min(n, product->n - col);
     product->k = gxi_min(k, product->k - depth);
     product->first_k += depth;
+    product->first_row += row;
     product->first_col += col;
     for (gxi_operand operand = 0; operand < product->operand_end; operand++) {
         gxi_cpu_view *view = &product->operand[operand];
-        view->data =
-            gxi_cpu_at(view, operand == GXI_B ? depth : row, operand == GXI_A ? depth : col);
+        if (operand != GXI_A_BLOCKS && operand != GXI_B_BLOCKS)
+            view->data =
+                gxi_cpu_at(view, operand == GXI_B ? depth : row, operand == GXI_A ? depth : col);
     }
 }

@@ -22,8 +22,10 @@ typedef struct gxi_cpu_product {
     gxi_operand operand_end; /* those from here on are not set */
     const gxi_scalar *alpha, *beta;
     const gxi_chain *chain; /* NULL if it has no links */
-    /* A packed B has no strides. Its view stays on the whole matrix, and these place the part. */
-    int64_t first_k, first_col;
+    /* The views of a packed B and of scales for blocks stay on the whole matrix, and these place
+     * the part. */
+    int64_t first_k, first_row, first_col;
+    const int *block_bits; /* if set, the product is one block of k, to be scaled and added to D */
 } gxi_cpu_product;
 
 /* Matrix number `index` of the batch. It points into `problem` for its scalars. */

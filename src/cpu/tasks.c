@@ -3,6 +3,8 @@
 #include "cpu/plan.h"
 #include "cpu/threads.h"
 
+#include <string.h>
+
 static const gxi_scalar one = {.integer = 1, .real = 1};
 
 typedef struct job {
@@ -33,6 +35,19 @@ static void sum_runs(const job *work, const gxi_cpu_product *product, const gxi_
         if (depth == 0)
             run.operand[GXI_C].dtype = GX_NO_DTYPE;
         gxi_cpu_multiply(work->plan, work->problem, &run, scratch);
+    }
+}
+
+/* The same, as f32, for a product with scales for blocks. */
+static void sum_blocks(const job *work, const gxi_cpu_product *product, const gxi_cpu_view *totals,
+                       uint8_t *scratch) {
+    memset(totals->data, 0, (size_t)(product->m * totals->row_stride));
+    for (int64_t depth = 0; depth < product->k; depth += GXI_SCALE_BLOCK) {
+        gxi_cpu_product block = *product;
+        gxi_cpu_product_narrow(&block, 0, block.m, 0, block.n, depth, GXI_SCALE_BLOCK);
+        block.block_bits = work->problem->block_bits;
+        block.operand[GXI_D] = *totals;
+        gxi_cpu_multiply(work->plan, work->problem, &block, scratch);
     }
 }
 
@@ -75,8 +90,9 @@ static void multiply_task(const void *closure, int64_t index, int worker) {
             sum_runs(work, &product, &totals, scratch);
         } else {
             const gxi_cpu_view totals =
-                gxi_cpu_dense_view(scratch + plan->offset[GXI_CPU_TOTALS], product.n, GX_I64);
-            sum_runs(work, &product, &totals, scratch);
+                gxi_cpu_dense_view(scratch + plan->offset[GXI_CPU_TOTALS], product.n,
+                                   plan->scales_blocks ? GX_F32 : GX_I64);
+            (plan->scales_blocks ? sum_blocks : sum_runs)(work, &product, &totals, scratch);
             finish_totals(work, &product, &totals);
         }
     }

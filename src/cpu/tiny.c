@@ -98,6 +98,8 @@ const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_prob
     const gxi_cpu_tiny_kernel *kernel = schedule->algorithm->kernel;
     if (!gxi_cpu_takes(&kernel->types, problem))
         return kernel->types.refusal;
+    if (gxi_gemm_has_block_scales(problem))
+        return "it takes no scales for blocks";
     const gxi_cpu_kernel *packer =
         gxi_cpu_device_of(context)->packer[problem->operand[GXI_B].dtype];
     if (problem->packed_b && (packer != kernel->packer->kernel || problem->k > packer->block_k))
@@ -127,6 +129,8 @@ const char *gxi_cpu_schedule_tiny_floats(const gx_context *context, const gxi_ge
     const gxi_matrix *b = &problem->operand[GXI_B];
     if (!gxi_cpu_takes(&kernel->types, problem))
         return kernel->types.refusal;
+    if (gxi_gemm_has_block_scales(problem))
+        return "it takes no scales for blocks";
     if (problem->packed_b && gxi_cpu_device_of(context)->packer[b->dtype] != packer)
         return "B is packed for another kernel";
     if (problem->batch_invariant && packer != gxi_cpu_order_setter(context, problem))

@@ -149,7 +149,7 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
     const bool bytes = product->factor[GXI_B].lines.element_bytes == 1;
     const bool widens = !bytes && product->factor[GXI_A].lines.element_bytes == 1;
     const double products = row->family == &gxi_cuda_thirds_family ? w->wgmma_thirds : 1;
-    const bool promotes = bytes && product->problem.sum != GX_I32;
+    const bool promotes = gxi_cuda_promotes_bytes(product);
     const bool a_in_registers = bytes && !work->factors[GXI_A].k_major;
     const bool b_transposed = bytes && !work->factors[GXI_B].k_major;
     const double step =

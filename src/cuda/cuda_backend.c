@@ -6,6 +6,7 @@
 #include "cuda/gemm_driver.h"
 #include "cuda/gemm_group.h"
 #include "cuda/kernels.h"
+#include "cuda/layernorm.h"
 #include "cuda/quantize.h"
 #include "cuda/repack.h"
 #include "cuda/timing.h"
@@ -103,6 +104,11 @@ static gx_status transpose_words(gx_context *context, const gxi_gemm_problem *pr
                                                                      to, pitch, stream));
 }
 
+static gx_status normalise(gx_context *context, const gxi_gemm_problem *problem,
+                           const gxi_gemm_args *args) {
+    GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_normalise(context->device, problem, args));
+}
+
 static gx_status run_group(gx_context *context, gxi_gemm_member *members, int64_t count,
                            gx_stream stream) {
     GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_run_group(context, members, count, stream));
@@ -131,6 +137,7 @@ const gxi_backend gxi_cuda_backend = {
     .packed_format = packed_format,
     .pack_b = pack_b,
     .transpose_words = transpose_words,
+    .normalise = normalise,
     .schedule_like = gxi_cuda_schedule_like,
     .run_group = run_group,
     .quantize = quantize,

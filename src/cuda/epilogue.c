@@ -8,7 +8,8 @@
 #include <string.h>
 
 _Static_assert(GXI_KERNEL_LINKS == GXI_MAX_LINKS &&
-                   GXI_KERNEL_INPUTS == GXI_OPERAND_COUNT - GXI_A_SCALE,
+                   GXI_KERNEL_INPUTS == GXI_OPERAND_COUNT - GXI_A_SCALE &&
+                   GXI_KERNEL_A_BLOCKS == GXI_A_BLOCKS - GXI_A_SCALE,
                "kernels take every chain");
 
 bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem) {
@@ -84,6 +85,9 @@ static void chain_options(gxi_kernel_source *source, const gxi_gemm_problem *pro
         link_text(problem, i, links + strlen(links), sizeof links - strlen(links));
     if (gxi_gemm_has_chain(problem))
         gxi_kernel_option(source, "-DCHAIN=%s", links + 1);
+    if (gxi_gemm_has_block_scales(problem))
+        gxi_kernel_option(source, "-DBLOCK_SCALES -DA_BLOCK_BITS=%d -DB_BLOCK_BITS=%d",
+                          problem->block_bits[GXI_A], problem->block_bits[GXI_B]);
 }
 
 void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem) {
@@ -141,12 +145,9 @@ gxi_kernel_gemm gxi_cuda_epilogue_parameters(const gxi_gemm_problem *problem, vo
         .a_zeros = matrix_of(problem, GXI_A_ZERO, data),
         .b_zeros = matrix_of(problem, GXI_B_ZERO, data),
     };
-    for (int i = 0; i < problem->chain.count; i++) {
-        const gxi_link *link = &problem->chain.links[i];
-        memcpy(&gemm.chain.constants[i], &link->constant, sizeof link->constant);
-        if (link->operand)
-            gemm.chain.inputs[link->operand - GXI_A_SCALE] =
-                matrix_of(problem, link->operand, data);
-    }
+    for (int i = 0; i < problem->chain.count; i++)
+        memcpy(&gemm.chain.constants[i], &problem->chain.links[i].constant, sizeof(gxi_constant));
+    for (gxi_operand operand = GXI_A_SCALE; operand < gxi_gemm_operand_end(problem); operand++)
+        gemm.chain.inputs[operand - GXI_A_SCALE] = matrix_of(problem, operand, data);
     return gemm;
 }

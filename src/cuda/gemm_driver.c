@@ -137,6 +137,8 @@ const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_probl
         choice->split_k = longest_split(problem); /* which no tile changes */
     if (passes > 1 && gxi_gemm_has_chain(problem))
         return "a chain needs all of k in one pass";
+    if (choice->splits > 1 && gxi_gemm_has_block_scales(problem))
+        return "blocks with scales are added in order";
     if (choice->splits > 1 && !gxi_cuda_can_split(problem))
         return "D is too large to sum in parts";
 

@@ -33,6 +33,12 @@ typedef struct gxi_cuda_product {
     int64_t split_stride; /* from one split's partial sums to the next's; 0 if D is the caller's */
 } gxi_cuda_product;
 
+/* Whether a product of bytes moves each step's sums to totals of f32. */
+static inline bool gxi_cuda_promotes_bytes(const gxi_cuda_product *product) {
+    return product->factor[GXI_B].lines.element_bytes == 1 &&
+           (product->problem.sum != GX_I32 || gxi_gemm_has_block_scales(&product->problem));
+}
+
 #define GXI_CUDA_FAMILY_KERNELS 4
 
 typedef struct gxi_cuda_estimate {

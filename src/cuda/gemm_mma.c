@@ -79,11 +79,19 @@ static int64_t batch_step(const gxi_cuda_product *product) {
     return gxi_ceil_div(batch, rounds);
 }
 
+static bool holds_scaled_totals(const gxi_cuda_product *product) {
+    const gxi_cuda_row *row = product->row;
+    return row->warps_k == 1 && product->tile_terms <= GXI_SCALE_BLOCK &&
+           product->tile->tile_m * product->tile->tile_n <= 64 * 128;
+}
+
 static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *result) {
     if (tiles_per_matrix(product) > INT32_MAX / batch_step(product))
         return "it has more than 2^31 tiles";
     if (!fits(product))
         return "its tile of these dtypes is too large for this GPU";
+    if (gxi_gemm_has_block_scales(&product->problem) && !holds_scaled_totals(product))
+        return "its warps cannot keep totals for scales in blocks";
     const team_memory memory = memory_of(product, is_aligned(product));
     gxi_cuda_mma_work work = {memory.stages, product->row->blocks_per_processor,
                               (double)product->problem.batch / (double)batch_step(product)};

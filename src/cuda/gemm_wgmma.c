@@ -37,10 +37,6 @@ static bool reaches_anywhere(const gxi_cuda_product *product) {
     return gxi_gemm_has_pointers(&product->problem);
 }
 
-static bool is_fp8(const gxi_cuda_product *product) {
-    return element_bytes(product) == 1 && product->problem.sum != GX_I32;
-}
-
 static bool tma_reads(const gxi_cuda_factor *factor) {
     const gxi_tma_array array = gxi_tma_array_of_lines(&factor->lines, &factor->distinct);
     return factor->lines.aligned && gxi_tma_accepts(&array);
@@ -122,8 +118,12 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
     if (reaches_anywhere(product) && product->row->cluster > 1 && !product->factor[GXI_B].k_major &&
         problem->k % product->tile_terms != 0)
         return "with arrays of pointers, a pair of blocks takes only whole steps along k";
-    if (is_fp8(product) && product->tile->tile_n > 192)
-        return "fp8 needs registers for a second sum, which so wide a tile lacks";
+    if (gxi_cuda_promotes_bytes(product) && product->tile->tile_n > 192)
+        return "fp8 and scales in blocks need registers for a second sum, which so wide a tile "
+               "lacks";
+    if (gxi_gemm_has_block_scales(problem) && problem->block_bits[GXI_B] == 0 &&
+        product->tile->tile_n > 64)
+        return "it lacks the registers for a scale for each column";
     if (element_bytes(product) == 2 && !product->factor[GXI_B].k_major &&
         product->tile->tile_n % 64 != 0)
         return "a 16-bit factor with a line for each k needs a tile of whole panels of 64";
@@ -172,8 +172,8 @@ static int chain_slices(const gxi_gemm_problem *problem) {
 /* What registers the sums, the fragments and the epilogue leave over. */
 static int spare_slices(const gxi_cuda_product *product, bool a_in_registers, bool tma_stores) {
     const gxi_gemm_problem *problem = &product->problem;
-    const int sums =
-        (is_fp8(product) || is_in_thirds(product) ? 2 : 1) * product->tile->tile_n / 32;
+    const int sums = (gxi_cuda_promotes_bytes(product) || is_in_thirds(product) ? 2 : 1) *
+                     product->tile->tile_n / 32;
     const int epilogue = (tma_stores ? 0 : 2) + gxi_gemm_has_device_scalars(problem) +
                          chain_slices(problem) +
                          (gxi_gemm_has(problem, GXI_C) || problem->operand[GXI_D].dtype == GX_I64);
@@ -186,7 +186,7 @@ static int held_slices(const gxi_cuda_product *product, int spare, bool tma_stor
     const gxi_gemm_problem *problem = &product->problem;
     /* If threads also load C or a chain's inputs, holding any makes ptxas serialise the products
      * and spill. In a group, most blocks have only one tile. */
-    if (is_fp8(product) || problem->grouped ||
+    if (gxi_cuda_promotes_bytes(product) || problem->grouped ||
         (!tma_stores && (gxi_gemm_has(problem, GXI_C) || gxi_gemm_has_chain(problem))))
         return 0;
     return (int)gxi_min(product->row->held_slices, spare);

@@ -22,13 +22,7 @@ bool gxi_cuda_can_split(const gxi_gemm_problem *problem) {
 }
 
 void gxi_cuda_redirect_to_partials(gxi_gemm_problem *problem) {
-    gxi_matrix partials = {.dtype = problem->sum, .row_stride = pitch_of(problem), .col_stride = 1};
-    int64_t stride = problem->m * partials.row_stride;
-    for (int axis = problem->batch_rank - 1; axis >= 0; axis--) {
-        partials.batch_stride[axis] = stride;
-        stride *= problem->batch_shape[axis];
-    }
-    problem->operand[GXI_D] = partials;
+    gxi_gemm_redirect(problem, problem->sum, pitch_of(problem));
     problem->operand[GXI_C] = problem->operand[GXI_ALPHA] = problem->operand[GXI_BETA] =
         (gxi_matrix){0};
     problem->alpha = GXI_ONE;

@@ -6,6 +6,7 @@
 #include "ops/gemm_tensors.h"
 #include "ops/gemm_validate.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -21,8 +22,8 @@ static void add_integer(gxi_chain *chain, gxi_link_op op, int64_t constant) {
     add_link(chain, op, 0, (gxi_scalar){constant, (double)constant, 0});
 }
 
-static gx_status add_tensor(gxi_gemm_problem *problem, gxi_link_op op, gxi_operand operand,
-                            const gx_tensor *tensor, gxi_dtype_set dtypes) {
+static gx_status take_tensor(gxi_gemm_problem *problem, gxi_operand operand,
+                             const gx_tensor *tensor, gxi_dtype_set dtypes) {
     const char *name = gxi_operand_name(operand);
     gx_tensor view;
     GXI_TRY(gxi_tensor_resolve(name, tensor, &view));
@@ -30,8 +31,33 @@ static gx_status add_tensor(gxi_gemm_problem *problem, gxi_link_op op, gxi_opera
         return GXI_INVALID("%s: dtype %s does not suit this epilogue, which is in %s; it may be %s",
                            name, gx_dtype_name(view.dtype), gx_dtype_name(problem->chain.dtype),
                            gxi_dtype_set_text(dtypes).text);
-    add_link(&problem->chain, op, operand, (gxi_scalar){0});
     return gxi_gemm_take_operand(problem, operand, &view);
+}
+
+static gx_status add_tensor(gxi_gemm_problem *problem, gxi_link_op op, gxi_operand operand,
+                            const gx_tensor *tensor, gxi_dtype_set dtypes) {
+    add_link(&problem->chain, op, operand, (gxi_scalar){0});
+    return take_tensor(problem, operand, tensor, dtypes);
+}
+
+static gx_status take_block_scales(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
+    const int64_t *a = desc->a_scale_block, *b = desc->b_scale_block;
+    if ((a[0] != 1 && a[0] != GXI_SCALE_BLOCK) || a[1] != GXI_SCALE_BLOCK ||
+        b[0] != GXI_SCALE_BLOCK || b[1] != GXI_SCALE_BLOCK)
+        return GXI_INVALID("a_scale_block and b_scale_block: they are {%" PRId64 ", %" PRId64
+                           "} and {%" PRId64 ", %" PRId64
+                           "}; A's may be {1, 128} or {128, 128}, and B's must be {128, 128}",
+                           a[0], a[1], b[0], b[1]);
+    if (gx_dtype_size(problem->operand[GXI_A].dtype) != 1 || desc->a_zero_point ||
+        desc->b_zero_point)
+        return GXI_INVALID(
+            "a_scale_block: scales in blocks are for fp8, or for i8 and u8 with no zero points");
+    if (!desc->a_scale || !desc->b_scale || desc->a_scale->rank == 0 || desc->b_scale->rank == 0)
+        return GXI_INVALID("a_scale and b_scale: with blocks, both must be tensors on the device");
+    problem->block_bits[GXI_A] = a[0] == 1 ? 0 : GXI_SCALE_BLOCK_BITS;
+    problem->block_bits[GXI_B] = GXI_SCALE_BLOCK_BITS;
+    GXI_TRY(take_tensor(problem, GXI_A_BLOCKS, desc->a_scale, GXI_ONLY(GX_F32)));
+    return take_tensor(problem, GXI_B_BLOCKS, desc->b_scale, GXI_ONLY(GX_F32));
 }
 
 static gx_status add_scale(gxi_gemm_problem *problem, gxi_link_op op, gxi_operand operand,
@@ -86,11 +112,28 @@ static gx_status add_clamp(gxi_chain *chain, int index, const gx_step *step) {
     return GX_OK;
 }
 
+static gx_status add_layernorm(gxi_gemm_problem *problem, int index, const gx_step *step) {
+    gxi_chain *chain = &problem->chain;
+    if (!(step->epsilon >= 0 && step->epsilon <= FLT_MAX))
+        return GXI_INVALID("steps[%d].epsilon: %g is negative or not a finite f32", index,
+                           step->epsilon);
+    chain->layernorm = chain->count;
+    add_link(chain, GXI_LAYERNORM, 0,
+             (gxi_scalar){.real = step->epsilon == 0 ? 1e-5 : step->epsilon});
+    if (step->gamma)
+        GXI_TRY(add_operand(problem, GXI_MULTIPLY, GXI_GAMMA, step->gamma));
+    return step->beta ? add_operand(problem, GXI_ADD, GXI_SHIFT, step->beta) : GX_OK;
+}
+
 static gx_status add_step(gxi_gemm_problem *problem, int index, const gx_step *step) {
     gxi_chain *chain = &problem->chain;
     GXI_TRY(gxi_check_reserved("gx_step", step->reserved, sizeof step->reserved));
-    if (step->op < GX_STEP_ADD || step->op > GX_STEP_SILU)
+    if (step->op < GX_STEP_ADD || step->op > GX_STEP_LAYERNORM)
         return GXI_INVALID("steps[%d].op: %d is no gx_step_op", index, (int)step->op);
+    if (chain->layernorm)
+        return GXI_INVALID("steps[%d]: it follows a layernorm, which must be the last step", index);
+    if ((step->gamma || step->beta || step->epsilon != 0) && step->op != GX_STEP_LAYERNORM)
+        return GXI_INVALID("steps[%d]: only layernorm takes gamma, beta and epsilon", index);
     if (step->operand && step->op > GX_STEP_MUL)
         return GXI_INVALID("steps[%d].operand: only add and mul take one", index);
     if ((step->lowest || step->highest) && step->op != GX_STEP_CLAMP)
@@ -104,6 +147,8 @@ static gx_status add_step(gxi_gemm_problem *problem, int index, const gx_step *s
         return GXI_INVALID("steps[%d]: an integer D with no scales takes only add, mul, relu and "
                            "clamp; give a scale, or a float D",
                            index);
+    if (step->op == GX_STEP_LAYERNORM)
+        return add_layernorm(problem, index, step);
     static const gxi_link_op ops[] = {[GX_STEP_RELU] = GXI_AT_LEAST,
                                       [GX_STEP_GELU] = GXI_GELU,
                                       [GX_STEP_GELU_TANH] = GXI_GELU_TANH,
@@ -140,10 +185,10 @@ static gx_status add_conversion(const gx_gemm_desc *desc, gxi_gemm_problem *prob
 
 /* NULL if there is none. */
 static const char *first_scale(const gx_gemm_desc *desc) {
-    for (gxi_operand operand = GXI_A_SCALE; operand < GXI_FIRST_STEP; operand++)
+    for (gxi_operand operand = GXI_A_SCALE; operand < GXI_GAMMA; operand++)
         if (operand != GXI_BIAS && gxi_gemm_tensor(desc, operand))
             return gxi_operand_name(operand);
-    return NULL;
+    return gxi_gemm_names_blocks(desc) ? "a_scale_block" : NULL;
 }
 
 gx_status gxi_gemm_take_chain(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
@@ -171,8 +216,12 @@ gx_status gxi_gemm_take_chain(const gx_gemm_desc *desc, gxi_gemm_problem *proble
     chain->dtype = d == GX_F64                                  ? GX_F64
                    : scale || gxi_dtype(d)->kind != GXI_INTEGER ? GX_F32
                                                                 : GX_I64;
-    GXI_TRY(add_scale(problem, GXI_MULTIPLY, GXI_A_SCALE, desc->a_scale));
-    GXI_TRY(add_scale(problem, GXI_MULTIPLY, GXI_B_SCALE, desc->b_scale));
+    if (gxi_gemm_names_blocks(desc)) {
+        GXI_TRY(take_block_scales(desc, problem));
+    } else {
+        GXI_TRY(add_scale(problem, GXI_MULTIPLY, GXI_A_SCALE, desc->a_scale));
+        GXI_TRY(add_scale(problem, GXI_MULTIPLY, GXI_B_SCALE, desc->b_scale));
+    }
     add_integer(chain, GXI_ALPHA_AND_C, 0);
     if (desc->bias)
         GXI_TRY(add_operand(problem, GXI_ADD, GXI_BIAS, desc->bias));

@@ -7,8 +7,10 @@
 /* With an alpha of 0, no scale may bring a NaN or a sign into D. */
 static void drop_scales(gxi_gemm_problem *problem) {
     gxi_chain *chain = &problem->chain;
-    while (chain->count > 0 && chain->links[0].op != GXI_ALPHA_AND_C)
+    while (chain->count > 0 && chain->links[0].op != GXI_ALPHA_AND_C) {
         memmove(chain->links, chain->links + 1, (size_t)--chain->count * sizeof *chain->links);
+        chain->layernorm -= chain->layernorm != 0;
+    }
     problem->operand[GXI_A_SCALE] = problem->operand[GXI_B_SCALE] = (gxi_matrix){0};
     problem->alpha = (gxi_scalar){0};
 }
@@ -24,6 +26,7 @@ static void drop_unread_operands(gxi_gemm_problem *problem) {
     problem->packed_b = false;
     problem->a_zero = problem->b_zero = 0;
     problem->operand[GXI_A_ZERO] = problem->operand[GXI_B_ZERO] = (gxi_matrix){0};
+    problem->operand[GXI_A_BLOCKS] = problem->operand[GXI_B_BLOCKS] = (gxi_matrix){0};
     problem->operand[GXI_A] = (gxi_matrix){.dtype = problem->operand[GXI_A].dtype, .col_stride = 1};
     problem->operand[GXI_B] = (gxi_matrix){.dtype = problem->operand[GXI_B].dtype, .row_stride = 1};
 }
@@ -76,6 +79,8 @@ static void merge_axes(gxi_gemm_problem *problem) {
 }
 
 static bool continues_rows(const gxi_gemm_problem *problem, int axis) {
+    if (problem->block_bits[GXI_A] != 0)
+        return false;
     for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++) {
         const gxi_matrix *matrix = &problem->operand[operand];
         if (gxi_operand_has_rows_of_d(operand)
@@ -112,7 +117,7 @@ void gxi_gemm_normalise(gxi_gemm_problem *problem) {
     drop_unread_operands(problem);
     merge_axes(problem);
     fold_batch_into_rows(problem);
-    if (problem->packed_b)
+    if (problem->packed_b || problem->chain.layernorm)
         return;
     if (problem->batch_rank > 0) {
         gxi_gemm_transpose(problem);

@@ -2,6 +2,7 @@
 #include "ops/gemm_plan.h"
 
 #include "core/dtype.h"
+#include "core/layernorm.h"
 #include "core/status.h"
 #include "ops/gemm_normalise.h"
 #include "ops/gemm_validate.h"
@@ -41,6 +42,8 @@ static const char *schedule_with(const gx_context *context, int index,
 
 gx_status gxi_gemm_choose(const gx_context *context, const char *algorithm,
                           const gxi_gemm_problem *problem, gxi_gemm_schedule *schedule) {
+    gxi_gemm_problem room;
+    problem = gxi_before_layernorm(problem, &room);
     int first = 0;
     if (algorithm)
         GXI_TRY(gxi_find_algorithm(context, algorithm, &first));
@@ -108,6 +111,7 @@ gx_status gxi_gemm_describe(gx_context *context, const gx_gemm_desc *desc, bool 
             gxi_replace_quads(problem, operand, &plan->quads[operand]);
     }
     gxi_gemm_normalise(problem);
+    problem->scratch_taken += gxi_layernorm_bytes(problem);
     add_used_operand(plan, GXI_D);
     for (gxi_operand given = 0; given < gxi_gemm_operand_end(problem); given++)
         if (given != GXI_D)
@@ -124,9 +128,16 @@ gx_status gxi_gemm_prepare(gx_plan *plan) {
         if (copy->bytes != 0)
             GXI_TRY(context->backend->transpose_words(context, &copy->source, NULL, NULL,
                                                       copy->pitch, NULL));
+    if (plan->problem.chain.layernorm) {
+        const gxi_gemm_problem rows = gxi_after_layernorm(&plan->problem);
+        GXI_TRY(context->backend->normalise(context, &rows, NULL));
+    }
+    gxi_gemm_problem room;
     const gxi_gemm_algorithm *algorithm = plan->schedule.algorithm;
-    return algorithm->prepare ? algorithm->prepare(context, &plan->problem, &plan->schedule)
-                              : GX_OK;
+    return algorithm->prepare
+               ? algorithm->prepare(context, gxi_before_layernorm(&plan->problem, &room),
+                                    &plan->schedule)
+               : GX_OK;
 }
 
 /* All of planning but its slow part. */

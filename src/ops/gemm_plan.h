@@ -38,7 +38,7 @@ gx_status gxi_gemm_prepare(gx_plan *plan);
 gx_status gxi_gemm_plan(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
                         gx_plan *plan);
 
-/* The copies of quads come first, then the schedule's own. */
+/* The copies of quads come first, then a layernorm's values, then the schedule's own. */
 static inline size_t gxi_plan_workspace_bytes(const gx_plan *plan) {
     return (size_t)plan->problem.scratch_taken + plan->schedule.workspace_bytes;
 }

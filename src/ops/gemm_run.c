@@ -1,6 +1,7 @@
 /* Running a plan: what only the addresses can tell is checked here. */
 #include "ops/gemm_run.h"
 
+#include "core/layernorm.h"
 #include "core/overlap.h"
 #include "core/status.h"
 #include "core/tensor.h"
@@ -97,6 +98,20 @@ gx_status gxi_gemm_read_ahead(const gx_plan *plan, const gxi_gemm_args *args,
     return backend->read_ahead(problem, args);
 }
 
+static gx_status run_with_layernorm(const gx_plan *plan, const gxi_gemm_problem *problem,
+                                    const gxi_gemm_args *args) {
+    gxi_gemm_args first = *args;
+    first.data[GXI_D] = args->workspace;
+    first.workspace = plan->schedule.workspace_bytes == 0
+                          ? NULL
+                          : (char *)args->workspace + gxi_layernorm_bytes(problem);
+    gxi_gemm_problem room;
+    GXI_TRY(plan->schedule.run(plan->context, gxi_before_layernorm(problem, &room), &plan->schedule,
+                               &first));
+    room = gxi_after_layernorm(problem);
+    return plan->context->backend->normalise(plan->context, &room, args);
+}
+
 __attribute__((noinline)) static gx_status run_in_steps(const gx_plan *plan, gxi_gemm_args args) {
     gx_context *context = plan->context;
     gxi_gemm_problem problem;
@@ -111,6 +126,8 @@ __attribute__((noinline)) static gx_status run_in_steps(const gx_plan *plan, gxi
         *data = args.workspace;
         args.workspace = (char *)args.workspace + copy->bytes;
     }
+    if (problem.chain.layernorm)
+        return run_with_layernorm(plan, &problem, &args);
     if (plan->schedule.workspace_bytes == 0)
         args.workspace = NULL;
     return plan->schedule.run(context, &problem, &plan->schedule, &args);

@@ -16,8 +16,8 @@
 /* A key may lie in any slot of its set, so a few shapes that take turns never evict each other. */
 #define SET_BITS 5
 #define SET_SLOTS 4
-#define KEY_TENSORS (GXI_OPERAND_COUNT + 1 + 2 * GX_MAX_STEPS)
-#define KEY_WORDS (6 + GX_MAX_STEPS + KEY_TENSORS * (3 + 2 * GX_MAX_RANK))
+#define KEY_TENSORS (GXI_OPERAND_COUNT + 1 + 4 * GX_MAX_STEPS)
+#define KEY_WORDS (10 + 2 * GX_MAX_STEPS + KEY_TENSORS * (3 + 2 * GX_MAX_RANK))
 
 typedef struct slot {
     size_t key_length; /* 0 while the slot is free */
@@ -72,39 +72,47 @@ static inline uint64_t *append_tensor(uint64_t *key, int field, const gx_tensor 
     return key;
 }
 
-static uint64_t any_reserved(const int64_t *fields, int count) {
+static uint64_t any_bits(const int64_t *fields, int count) {
     uint64_t bits = 0;
     for (int i = 0; i < count; i++)
         bits |= (uint64_t)fields[i];
     return bits;
 }
 
-static uint64_t *append_steps(uint64_t *key, const gx_gemm_desc *desc) {
+static uint64_t *append_steps_and_blocks(uint64_t *key, const gx_gemm_desc *desc) {
+    for (int dim = 0; dim < 2; dim++) {
+        *key++ = (uint64_t)desc->a_scale_block[dim];
+        *key++ = (uint64_t)desc->b_scale_block[dim];
+    }
     *key++ = desc->steps ? (uint64_t)desc->step_count : UINT64_MAX;
     for (int i = 0; desc->steps && desc->step_count <= GX_MAX_STEPS && i < desc->step_count; i++) {
         const gx_step *step = &desc->steps[i];
         *key++ = (uint64_t)(uint32_t)step->op << 32 | UINT16_MAX << 1 |
-                 !any_reserved(step->reserved, GXI_COUNT(step->reserved));
+                 !any_bits(step->reserved, GXI_COUNT(step->reserved));
+        memcpy(key++, &step->epsilon, sizeof *key);
         key = append_tensor(key, GXI_FIRST_STEP, step->operand);
         key = append_tensor(key, GXI_FIRST_STEP + 1, step->lowest);
         key = append_tensor(key, GXI_FIRST_STEP + 2, step->highest);
+        key = append_tensor(key, GXI_GAMMA, step->gamma);
+        key = append_tensor(key, GXI_SHIFT, step->beta);
     }
     return key;
 }
 
 static size_t make_key(const gx_context *context, const gx_gemm_desc *desc, int algorithm,
                        uint64_t *key) {
+    const bool has_more = desc->step_count != 0 || gxi_gemm_names_blocks(desc);
     uint64_t *end = key;
     *end++ = context->id;
     *end++ = (uint64_t)(uint32_t)desc->math << 32 | (uint32_t)algorithm << 2 |
              (uint64_t)(2 * !desc->conjugate_a + !desc->conjugate_b);
-    *end++ = (uint64_t)desc->pointer_arrays << 2 | !desc->step_count << 1 | !desc->batch_invariant;
-    *end++ = any_reserved(desc->reserved, GXI_COUNT(desc->reserved));
+    *end++ = (uint64_t)desc->pointer_arrays << 2 | has_more << 1 | !desc->batch_invariant;
+    *end++ = any_bits(desc->reserved, GXI_COUNT(desc->reserved));
     *end++ = desc->packed_b ? desc->packed_b->context->id : 0;
-    if (desc->step_count != 0)
-        end = append_steps(end, desc);
+    if (has_more)
+        end = append_steps_and_blocks(end, desc);
 #pragma GCC unroll 32
-    for (gxi_operand operand = 0; operand < GXI_FIRST_STEP; operand++)
+    for (gxi_operand operand = 0; operand < GXI_GAMMA; operand++)
         end = append_tensor(end, (int)operand, gxi_gemm_tensor(desc, operand));
     end = append_tensor(end, GXI_OPERAND_COUNT, desc->packed_b ? &desc->packed_b->view : NULL);
     return (size_t)(end - key);

@@ -49,17 +49,14 @@ static int64_t integer_result(element_of at, int64_t sum) {
                         : gxi_ref_wrap(value, at.place->d->dtype);
 }
 
-/* A value as a device would have it, and how far from that a device may be. A long double is wide
- * enough that rounding its result again gives that of the operation in f32. */
-typedef struct estimate {
-    long double value, error;
-} estimate;
+typedef gxi_ref_estimate estimate;
 
 static long double eps_of(element_of at) {
     return at.gemm->chain == GX_F64 ? DBL_EPSILON : FLT_EPSILON;
 }
 
-/* What is exact stays so, since every device rounds alike. Inf and NaN stay exact too. */
+/* What is exact stays so, since every device rounds alike. Inf and NaN stay exact too. A long
+ * double is wide enough that rounding its result again gives that of the operation in f32. */
 static estimate rounded(element_of at, long double value, long double error) {
     const long double kept = gxi_ref_round(value, at.gemm->chain);
     if (error == 0 || (!isfinite(kept) && !isinf(error)))
@@ -118,22 +115,32 @@ static estimate after_step(element_of at, estimate x, int index) {
     return (estimate){x.value < lowest ? lowest : x.value > highest ? highest : x.value, x.error};
 }
 
-static estimate real_result(element_of at, estimate sum) {
-    const gxi_ref_gemm *gemm = at.gemm;
+estimate gxi_ref_follow_steps(const gxi_ref_gemm *gemm, const gxi_ref_place *place, estimate sum) {
+    const element_of at = {gemm, place};
     estimate x = {0, 0};
     if (!gxi_scalar_is(gemm->alpha, 0)) {
         x = rounded(at, sum.value, sum.error);
         for (gxi_operand scale = GXI_A_SCALE; scale <= GXI_B_SCALE; scale++)
-            x = has(at, scale) ? times(at, x, real_of(at, scale)) : x;
+            x = has(at, scale) && !gxi_gemm_names_blocks(gemm->desc)
+                    ? times(at, x, real_of(at, scale))
+                    : x;
         x = times(at, x, gemm->alpha.real);
     }
     if (!gxi_scalar_is(gemm->beta, 0))
         x = plus(at, x, gxi_ref_round(gemm->beta.real * real_of(at, GXI_C), gemm->chain));
     if (has(at, GXI_BIAS))
         x = plus(at, x, real_of(at, GXI_BIAS));
-    for (int i = 0; i < gemm->desc->step_count; i++)
+    for (int i = 0; i < gemm->desc->step_count - (gemm->layernorm != NULL); i++)
         x = after_step(at, x, i);
     return x;
+}
+
+static estimate real_result(element_of at, const gxi_ref_element *element, long double sum_error) {
+    if (!at.gemm->layernorm)
+        return gxi_ref_follow_steps(at.gemm, at.place, (estimate){element->value.real, sum_error});
+    estimate x = rounded(at, element->value.real, element->error);
+    x = has(at, GXI_GAMMA) ? times(at, x, real_of(at, GXI_GAMMA)) : x;
+    return has(at, GXI_SHIFT) ? plus(at, x, real_of(at, GXI_SHIFT)) : x;
 }
 
 /* What D holds for this result. */
@@ -155,8 +162,7 @@ void gxi_ref_store_chained(const gxi_ref_gemm *gemm, const gxi_ref_element *elem
                       integer_result(at, (int64_t)element->value.real));
         return;
     }
-    const long double value =
-        converted(at, real_result(at, (estimate){element->value.real, 0}).value);
+    const long double value = converted(at, real_result(at, element, 0).value);
     if (gxi_dtype(place->d->dtype)->kind == GXI_INTEGER)
         gxi_ref_store(place->d, place->row, place->col, (int64_t)value);
     else
@@ -191,9 +197,8 @@ bool gxi_ref_chain_allows(const gxi_ref_bound *bound, const gxi_ref_element *ele
     }
     estimate x;
     for (int careful = 0; careful < 2; careful++) {
-        x = real_result(
-            at, (estimate){element->value.real, gxi_ref_sum_tolerance(bound, element, careful)});
-        if (is_within(at, x, *found))
+        x = real_result(at, element, at.gemm->layernorm ? 0 : gxi_ref_sum_tolerance(bound, element, careful));
+if (is_within(at, x, *found))
             return true;
     }
     *right = converted(at, x.value);

@@ -105,10 +105,12 @@ long double gxi_ref_sum_tolerance(const gxi_ref_bound *bound, const gxi_ref_elem
         return is_finite(element->value) ? bound->relative * element->sum_size + bound->absolute
                                          : 0;
     const term_survey survey = survey_terms(bound, element);
-    if (survey.flush_meets_infinity ||
-        survey.finite_size * (1 + bound->relative) > bound->largest_sum)
+    if (survey.flush_meets_infinity || isinf(element->largest_scale) ||
+        survey.finite_size * fmaxl(element->largest_scale, 1) * (1 + bound->relative) >
+            bound->largest_sum)
         return INFINITY;
-    return bound->relative * survey.finite_size + bound->absolute + survey.flushable;
+    return (bound->relative * survey.finite_size + survey.flushable) * element->largest_scale +
+           bound->absolute;
 }
 
 bool gxi_ref_bound_allows(const gxi_ref_bound *bound, const gxi_ref_element *element,

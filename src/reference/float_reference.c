@@ -2,7 +2,9 @@
 
 #include "core/arithmetic.h"
 #include "core/status.h"
+#include "ops/gemm_tensors.h"
 #include "reference/chain_reference.h"
+#include "reference/layernorm_reference.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -57,6 +59,29 @@ static gxi_ref_number scaled(gxi_scalar factor, gxi_ref_number number) {
         result.imaginary += factor.imaginary * number.real;
     }
     return result;
+}
+
+/* For integers, with each rounding that a device makes. */
+static void evaluate_blocks(const gxi_ref_gemm *gemm, gxi_ref_element *element) {
+    const gxi_ref_place *place = &element->place;
+    const gxi_ref_matrix a = gxi_ref_gemm_matrix(gemm, GXI_A_BLOCKS, place->batch);
+    const gxi_ref_matrix b = gxi_ref_gemm_matrix(gemm, GXI_B_BLOCKS, place->batch);
+    const int64_t *a_block = gemm->desc->a_scale_block, *b_block = gemm->desc->b_scale_block;
+    const gx_dtype kept = gemm->sum == GX_I32 ? GX_F32 : GX_F64;
+    long double total = 0;
+    element->sum_size = element->largest_scale = 0;
+    for (int64_t first = 0, block = 0; first < gemm->k; first += a_block[1], block++) {
+        const dot_product dot = dot_in_double(element->a + first, element->b + first,
+                                              gxi_min(a_block[1], gemm->k - first));
+        const long double scale =
+            gxi_ref_round(gxi_ref_load_part(&a, place->row / a_block[0], block, 0) *
+                              gxi_ref_load_part(&b, block, place->col / b_block[1], 0),
+                          GX_F32);
+        total = gxi_ref_round(total + gxi_ref_round(dot.sum * scale, kept), kept);
+        element->sum_size += dot.size * fabsl(scale);
+        element->largest_scale = fmaxl(element->largest_scale, fabsl(scale));
+    }
+    element->value = (gxi_ref_number){total, 0};
 }
 
 static void evaluate(const gxi_ref_gemm *gemm, gxi_ref_element *element) {
@@ -124,7 +149,8 @@ static bool walk_band(const gxi_ref_gemm *gemm, const gxi_ref_float_walk *walk, 
             element.a = a_rows + (row - first) * line;
             element.b = b_columns + col * line;
             element.c = gxi_ref_load_number(&c, row, col);
-            evaluate(gemm, &element);
+            element.largest_scale = 1;
+            (gxi_gemm_names_blocks(gemm->desc) ? evaluate_blocks : evaluate)(gemm, &element);
             walk->visit(walk->closure, &element);
         }
     }
@@ -183,6 +209,6 @@ static void store(void *closure, const gxi_ref_element *element) {
 }
 
 gx_status gxi_ref_compute_floats(const gxi_ref_gemm *gemm) {
-    return gxi_ref_walk_floats(gemm,
-                               &(gxi_ref_float_walk){.visit = store, .closure = (void *)gemm});
+    return (gemm->layernorm ? gxi_ref_walk_normalised : gxi_ref_walk_floats)(
+        gemm, &(gxi_ref_float_walk){.visit = store, .closure = (void *)gemm});
 }

@@ -10,12 +10,14 @@ typedef struct gxi_ref_place {
     int64_t batch, row, col;
 } gxi_ref_place;
 
-/* One element of D, before rounding; with a chain, only its sum. */
+/* One element of D, before rounding; with a chain, only its sum, or its normalised value. */
 typedef struct gxi_ref_element {
     gxi_ref_place place;
     gxi_ref_number value, c;
     const double *a, *b;  /* k terms each; where complex, k real parts and then k imaginary ones */
     long double sum_size; /* the sum of |a||b|, where a complex size is |real| + |imaginary| */
+    long double largest_scale; /* of its blocks; 1 if they have none */
+    long double error; /* after a layernorm, how far a device's value may be from this one */
 } gxi_ref_element;
 
 /* Both functions are called from several threads. */

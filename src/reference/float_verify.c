@@ -4,6 +4,7 @@
 #include "core/status.h"
 #include "reference/chain_reference.h"
 #include "reference/float_bound.h"
+#include "reference/layernorm_reference.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -99,7 +100,8 @@ gx_status gxi_ref_verify_floats(const gxi_ref_gemm *gemm) {
                          .block_bits = choose_block_bits(gemm),
                          .first_wrong = NONE_WRONG,
                          .lock = PTHREAD_MUTEX_INITIALIZER};
-    GXI_TRY(gxi_ref_walk_floats(gemm, &(gxi_ref_float_walk){wants, judge, &check}));
+    GXI_TRY((gemm->layernorm ? gxi_ref_walk_normalised : gxi_ref_walk_floats)(
+        gemm, &(gxi_ref_float_walk){wants, judge, &check}));
     const int64_t index = check.first_wrong;
     if (index == NONE_WRONG)
         return GX_OK;

@@ -70,6 +70,8 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm) {
                            .b_dtype = checked.operand[GXI_B].dtype,
                            .sum = checked.sum,
                            .desc = desc,
+                           .layernorm =
+                               checked.chain.layernorm ? &desc->steps[desc->step_count - 1] : NULL,
                            .chain = checked.chain.dtype,
                            .tf32 = checked.math == GX_MATH_TF32,
                            .conjugate_a = checked.operand[GXI_A].conjugated,
@@ -84,7 +86,9 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm) {
         const bool is_read =
             operand == GXI_C ? !gxi_scalar_is(gemm->beta, 0)
             : operand == GXI_A_SCALE || operand == GXI_B_SCALE
-                ? !gxi_scalar_is(gemm->alpha, 0)
+                ? !gxi_scalar_is(gemm->alpha, 0) && !gxi_gemm_names_blocks(desc)
+            : operand == GXI_A_BLOCKS || operand == GXI_B_BLOCKS
+                ? gemm->k > 0 && gxi_gemm_names_blocks(desc)
                 : operand == GXI_D || operand >= GXI_BIAS || (operand < GXI_ALPHA && gemm->k > 0);
         GXI_TRY(broadcast(desc, operand, is_read, gemm));
     }

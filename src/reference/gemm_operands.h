@@ -11,6 +11,7 @@ typedef struct gxi_ref_gemm {
     gx_dtype a_dtype, b_dtype, sum;
     bool conjugate_a, conjugate_b, tf32;
     const gx_gemm_desc *desc;
+    const gx_step *layernorm; /* NULL if it has none */
     gx_dtype
         chain; /* what its scales, bias and steps are computed in; GX_NO_DTYPE if it has none */
     /* Each has D's rank, and stride 0 where it broadcasts. One that is absent or not to be read is

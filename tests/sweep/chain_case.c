@@ -88,6 +88,16 @@ static void draw_steps(const drawing *draw, gx_dtype chain) {
             test->tensors[test->in_place] = test->tensors[CHAIN_D];
         }
     }
+    if (chain != GX_I64 && random_percent(kind, 18)) {
+        test->step_count -= test->step_count == GX_MAX_STEPS;
+        if (test->in_place == CHAIN_FIRST_STEP + test->step_count)
+            test->in_place = 0;
+        test->tensors[CHAIN_FIRST_STEP + test->step_count] = (placed_tensor){0};
+        test->steps[test->step_count++] = GX_STEP_LAYERNORM;
+        for (int which = CHAIN_GAMMA; which <= CHAIN_SHIFT; which++)
+            if (random_percent(kind, 75))
+                place_input(draw, which, draw_operand_dtype(kind, chain), true, true);
+    }
     for (int limit = CHAIN_LOWEST; limit <= CHAIN_HIGHEST; limit++)
         if (random_percent(kind, 80))
             place_scalar(draw, limit, chain == GX_I64 ? GX_I32 : GX_F64);
@@ -107,6 +117,18 @@ static void draw_alpha_and_c(const drawing *draw, gx_dtype dtype) {
         else
             place_scalar(draw, which, dtype);
     }
+}
+
+static void draw_block_scales(const drawing *draw) {
+    const int64_t rows = draw->test->block_rows, blocks = round_up(draw->k, 128) / 128;
+    const int64_t batch = random_percent(draw->kind, 60) ? draw->batch : 1;
+    place(draw, CHAIN_A_SCALE,
+          (gx_tensor){
+              .dtype = GX_F32, .rank = 3, .shape = {batch, round_up(draw->m, rows) / rows, blocks}},
+          random_percent(draw->kind, 50));
+    place(draw, CHAIN_B_SCALE,
+          (gx_tensor){.dtype = GX_F32, .rank = 2, .shape = {blocks, round_up(draw->n, 128) / 128}},
+          random_percent(draw->kind, 50));
 }
 
 chain_case draw_chain_case(random_source kind, int types, int shape) {
@@ -138,15 +160,19 @@ chain_case draw_chain_case(random_source kind, int types, int shape) {
           random_percent(&kind, 60));
     place(&draw, CHAIN_D, (gx_tensor){.dtype = d, .rank = 3, .shape = {draw.batch, draw.m, draw.n}},
           draw.transposed);
-    if (is_integer(a) && random_percent(&kind, 30))
+    if (chain != GX_I64 && gx_dtype_size(a) == 1 && random_percent(&kind, 30))
+        test.block_rows = random_percent(&kind, 65) ? 1 : 128;
+    if (is_integer(a) && !test.block_rows && random_percent(&kind, 30))
         place_input(&draw, CHAIN_A_ZERO, a, true, false);
-    if (is_integer(a) && random_percent(&kind, 20))
+    if (is_integer(a) && !test.block_rows && random_percent(&kind, 20))
         place_input(&draw, CHAIN_B_ZERO, b, false, true);
     draw_alpha_and_c(&draw, chain == GX_I64 ? GX_I32 : chain);
     if (chain != GX_I64)
         place_input(&draw, CHAIN_A_SCALE, GX_F32, true, false);
     if (chain != GX_I64 && random_percent(&kind, 80))
         place_input(&draw, CHAIN_B_SCALE, GX_F32, false, true);
+    if (test.block_rows)
+        draw_block_scales(&draw);
     if (chain == GX_I64 || random_percent(&kind, 70))
         place_input(&draw, CHAIN_BIAS, draw_operand_dtype(&kind, chain), true, true);
     draw_steps(&draw, chain);
@@ -175,7 +201,7 @@ static double draw_value(chain_case *test, int which) {
     random_source *random = &test->random;
     const gx_tensor *tensor = &test->tensors[which].tensor;
     const bool integer = is_integer(tensor->dtype);
-    if (which >= CHAIN_LOWEST)
+    if (which == CHAIN_LOWEST || which == CHAIN_HIGHEST)
         return (which == CHAIN_LOWEST ? -1 : 1) * (integer ? 50000 : 1.3);
     if (which == CHAIN_ALPHA || which == CHAIN_BETA)
         return (double)random_between(random, -3, 6) * (integer ? 1 : 0.3);
@@ -216,6 +242,7 @@ void bind_chain_case(const chain_case *test, unsigned char *const *memory, chain
         binding->tensors[i].data = data[i] = memory[i] + test->tensors[i].offset;
         given[i] = &binding->tensors[i];
     }
+    const int64_t side = test->block_rows ? 128 : 0;
 #define FIELDS(from)                                                                               \
     .a = (from)[CHAIN_A], .b = (from)[CHAIN_B], .c = (from)[CHAIN_C], .d = (from)[CHAIN_D],        \
     .a_zero_point = (from)[CHAIN_A_ZERO], .b_zero_point = (from)[CHAIN_B_ZERO],                    \
@@ -223,21 +250,27 @@ void bind_chain_case(const chain_case *test, unsigned char *const *memory, chain
     .b_scale = (from)[CHAIN_B_SCALE], .bias = (from)[CHAIN_BIAS],                                  \
     .out_scale = (from)[CHAIN_OUT_SCALE], .out_zero_point = (from)[CHAIN_OUT_ZERO]
     binding->desc =
-        (gx_gemm_desc){FIELDS(given), .steps = binding->steps, .step_count = test->step_count};
-    binding->buffers = (gx_gemm_buffers){FIELDS(data)};
+        (gx_gemm_desc){FIELDS(given), .steps = binding->steps, .step_count = test->step_count,
+                       .a_scale_block = {test->block_rows, side}, .b_scale_block = {side, side}};
+    binding->buffers = (gx_gemm_buffers){FIELDS(data), .layernorm_gamma = data[CHAIN_GAMMA],
+                                         .layernorm_beta = data[CHAIN_SHIFT]};
 #undef FIELDS
     for (int i = 0; i < test->step_count; i++) {
-        const bool clamps = test->steps[i] == GX_STEP_CLAMP;
+        const bool clamps = test->steps[i] == GX_STEP_CLAMP,
+                   normalises = test->steps[i] == GX_STEP_LAYERNORM;
         binding->steps[i] = (gx_step){.op = test->steps[i],
                                       .operand = given[CHAIN_FIRST_STEP + i],
                                       .lowest = clamps ? given[CHAIN_LOWEST] : NULL,
-                                      .highest = clamps ? given[CHAIN_HIGHEST] : NULL};
+                                      .highest = clamps ? given[CHAIN_HIGHEST] : NULL,
+                                      .gamma = normalises ? given[CHAIN_GAMMA] : NULL,
+                                      .beta = normalises ? given[CHAIN_SHIFT] : NULL};
         binding->buffers.steps[i] = data[CHAIN_FIRST_STEP + i];
     }
 }
 
 void print_chain_case(const chain_case *test) {
-    fprintf(stderr, "    call %d, in place %d, steps", (int)test->call, test->in_place);
+    fprintf(stderr, "    call %d, in place %d, block rows %d, steps", (int)test->call,
+            test->in_place, (int)test->block_rows);
     for (int i = 0; i < test->step_count; i++)
         fprintf(stderr, " %d", (int)test->steps[i]);
     fputc('\n', stderr);

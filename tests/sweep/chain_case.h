@@ -22,6 +22,8 @@ enum {
     CHAIN_FIRST_STEP,
     CHAIN_LOWEST = CHAIN_FIRST_STEP + GX_MAX_STEPS,
     CHAIN_HIGHEST,
+    CHAIN_GAMMA,
+    CHAIN_SHIFT,
     CHAIN_TENSORS
 };
 
@@ -39,8 +41,9 @@ typedef struct chain_case {
     placed_tensor tensors[CHAIN_TENSORS]; /* scalars have rank 0 */
     gx_step_op steps[GX_MAX_STEPS];
     int step_count;
-    int in_place; /* the tensor that is D too; 0 if none is */
-    bool coarse;  /* values have few bits, so that ties are common */
+    int64_t block_rows; /* of A, that share a scale for a block; 0 if there are no blocks */
+    int in_place;       /* the tensor that is D too; 0 if none is */
+    bool coarse;        /* values have few bits, so that ties are common */
     bool has_faults;
     chain_call call;
     random_source random;

@@ -4,6 +4,7 @@
 #define GXI_CPU_GENERIC_CHAIN_H
 
 #include "cpu/generic/activations.h"
+#include "cpu/generic/block_scales.h"
 #include "cpu/generic/chain_blocks.h"
 
 enum { HELD_ROWS = BLOCK_ROWS / 2, HELD = HELD_ROWS * BLOCK_VECTORS };
@@ -113,7 +114,7 @@ GXI_INLINE void run_links(const chain_job *job, int64_t first, int64_t last, blo
             LINK(GXI_GELU, dtype != GX_I64)
             LINK(GXI_GELU_TANH, dtype != GX_I64)
             LINK(GXI_SILU, dtype != GX_I64)
-        case GXI_ALPHA_AND_C:
+        default:
             apply_alpha_and_c(job, held, input, rows, dtype);
         }
 #undef LINK
@@ -164,7 +165,9 @@ GXI_INLINE void run_chain_in(gx_dtype dtype, const gxi_cpu_view *d, const gxi_cp
 #define DEFINE_RUN_CHAIN(name)                                                                     \
     void name(const gxi_cpu_view *d, const gxi_cpu_view *sums, const gxi_cpu_product *product,     \
               int64_t row, int64_t rows, int64_t col, int64_t cols) {                              \
-        if (product->chain->dtype == GX_F32)                                                       \
+        if (product->block_bits)                                                                   \
+            add_block(d, sums, product, row, rows, col, cols);                                     \
+        else if (product->chain->dtype == GX_F32)                                                  \
             run_chain_in(GX_F32, d, sums, product, row, rows, col, cols);                          \
         else if (product->chain->dtype == GX_F64)                                                  \
             run_chain_in(GX_F64, d, sums, product, row, rows, col, cols);                          \

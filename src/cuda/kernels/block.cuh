@@ -48,12 +48,15 @@ struct Block {
         return sum[r][j];
     }
 
+    static DEVICE int row_of(int r, int lane) {
+        return PAIRS_ROWS<A_TYPE> ? lane / 4 * 2 + r : lane / 4 + 8 * r;
+    }
+
     // With four-byte sums, free of bank conflicts if `pitch` is 8 modulo 16.
     DEVICE void stage(SUM_TYPE *corner, int pitch, int lane) const {
 #pragma unroll
         for (int r = 0; r < 2; r++) {
-            SUM_TYPE *const row =
-                corner + (PAIRS_ROWS<A_TYPE> ? lane / 4 * 2 + r : lane / 4 + 8 * r) * pitch;
+            SUM_TYPE *const row = corner + row_of(r, lane) * pitch;
             if (PAIRS_ROWS<B_TYPE>) {
                 *(Vector<SUM_TYPE, 4> *)&row[lane % 4 * 4] = {
                     {sum[r][0], sum[r][1], sum[r][2], sum[r][3]}};

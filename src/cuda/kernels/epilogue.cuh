@@ -104,7 +104,12 @@ struct Output {
     // fetch(input, link) gives this element's.
     template <class Sum, class Fetch>
     DEVICE D_TYPE finish(Sum sum, Value from_c, Fetch fetch) const {
-        return chain.apply((Value)sum, fetch, [&](Value value) {
+#ifdef BLOCK_SCALES
+        const Value start = bit_cast<f32>(sum);
+#else
+        const Value start = (Value)sum;
+#endif
+        return chain.apply(start, fetch, [&](Value value) {
             const Value scaled = alpha.times(g.alpha, value);
             return reads_c() ? scaled + beta.times(g.beta, from_c) : scaled;
         });

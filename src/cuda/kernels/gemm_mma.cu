@@ -8,6 +8,7 @@
 // WARPS_K, a team's warps along each; TEAMS; TEAM_BYTES of shared memory; STAGES; MIN_BLOCKS;
 // A_K_MAJOR, B_K_MAJOR; BATCH_INDEX, u32 or u64; ALIGNED, if both factors are known to be; and the
 // epilogue's.
+#include "block_scales.cuh"
 #include "entry.cuh"
 #include "epilogue.cuh"
 #include "gate.cuh"
@@ -95,6 +96,32 @@ struct WarpSums {
     }
 };
 
+#ifdef BLOCK_SCALES
+// Follows a warp's sums from tile to tile. Factors of bytes give a lane four neighbouring columns.
+struct ScaledTotals {
+    static_assert(WARPS_K == 1 && BLOCK_TERMS % TILE_K == 0, "a warp sums each whole block");
+    BlockScales scales;
+    const s64 first_row, first_col;
+    Block totals[BLOCKS_M][BLOCKS_N] = {};
+
+    DEVICE void operator()(WarpSums &sums, int tile, bool is_last) {
+        if (!is_last && (tile + 1) % (BLOCK_TERMS / TILE_K) != 0)
+            return;
+#pragma unroll
+        for (int e = 0; e < BLOCKS_M * BLOCKS_N * 8; e++) {
+            const int i = e / 8 / BLOCKS_N, j = e / 8 % BLOCKS_N, r = e / 4 % 2, c = e % 4;
+            const int x = sums.col + 16 * j + (B_BLOCK_BITS ? 0 : sums.lane % 4 * 4 + c);
+            const f32 scale =
+                scales.of_row(first_row + sums.row + 16 * i + Block::row_of(r, sums.lane)) *
+                scales.of_column(first_col + x);
+            add_scaled(totals[i][j](r, c), sums.blocks[i][j](r, c), scale);
+            sums.blocks[i][j](r, c) = is_last ? totals[i][j](r, c) : 0;
+        }
+        scales.advance();
+    }
+};
+#endif
+
 // The tiles along k, on their way through the stages.
 struct Pipeline {
     static constexpr int LAST = WarpSums::UNITS - 1;
@@ -144,7 +171,7 @@ struct Pipeline {
     }
 
     // The shortest code. Round i loads tile i and multiplies the one that is STAGES - 1 behind it.
-    DEVICE void multiply_in_turn(WarpSums &sums) {
+    template <class After> DEVICE void multiply_in_turn(WarpSums &sums, After &&after_tile) {
         const int rounds = (left + TILE_K - 1) / TILE_K + STAGES - 1;
 #pragma unroll 1
         for (int i = 0; i < rounds; i++) {
@@ -159,6 +186,7 @@ struct Pipeline {
             for (int unit = 0; unit < LAST; unit++)
                 sums.take_unit<true, true>(unit, oldest);
             sums.take_unit<true, false>(LAST, oldest);
+            after_tile(sums, i - (STAGES - 1), i == rounds - 1);
         }
     }
 
@@ -228,10 +256,16 @@ DEVICE void run(Grid grid, const gxi_kernel_gemm &g) {
         b.move_to(g.batch, batch);
         WarpSums sums;
         Pipeline pipeline = {a, b, stages, terms};
+#ifdef BLOCK_SCALES
+        ScaledTotals totals = {{g}, first_row, first_col};
+        totals.scales.move_to(batch);
+        pipeline.multiply_in_turn(sums, totals);
+#else
         if constexpr (WITHOUT_GAPS)
             pipeline.multiply_without_gaps(sums);
         else
-            pipeline.multiply_in_turn(sums);
+            pipeline.multiply_in_turn(sums, [](WarpSums &, int, bool) {});
+#endif
         sync_team();
         sums.stage(staged, a_totals, b_totals);
         sync_team();

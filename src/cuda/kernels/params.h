@@ -42,8 +42,9 @@ typedef union gxi_kernel_scalar {
     double f64[2];
 } gxi_kernel_scalar;
 
-#define GXI_KERNEL_INPUTS 13
-#define GXI_KERNEL_LINKS 22
+#define GXI_KERNEL_INPUTS 17
+#define GXI_KERNEL_LINKS 23
+#define GXI_KERNEL_A_BLOCKS 2 /* its place among the inputs; B's is the next */
 
 /* A gxi_chain. It ends every struct that holds it, so that kernels with none can leave it out. */
 typedef struct gxi_kernel_chain {
@@ -153,6 +154,16 @@ typedef struct gxi_kernel_partials {
     unsigned groups; /* threads that share one element's splits; a power of two */
     gxi_kernel_gemm gemm;
 } gxi_kernel_partials;
+
+#define GXI_LAYERNORM_THREADS 256
+
+/* Values in dense matrices, whose rows are to be normalised. Epsilon is the chain's first constant.
+ */
+typedef struct gxi_kernel_layernorm {
+    const void *values;
+    long long pitch;
+    gxi_kernel_gemm gemm;
+} gxi_kernel_layernorm;
 
 #define GXI_KERNEL_AXES 17
 #define GXI_QUANTIZE_HELD 32 /* elements that a thread has at a time */

@@ -1,0 +1,48 @@
+// Scales for blocks of 128 terms. Each block's sums are scaled and added to totals of f32, which
+// take the place of the sums, as their bits.
+//
+// Defines, if there are such scales: BLOCK_SCALES; A_BLOCK_BITS and B_BLOCK_BITS, where 2^this rows
+// of A or columns of B share a scale.
+#pragma once
+
+#include "numbers.cuh"
+#include "view.cuh"
+
+#ifdef BLOCK_SCALES
+
+constexpr int BLOCK_TERMS = 128;
+
+// Rows and columns count from the start of D. Those past its edge take the last one's scale.
+struct BlockScales {
+    const gxi_kernel_gemm &g;
+    View<const f32> a, b;
+
+    DEVICE const gxi_kernel_matrix &matrix(int factor) const {
+        return g.chain.inputs[GXI_KERNEL_A_BLOCKS + factor];
+    }
+    template <class Index> DEVICE void move_to(Index batch) {
+        a.move_to(g, matrix(0), batch, 0, 0);
+        b.move_to(g, matrix(1), batch, 0, 0);
+    }
+    DEVICE void advance() {
+        a.corner += matrix(0).col_stride;
+        b.corner += matrix(1).row_stride;
+    }
+    template <class Index> DEVICE f32 of_row(Index row) const {
+        return a.corner[(min(row, (Index)g.m - 1) >> A_BLOCK_BITS) * matrix(0).row_stride];
+    }
+    template <class Index> DEVICE f32 of_column(Index col) const {
+        return b.corner[(min(col, (Index)g.n - 1) >> B_BLOCK_BITS) * matrix(1).col_stride];
+    }
+};
+
+// Integers are not fused, so that every CPU can give the same bits.
+DEVICE void add_scaled(s32 &total, s32 sum, f32 scale) {
+    total = __float_as_int(__int_as_float(total) + (f32)sum * scale);
+}
+
+DEVICE void add_scaled(f32 &total, f32 sum, f32 scale) {
+    total = fmaf(sum, scale, total);
+}
+
+#endif
