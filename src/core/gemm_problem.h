@@ -76,8 +76,8 @@ typedef struct gxi_gemm_problem {
 
 /* One run's addresses, in the problem's orientation. */
 typedef struct gxi_gemm_args {
-    void *data[GXI_OPERAND_COUNT];
-    void *workspace; /* aligned to GXI_WORKSPACE_ALIGNMENT */
+    void *data[GXI_OPERAND_COUNT]; /* set up to gxi_gemm_operand_end */
+    void *workspace;               /* aligned to GXI_WORKSPACE_ALIGNMENT */
     gx_stream stream;
     void *group; /* the back end's own, for a grouped problem */
 } gxi_gemm_args;

@@ -41,6 +41,17 @@ static int step_of(bool has_axis, bool has_other_axis, int64_t length, int64_t s
     return !has_axis || stride == 0 || (length == 1 && has_other_axis) ? 0 : stride == 1 ? 1 : 2;
 }
 
+int gxi_cuda_matrix_input_bytes(const gxi_gemm_problem *problem) {
+    int bytes = 0;
+    for (gxi_operand operand = GXI_BIAS; operand < gxi_gemm_operand_end(problem); operand++) {
+        const gxi_matrix *input = &problem->operand[operand];
+        if (step_of(true, true, problem->m, input->row_stride) &&
+            step_of(true, true, problem->n, input->col_stride))
+            bytes += (int)gxi_dtype(input->dtype)->size;
+    }
+    return bytes;
+}
+
 static void link_text(const gxi_gemm_problem *problem, int number, char *text, size_t room) {
     static const char *const formulas[] = {[GXI_ADD] = "Add",
                                            [GXI_MULTIPLY] = "Multiply",

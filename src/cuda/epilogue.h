@@ -16,6 +16,9 @@ const char *gxi_cuda_type_name(gx_dtype dtype);
 
 void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem);
 
+/* Over the inputs of the chain that vary both ways, the bytes of one element of each. */
+int gxi_cuda_matrix_input_bytes(const gxi_gemm_problem *problem);
+
 /* The sizes, the scalars and every operand but A and B, for a product that is not split. */
 gxi_kernel_gemm gxi_cuda_epilogue_parameters(const gxi_gemm_problem *problem, void *const *data);
 

@@ -51,7 +51,7 @@ static void make_product(const gx_context *context, const gxi_gemm_problem *prob
     if (choice->transposed)
         gxi_gemm_transpose(part);
 
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++)
+    for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++)
         data[operand] =
             args ? args->data[choice->transposed ? gxi_operand_transposed(operand) : operand]
                  : NULL;
@@ -98,7 +98,7 @@ static gx_status run_pass(const gx_context *context, const gxi_gemm_problem *pro
 
 static gx_status run_passes(const gx_context *context, const gxi_gemm_problem *problem,
                             const gxi_gemm_schedule *schedule, const gxi_gemm_args *args) {
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
+    for (gxi_operand operand = 0; operand < gxi_gemm_operand_end(problem); operand++) {
         const gxi_operand given = problem->transposed ? gxi_operand_transposed(operand) : operand;
         if (args->data[operand])
             GXI_TRY(gxi_cuda_check_address(context->device, gxi_operand_name(given),

@@ -10,7 +10,9 @@
 /* Prefetching more slows the previous kernel by as much as it saves this one. */
 #define MAX_PREFETCH_BYTES (4 << 20)
 #define STEP_BYTES 128
-#define SLICE_BYTES (16 * 32 * 4)
+#define LEAST_STAGES 3
+/* What a multiprocessor takes for each byte of a matrix that its lanes read one by one. */
+#define UNSTAGED_BYTE_SECONDS 0.15e-9
 #define BARRIER_BYTES 24 /* for each stage */
 /* TMA's coordinates are 32-bit, and tiles may overhang. */
 #define MAX_LENGTH ((int64_t)1 << 30)
@@ -108,6 +110,37 @@ static bool plans_tma_stores(const gxi_cuda_product *product) {
     return !product->problem.operand[GXI_D].misaligned && describe_d(product, NULL, &d);
 }
 
+/* How a block's shared memory is divided. */
+typedef struct shared_layout {
+    int stages, bytes;
+    int staged_bytes; /* a warp's, for the matrices among a chain's inputs */
+} shared_layout;
+
+static shared_layout shared_layout_of(const gxi_cuda_product *product, bool tma_stores) {
+    const gxi_cuda_row *row = product->row;
+    const gx_algorithm_info *tile = product->tile;
+    const int warps = tile->tile_m / 16;
+    const int slice_bytes =
+        16 * 32 * (int)gxi_max(gxi_dtype(product->problem.operand[GXI_D].dtype)->size, 2);
+    const int buffer_bytes = warps * (tma_stores ? row->buffers * slice_bytes : 16 * 40 * 4);
+    const int stage_bytes =
+        (tile->tile_m / (widens(product) ? 2 : 1) + tile->tile_n) * STEP_BYTES + BARRIER_BYTES;
+    const int room =
+        gxi_cuda_block_shared_bytes(product->device, row->blocks_per_processor) - buffer_bytes;
+    int staged = (int)gxi_round_up(
+        (int64_t)16 * tile->tile_n * gxi_cuda_matrix_input_bytes(&product->problem), 1024);
+    if (!tma_stores || room - warps * staged < LEAST_STAGES * stage_bytes)
+        staged = 0;
+    const int stages = (int)gxi_min(row->stages * (widens(product) ? 2 : 1),
+                                    (room - warps * staged) / stage_bytes);
+    return (shared_layout){stages, stages * stage_bytes + buffer_bytes + warps * staged, staged};
+}
+
+static int unstaged_input_bytes(const gxi_cuda_product *product, bool tma_stores) {
+    const int bytes = gxi_cuda_matrix_input_bytes(&product->problem);
+    return bytes > 0 && shared_layout_of(product, tma_stores).staged_bytes == 0 ? bytes : 0;
+}
+
 static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *result) {
     const gxi_gemm_problem *problem = &product->problem;
     if (problem->k == 0)
@@ -143,7 +176,11 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
         .checks_alignment = a.copies_misaligned || b.copies_misaligned,
         .tma_stores = plans_tma_stores(product),
     };
-    result->seconds = gxi_cuda_wgmma_seconds(product, &work);
+    const double outputs = (double)problem->batch * (double)problem->m * (double)problem->n;
+    result->seconds = gxi_cuda_wgmma_seconds(product, &work) +
+                      UNSTAGED_BYTE_SECONDS * outputs *
+                          unstaged_input_bytes(product, work.tma_stores) /
+                          product->device->processors;
     result->scratch_bytes = a.copy_bytes + a.sums_bytes + b.copy_bytes + b.sums_bytes;
     return NULL;
 }
@@ -157,16 +194,13 @@ static bool is_in_thirds(const gxi_cuda_product *product) {
     return product->row->family == &gxi_cuda_thirds_family;
 }
 
-/* The registers that a chain takes, in slices. An input that varies both ways leaves none. */
-static int chain_slices(const gxi_gemm_problem *problem) {
+/* The registers that a chain takes, in slices. Loading matrices leaves none. */
+static int chain_slices(const gxi_cuda_product *product, bool tma_stores) {
+    const gxi_gemm_problem *problem = &product->problem;
     int halves = !gxi_gemm_has_chain(problem) ? 0 : problem->chain.dtype == GX_I64 ? 6 : 2;
-    for (gxi_operand operand = GXI_A_SCALE; operand < gxi_gemm_operand_end(problem); operand++) {
-        const gxi_matrix *input = &problem->operand[operand];
-        const bool is_matrix = operand >= GXI_BIAS && input->row_stride && input->col_stride &&
-                               problem->m > 1 && problem->n > 1;
-        halves += is_matrix ? 12 : gxi_gemm_has(problem, operand);
-    }
-    return halves / 2;
+    for (gxi_operand operand = GXI_A_SCALE; operand < gxi_gemm_operand_end(problem); operand++)
+        halves += gxi_gemm_has(problem, operand);
+    return halves / 2 + (unstaged_input_bytes(product, tma_stores) > 0 ? 8 : 0);
 }
 
 /* What registers the sums, the fragments and the epilogue leave over. */
@@ -175,7 +209,7 @@ static int spare_slices(const gxi_cuda_product *product, bool a_in_registers, bo
     const int sums = (gxi_cuda_promotes_bytes(product) || is_in_thirds(product) ? 2 : 1) *
                      product->tile->tile_n / 32;
     const int epilogue = (tma_stores ? 0 : 2) + gxi_gemm_has_device_scalars(problem) +
-                         chain_slices(problem) +
+                         chain_slices(product, tma_stores) +
                          (gxi_gemm_has(problem, GXI_C) || problem->operand[GXI_D].dtype == GX_I64);
     return (int)gxi_max(14 - sums - epilogue - a_in_registers - widens(product) -
                             has_busy_producer(product) - 2 * gxi_gemm_has_b_zero(problem),
@@ -202,24 +236,18 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool a_k_maj
     const int producer_warps = tile->tile_m == 128 && tile->tile_n > 128 ? 4 : 1;
     gxi_kernel_source source = gxi_cuda_source(
         product->device, "gemm_wgmma", 32 * (consumer_warps + transposers + producer_warps));
-    const int buffer_bytes =
-        consumer_warps * (tma_stores ? row->buffers * SLICE_BYTES : SLICE_BYTES * 5 / 4);
-    const int stage_bytes =
-        (tile->tile_m / (widens(product) ? 2 : 1) + tile->tile_n) * STEP_BYTES + BARRIER_BYTES;
-    const int room = gxi_cuda_block_shared_bytes(product->device, row->blocks_per_processor);
-    const int stages =
-        (int)gxi_min(row->stages * (widens(product) ? 2 : 1), (room - buffer_bytes) / stage_bytes);
+    const shared_layout shared = shared_layout_of(product, tma_stores);
     const int spare = spare_slices(product, widens(product) || (bytes && !a_k_major), tma_stores);
     source.cluster = row->cluster;
-    source.shared_bytes = stages * stage_bytes + buffer_bytes;
+    source.shared_bytes = shared.bytes;
     gxi_kernel_option(
         &source,
         "-DTILE_M=%d -DTILE_N=%d -DSTAGES=%d -DCLUSTER=%d -DMIN_BLOCKS=%d "
         "-DA_K_MAJOR=%d -DTRANSPOSERS=%d -DTMA_STORES=%d -DBUFFERS=%d -DHELD_SLICES=%d",
-        tile->tile_m, tile->tile_n, stages, row->cluster, row->blocks_per_processor, a_k_major,
-        transposers, tma_stores, row->buffers, held_slices(product, spare, tma_stores));
-    gxi_kernel_option(&source, "-DSPARE_SLICES=%d -DWRITER=%s_writer.cuh", spare,
-                      product->problem.sum == GX_C64 ? "complex" : "slice");
+        tile->tile_m, tile->tile_n, shared.stages, row->cluster, row->blocks_per_processor,
+        a_k_major, transposers, tma_stores, row->buffers, held_slices(product, spare, tma_stores));
+    gxi_kernel_option(&source, "-DSPARE_SLICES=%d -DSTAGED_BYTES=%d -DWRITER=%s_writer.cuh", spare,
+                      shared.staged_bytes, product->problem.sum == GX_C64 ? "complex" : "slice");
     gxi_kernel_option(&source, "-DB_K_MAJOR=%d -DELEMENT_BYTES=%d -DFLOAT_SUMS=%d -DTHIRDS=%d",
                       b_k_major, element_bytes(product), product->problem.sum != GX_I32,
                       is_in_thirds(product));

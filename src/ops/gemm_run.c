@@ -138,13 +138,23 @@ static inline gx_status run(const gx_plan *plan, const gxi_gemm_args *args) {
                           : run_in_steps(plan, *args);
 }
 
+/* Clearing the places of a chain too would take as long as a tiny product. */
+static inline void clear_args(const gx_plan *plan, gx_stream stream, gxi_gemm_args *args) {
+    memset((void *)args->data, 0, GXI_A_SCALE * sizeof *args->data);
+    if (gxi_gemm_has_chain(&plan->problem))
+        memset((void *)args->data, 0, sizeof args->data);
+    args->workspace = args->group = NULL;
+    args->stream = stream;
+}
+
 gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers, void *workspace,
                       size_t workspace_bytes, gx_stream stream) {
     GXI_REQUIRE(plan);
     GXI_REQUIRE(buffers);
     if (plan->empty)
         return GX_OK;
-    gxi_gemm_args args = {.stream = stream};
+    gxi_gemm_args args;
+    clear_args(plan, stream, &args);
     GXI_TRY(bind_addresses(plan, buffers, NULL, &args));
     if (gxi_plan_workspace_bytes(plan) != 0) {
         if (!workspace || workspace_bytes < gx_plan_workspace_size(plan))
@@ -177,7 +187,8 @@ gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream strea
     GXI_TRY(gxi_cached_gemm_plan(context, desc, &plan));
     if (plan->empty)
         return GX_OK;
-    gxi_gemm_args args = {.stream = stream};
+    gxi_gemm_args args;
+    clear_args(plan, stream, &args);
     GXI_TRY(gxi_gemm_bind(plan, desc, &args));
     return gxi_gemm_run_once(plan, &args);
 }

@@ -197,8 +197,9 @@ bool gxi_ref_chain_allows(const gxi_ref_bound *bound, const gxi_ref_element *ele
     }
     estimate x;
     for (int careful = 0; careful < 2; careful++) {
-        x = real_result(at, element, at.gemm->layernorm ? 0 : gxi_ref_sum_tolerance(bound, element, careful));
-if (is_within(at, x, *found))
+        x = real_result(at, element,
+                        at.gemm->layernorm ? 0 : gxi_ref_sum_tolerance(bound, element, careful));
+        if (is_within(at, x, *found))
             return true;
     }
     *right = converted(at, x.value);

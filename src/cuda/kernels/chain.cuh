@@ -20,6 +20,8 @@ template <int LINK> struct Constant {
 template <int SLOT, class Stored, int DOWN_STEP, int ACROSS_STEP> struct Input {
     static constexpr bool IN_MEMORY = true, DOWN = DOWN_STEP, ACROSS = ACROSS_STEP;
     static constexpr int BYTES = sizeof(Stored);
+    static constexpr bool BY_ROWS = DOWN_STEP != 1 || ACROSS_STEP == 1;
+    typedef Stored Element;
     View<const Stored> view;
 
     template <class Gemm, class Index>

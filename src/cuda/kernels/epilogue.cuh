@@ -75,15 +75,17 @@ struct Output {
         }
     }
 
-    template <int ROWS, int COLS, int THREADS> DEVICE void prefetch_matrices(int thread) {
+    template <int ROWS, int COLS, int THREADS>
+    DEVICE void prefetch_matrices(int thread, bool inputs_too) {
         if (reads_c())
             prefetch<ROWS, COLS, THREADS, sizeof(C_TYPE)>(
                 thread, [&](int y, int x) { return c.at(g.c, y, x); });
         chain.each_input([&](auto input, int) {
             if constexpr (input.DOWN && input.ACROSS)
-                prefetch<ROWS, COLS, THREADS, input.BYTES>(thread, [&](int y, int x) {
-                    return input.view.corner + input.offset(g, y, x);
-                });
+                if (inputs_too)
+                    prefetch<ROWS, COLS, THREADS, input.BYTES>(thread, [&](int y, int x) {
+                        return input.view.corner + input.offset(g, y, x);
+                    });
         });
     }
 

@@ -105,19 +105,20 @@ struct ScaledTotals {
     Block totals[BLOCKS_M][BLOCKS_N] = {};
 
     DEVICE void operator()(WarpSums &sums, int tile, bool is_last) {
-        if (!is_last && (tile + 1) % (BLOCK_TERMS / TILE_K) != 0)
+        constexpr int TILES = BLOCK_TERMS / TILE_K;
+        if (!is_last && (tile + 1) % TILES != 0)
             return;
+        const int block = tile / TILES;
 #pragma unroll
         for (int e = 0; e < BLOCKS_M * BLOCKS_N * 8; e++) {
             const int i = e / 8 / BLOCKS_N, j = e / 8 % BLOCKS_N, r = e / 4 % 2, c = e % 4;
             const int x = sums.col + 16 * j + (B_BLOCK_BITS ? 0 : sums.lane % 4 * 4 + c);
             const f32 scale =
-                scales.of_row(first_row + sums.row + 16 * i + Block::row_of(r, sums.lane)) *
-                scales.of_column(first_col + x);
+                scales.of_row(first_row + sums.row + 16 * i + Block::row_of(r, sums.lane), block) *
+                scales.of_column(first_col + x, block);
             add_scaled(totals[i][j](r, c), sums.blocks[i][j](r, c), scale);
             sums.blocks[i][j](r, c) = is_last ? totals[i][j](r, c) : 0;
         }
-        scales.advance();
     }
 };
 #endif

@@ -9,7 +9,7 @@
 // Defines: WRITER, one of *_writer.cuh; TILE_M, TILE_N; STAGES; CLUSTER; MIN_BLOCKS; A_K_MAJOR,
 // B_K_MAJOR; TRANSPOSERS; PRODUCER_REGISTERS; THIRDS, if the factors come from thirds.cu; and those
 // of wgmma.cuh, the writer and the epilogue.
-#include "block_scales.cuh"
+
 #include "entry.cuh"
 #include "gate.cuh"
 #include "matrix.cuh"
@@ -18,6 +18,8 @@
 #include "zero_points.cuh"
 
 #include QUOTE(WRITER)
+
+#include "promoter.cuh"
 
 constexpr int STEP_BYTES = 128, TILE_K = STEP_BYTES / ELEMENT_BYTES;
 // Tensor cores truncate as they add, and keep only about 14 bits of fp8's sums. So where that
@@ -254,48 +256,6 @@ struct WarpZeroPoints {
 };
 #endif
 
-#ifdef BLOCK_SCALES
-// Adds a round's sums to the totals. Its scales are loaded before it starts.
-struct Promoter {
-    // A slice lies within one block, unless each column has a scale.
-    static constexpr int COLUMNS = B_BLOCK_BITS ? SLICES : TILE_N / 4;
-    BlockScales scales;
-    u32 row, col;
-    f32 rows[2], cols[COLUMNS];
-
-    DEVICE void move_to(const Tile &tile, int warp) {
-        scales.move_to(tile.batch);
-        row = first_row(tile) + 16 * warp;
-        col = first_col(tile);
-    }
-    DEVICE void load(const Writer &writer) {
-#pragma unroll
-        for (int r = 0; r < 2; r++)
-            rows[r] = scales.of_row(row + writer.y_of(r));
-#pragma unroll
-        for (int i = 0; i < COLUMNS; i++)
-            cols[i] = !B_BLOCK_BITS ? scales.of_column(col + writer.x_of(i / 2, i % 2))
-                      : i % (TILE_N % 64 ? 1 : 2) == 0 ? scales.of_column(col + 32 * i)
-                                                       : cols[i - 1];
-        scales.advance();
-    }
-    DEVICE void add(Sum &total, Sum sum, int i) const {
-        add_scaled(total, sum,
-                   rows[i / 2 % 2] * cols[B_BLOCK_BITS ? i / SLICE_SUMS : i / 4 * 2 + i % 2]);
-    }
-};
-#else
-struct Promoter {
-    const gxi_kernel_gemm &g;
-
-    template <class... Any> DEVICE void move_to(const Any &...) {}
-    template <class... Any> DEVICE void load(const Any &...) {}
-    DEVICE void add(Sum &total, Sum sum, int) const {
-        total += sum;
-    }
-};
-#endif
-
 // Every block of the cluster writes into this block's stage, so each must hear that it is free.
 DEVICE void release(u32 empty, int lane) {
     if (CLUSTER == 1 && lane == 0)
@@ -384,12 +344,12 @@ DEVICE void consume(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &t
     };
     const auto take_round = [&](int round) {
         if (PROMOTES) {
-            promoter.load(writer);
 #if THIRDS
             previous = multiply_thirds(round_sums, ring, warp, lane);
 #else
             take_step(round_sums, false);
 #endif
+            promoter.take_scales(writer); // while the product runs
             finish_steps(round_sums);
 #pragma unroll
             for (int i = 0; i < SUMS_PER_THREAD; i++)
@@ -408,7 +368,8 @@ DEVICE void consume(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &t
         const int gap = min(max(rounds / (HELD_SLICES + 1), 1), 4);
         int round = 0;
         if (rounds > 0)
-            promoter.move_to(tile, warp);
+            promoter.move_to(tile.batch, first_row(tile) + 16 * warp, first_col(tile), rounds,
+                             writer);
 #pragma unroll
         for (int i = 0; PROMOTES && i < SUMS_PER_THREAD; i++)
             sums[i] = 0;

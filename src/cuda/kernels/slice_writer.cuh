@@ -13,15 +13,15 @@
 #include "tma.cuh"
 #include "wgmma.cuh"
 
-constexpr int SLICES = TILE_N / 32, SLICE_SUMS = 16, SLICE_BYTES = 16 * 32 * 4; // at most
-constexpr int D_BYTES = sizeof(D_TYPE);
+constexpr int SLICES = TILE_N / 32, SLICE_SUMS = 16;
+constexpr int D_BYTES = sizeof(D_TYPE), SLICE_BYTES = 16 * 32 * (D_BYTES > 2 ? D_BYTES : 2);
 constexpr int AT_ONCE = SLICES - HELD_SLICES;
 constexpr int C_SLICES = AT_ONCE < 1 || SPARE_SLICES < 1 ? 1
                          : AT_ONCE < SPARE_SLICES        ? AT_ONCE
                                                          : SPARE_SLICES;
 // Without TMA a warp has one buffer, with padded lines.
 constexpr int PITCH = D_ROW_MAJOR ? 40 : 20;
-constexpr int WARP_BUFFER_BYTES = TMA_STORES ? BUFFERS * SLICE_BYTES : SLICE_BYTES * 5 / 4;
+constexpr int WARP_BUFFER_BYTES = TMA_STORES ? BUFFERS * SLICE_BYTES + STAGED_BYTES : 16 * 40 * 4;
 
 struct Writer {
     const gxi_kernel_gemm &g;
@@ -64,16 +64,16 @@ struct Writer {
     }
 
     DEVICE void finish_slice(int index, const Sum *sums, D_TYPE (&values)[SLICE_SUMS]) {
-        inputs.begin_slice(output, index, [&](int i) { return x_of(i / 2, i % 2); });
+        inputs.begin_slice(output, buffers + BUFFERS * SLICE_BYTES, index,
+                           [&](int i) { return x_of(i / 2, i % 2); });
 #pragma unroll
         for (int i = 0; i < SLICE_SUMS; i++) {
             const int r = i / 2 % 2, j = i / 4, c = i % 2;
-            values[i] =
-                output.finish(sums[i], from_c[index < AT_ONCE ? index % C_SLICES : 0][i],
-                              [&](const auto &input, int link) {
-                                  return inputs.fetch(output, input, link, r, 2 * j + c, y_of(r),
-                                                      x_of(0, 0), 32 * index + 8 * j + c);
-                              });
+            values[i] = output.finish(sums[i], from_c[index < AT_ONCE ? index % C_SLICES : 0][i],
+                                      [&](const auto &input, int link) {
+                                          return inputs.fetch(output, input, link, index, r,
+                                                              2 * j + c, y_of(r), x_of(0, 0));
+                                      });
         }
     }
 
@@ -212,9 +212,9 @@ struct Writer {
             matrix = batch_offset(g.batch, tma.d_batch_stride, tile.batch) +
                      tile.split * tma.d_batch_stride[g.batch.rank];
         }
-        output.prefetch_matrices<16, TILE_N, WARP>(lane);
+        output.prefetch_matrices<16, TILE_N, WARP>(lane, STAGED_BYTES == 0);
         if (TMA_STORES && output.rows > 0)
-            inputs.begin_tile(output, y_of(0), y_of(1), lane);
+            inputs.begin_tile(output, buffers + BUFFERS * SLICE_BYTES, y_of(0), y_of(1), lane);
 #pragma unroll
         for (int index = 0; index < C_SLICES; index++)
             load_c(index);

@@ -15,7 +15,8 @@ template <class Element> struct View {
         corner += row * matrix.row_stride + col * matrix.col_stride;
     }
 
-    DEVICE Element *at(const gxi_kernel_matrix &matrix, int row, int col) const {
+    template <class Row, class Col>
+    DEVICE Element *at(const gxi_kernel_matrix &matrix, Row row, Col col) const {
         return corner + (row * matrix.row_stride + col * matrix.col_stride);
     }
 };
