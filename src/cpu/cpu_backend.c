@@ -7,6 +7,7 @@
 #include "cpu/group.h"
 #include "cpu/layernorm.h"
 #include "cpu/memory.h"
+#include "cpu/normal_tail.h"
 #include "cpu/packed.h"
 #include "cpu/read_ahead.h"
 #include "cpu/threads.h"
@@ -71,6 +72,7 @@ static gx_status count_devices(int *count) {
 static gx_status open_cpu(gx_context *context, const gx_context_desc *desc) {
     gxi_cpu_machine machine;
     GXI_TRY(gxi_cpu_detect(&machine));
+    gxi_cpu_fit_normal_tail();
     GXI_TRY(gxi_cpu_allocate(context, sizeof(gxi_cpu_device), &context->device));
 
     gx_device_info *info = &context->info;

@@ -136,6 +136,7 @@ static void conclude(sweeper *self, const subject *of) {
     printf("%-26s %-34s %-8s %5d run %5d refused %5d failed%s\n", self->on->label, of->name,
            of->floats ? "floats" : "integers", ran, of->verdicts[REFUSED], failed,
            too_few ? "  TOO FEW RAN" : "");
+    fflush(stdout); /* so that a run that is cut short still shows what passed */
     self->bad_subjects += failed > 0 || too_few;
 }
 

@@ -99,6 +99,12 @@ GXI_INLINE vec_f32 vec_fuse_f32(vec_f32 a, vec_f32 b, vec_f32 c) {
     return (vec_f32)_mm512_fmadd_ps((__m512)a, (__m512)b, (__m512)c);
 }
 
+/* In a table of 32, by the low five bits of each word. */
+GXI_INLINE vec_f32 vec_look_up(const float *table, vec indices) {
+    return (vec_f32)_mm512_permutex2var_ps(_mm512_loadu_ps(table), (__m512i)indices,
+                                           _mm512_loadu_ps(table + VEC_WORDS));
+}
+
 /* These two give `b` if either is NaN, and if they are equal. */
 GXI_INLINE vec_f32 vec_min_f32(vec_f32 a, vec_f32 b) {
     return (vec_f32)_mm512_min_ps((__m512)a, (__m512)b);
@@ -110,6 +116,10 @@ GXI_INLINE vec_f32 vec_max_f32(vec_f32 a, vec_f32 b) {
 
 GXI_INLINE vec vec_max_i32(vec a, vec b) {
     return (vec)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
+GXI_INLINE vec vec_min_u32(vec a, vec b) {
+    return (vec)_mm512_min_epu32((__m512i)a, (__m512i)b);
 }
 
 GXI_INLINE vec vec_max_u32(vec a, vec b) {

@@ -4,6 +4,7 @@
 #define GXI_CPU_GENERIC_ACTIVATIONS_H
 
 #include "cpu/generic/quantize.h"
+#include "cpu/normal_tail.h"
 
 #include <math.h>
 
@@ -38,17 +39,12 @@ GXI_INLINE vec_f32 activate_f32(vec_f32 x, gxi_link_op op) {
         return gated(x, x * -(float)M_LOG2E);
     if (op == GXI_GELU_TANH)
         return gated(x, x * polynomial(x * x, (const float[]){-0.10294324F, -2.3022082F}, 2));
-    /* A fit to log2 of the normal distribution's tail, which rounds to -127 at the limit. */
-    static const float tail[] = {1.77551519e-05F,
-                                 -0.000647757552F,
-                                 0.00772404252F,
-                                 -0.0529267378F,
-                                 -0.459082723F,
-                                 -1.15111685F,
-                                 -1};
-    const vec_f32 size = vec_min_f32(splat_f32(12.292F), (vec_f32)((vec)x & 0x7fffffff));
-    return vec_fuse_f32(-size, two_to_the(polynomial(size, tail, GXI_COUNT(tail))),
-                        vec_max_f32(splat_f32(0), x));
+    const vec_f32 size = vec_min_f32(splat_f32(GXI_TAIL_END), (vec_f32)((vec)x & 0x7fffffff));
+    const vec piece = (vec)vec_fuse_f32(size, splat_f32(GXI_TAIL_PIECES_IN_1), splat_f32(UNITS));
+    vec_f32 tail = vec_look_up(gxi_cpu_normal_tail[0], piece);
+    UNROLLED for (int i = 1; i < GXI_TAIL_TERMS; i++) tail =
+        vec_fuse_f32(tail, size, vec_look_up(gxi_cpu_normal_tail[i], piece));
+    return vec_fuse_f32(-size, tail, vec_max_f32(splat_f32(0), x));
 }
 
 static __attribute__((noinline)) vec_f64 activate_f64(vec_f64 v, gxi_link_op op) {

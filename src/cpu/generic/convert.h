@@ -81,20 +81,20 @@ GXI_INLINE vec round_off(vec value, vec bits) {
 }
 
 GXI_INLINE vec at_most(vec value, uint32_t limit) {
-    return vec_select((vec_i32)value > (int32_t)limit, vec_splat(limit), value);
+    return vec_min_u32(value, vec_splat(limit));
 }
 
 /* Rounds f32 to a float of `size` bytes with fewer exponent bits. Whatever is too large gets the
  * code `highest`. */
 GXI_INLINE vec round_to_format(vec v, int size, int fraction_bits, uint32_t highest) {
     const int sign_bit = 8 * size - 1;
-    const int32_t least_normal = 129 - (1 << (sign_bit - fraction_bits - 1)); /* f32's exponent */
+    const uint32_t least_normal = 129 - (1U << (sign_bit - fraction_bits - 1)); /* f32's exponent */
     const vec magnitude = v & 0x7fffffff;
-    const vec_i32 shortfall = least_normal - (vec_i32)(magnitude >> 23);
-    const vec_i32 subnormal = shortfall > 0;
-    const vec unrounded = vec_select(subnormal, (magnitude & 0x7fffff) | 0x800000,
-                                     magnitude - ((uint32_t)(least_normal - 1) << 23));
-    const vec bits = at_most((vec)(shortfall & subnormal) + (uint32_t)(23 - fraction_bits), 31);
+    /* A normal number keeps its exponent, less the difference in bias. A subnormal one keeps only
+     * its leading 1, and loses more bits. */
+    const vec exponent = at_most(magnitude >> 23, least_normal);
+    const vec unrounded = magnitude - ((exponent - 1) << 23);
+    const vec bits = at_most(least_normal + (uint32_t)(23 - fraction_bits) - exponent, 31);
     const vec code = vec_select((vec_i32)magnitude > 0x7f800000, vec_splat((1U << sign_bit) - 1),
                                 at_most(round_off(unrounded, bits), highest));
     return vec_narrow(code | v >> 31 << sign_bit, size);

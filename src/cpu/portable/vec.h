@@ -68,6 +68,11 @@ GXI_INLINE vec_f32 vec_fuse_f32(vec_f32 a, vec_f32 b, vec_f32 c) {
     return a * b + c;
 }
 
+GXI_INLINE vec_f32 vec_look_up(const float *table, vec indices) {
+    indices &= 31;
+    return (vec_f32){table[indices[0]], table[indices[1]], table[indices[2]], table[indices[3]]};
+}
+
 GXI_INLINE vec_f32 vec_min_f32(vec_f32 a, vec_f32 b) {
     return (vec_f32)vec_select(a < b, (vec)a, (vec)b);
 }
@@ -78,6 +83,10 @@ GXI_INLINE vec_f32 vec_max_f32(vec_f32 a, vec_f32 b) {
 
 GXI_INLINE vec vec_max_i32(vec a, vec b) {
     return vec_select((vec_i32)a > (vec_i32)b, a, b);
+}
+
+GXI_INLINE vec vec_min_u32(vec a, vec b) {
+    return vec_select(a < b, a, b);
 }
 
 GXI_INLINE vec vec_max_u32(vec a, vec b) {
