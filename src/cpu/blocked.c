@@ -93,13 +93,14 @@ static void finish(const nest *at, const gxi_cpu_view *sums, int64_t row, int64_
                      col + cols == at->col + at->cols);
 }
 
-/* The epilogue's lines of C and D arrive while the kernel multiplies. It is inline because GCC
- * drops calls to a function that only prefetches. */
+/* The epilogue's lines of D and of the matrices that it reads arrive while the kernel multiplies.
+ * It is inline because GCC drops calls to a function that only prefetches. */
 GXI_INLINE void prefetch_outputs(const nest *at, int64_t row, int64_t rows, int64_t col,
                                  int64_t cols) {
-    for (gxi_operand operand = GXI_C; operand <= GXI_D; operand++) {
+    for (gxi_operand operand = GXI_C; operand < at->product->operand_end; operand++) {
         const gxi_cpu_view part = gxi_cpu_view_from(&at->product->operand[operand], row, col);
-        if (part.dtype == GX_NO_DTYPE || part.col_stride != gxi_cpu_size_of(part.dtype))
+        if (part.dtype == GX_NO_DTYPE || part.row_stride == 0 ||
+            part.col_stride != gxi_cpu_size_of(part.dtype))
             continue;
         for (int64_t i = 0; i < rows; i++)
             for (int64_t byte = 0; byte < cols * part.col_stride; byte += GXI_CACHE_LINE)

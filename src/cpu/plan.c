@@ -136,9 +136,10 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
         cols >= 256;
     plan->kernel_streams = plan->streamed && kernel->streams && gxi_cpu_has_no_epilogue(problem) &&
                            !gxi_gemm_has_b_zero(problem);
-    plan->prefetch_outputs = problem->sum != GX_I32 && !plan->scales_blocks &&
-                             gxi_gemm_has(problem, GXI_C) && problem->k >= PREFETCHING_K &&
-                             d_bytes > (double)machine->l2_bytes / 2;
+    plan->prefetch_outputs =
+        (gxi_gemm_has_chain(problem) ? !plan->streamed && !gxi_cpu_uses_totals(plan)
+                                     : problem->sum != GX_I32 && gxi_gemm_has(problem, GXI_C)) &&
+        problem->k >= PREFETCHING_K && d_bytes > (double)machine->l2_bytes / 2;
     plan->direct =
         gxi_cpu_has_no_epilogue(problem) && !plan->streamed && !gxi_cpu_uses_totals(plan);
 }

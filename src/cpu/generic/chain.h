@@ -9,20 +9,12 @@
 
 enum { HELD_ROWS = BLOCK_ROWS / 2, HELD = HELD_ROWS * BLOCK_VECTORS };
 
-/* A link, for one block. Alpha is a multiplication of its own here, and GXI_ALPHA_AND_C only adds
- * C. */
-typedef struct block_step {
-    gxi_link_op op;
-    block_source input;
-} block_step;
-
 typedef struct chain_job {
+    const gxi_cpu_product *product;
     gx_dtype stored;
     gxi_constant alpha, beta;
     bool converts_sums; /* from i32 */
-    block_source sums;
-    int count;
-    block_step steps[GXI_MAX_LINKS + 1];
+    block_source sums, inputs[GXI_MAX_LINKS];
 } chain_job;
 
 GXI_INLINE vec splat_value(const void *from, gx_dtype dtype) {
@@ -78,8 +70,17 @@ GXI_INLINE void apply_to_held(gxi_link_op op, vec *held, block_source input, con
     }
 }
 
-GXI_INLINE void add_c(const chain_job *job, vec *held, block_source c, const int64_t *rows,
-                      gx_dtype dtype) {
+/* An alpha of 0 that was read at run time must still hide Inf and NaN in the sums. */
+GXI_INLINE void apply_alpha_and_c(const chain_job *job, vec *held, block_source c,
+                                  const int64_t *rows, gx_dtype dtype) {
+    if (gxi_scalar_is(*job->product->alpha, 0)) {
+        UNROLLED for (int i = 0; i < HELD; i++) held[i] = vec_splat(0);
+    } else if (!gxi_scalar_is(*job->product->alpha, 1)) {
+        UNROLLED for (int i = 0; i < HELD; i++) held[i] =
+            apply_link(GXI_MULTIPLY, held[i], splat_value(&job->alpha, dtype), dtype, dtype);
+    }
+    if (!c.data)
+        return;
     UNROLLED for (int i = 0; i < HELD; i++) {
         const vec addend = apply_link(GXI_MULTIPLY, input_at(c, rows, i, c.splats, dtype),
                                       splat_value(&job->beta, dtype), dtype, dtype);
@@ -87,23 +88,23 @@ GXI_INLINE void add_c(const chain_job *job, vec *held, block_source c, const int
     }
 }
 
-GXI_INLINE void run_links(const chain_job *job, int64_t first, int64_t last, uint8_t *results,
-                          int64_t results_stride, gx_dtype dtype) {
+GXI_INLINE void run_links(const chain_job *job, int64_t first, int64_t last, block results,
+                          gx_dtype dtype) {
     const int64_t rows[HELD_ROWS] = {first, gxi_min(first + 1, last), gxi_min(first + 2, last)};
-
+    const gxi_chain *chain = job->product->chain;
     vec held[HELD];
     UNROLLED for (int i = 0; i < HELD; i++) held[i] = input_at(job->sums, rows, i, false, dtype);
     if (dtype == GX_F32 && job->converts_sums) {
         UNROLLED for (int i = 0; i < HELD; i++) held[i] = (vec)to_f32(held[i]);
     }
-    for (const block_step *step = job->steps; step < job->steps + job->count; step++) {
-        const block_source input = step->input;
+    for (int link = 0; link < chain->count; link++) {
+        const block_source input = job->inputs[link];
 #define LINK(op, is_possible)                                                                      \
     case op:                                                                                       \
         if (is_possible)                                                                           \
             apply_to_held(op, held, input, rows, job->stored, dtype);                              \
         break;
-        switch (step->op) {
+        switch (chain->links[link].op) {
             LINK(GXI_ADD, true)
             LINK(GXI_MULTIPLY, true)
             LINK(GXI_AT_LEAST, true)
@@ -114,62 +115,36 @@ GXI_INLINE void run_links(const chain_job *job, int64_t first, int64_t last, uin
             LINK(GXI_GELU_TANH, dtype != GX_I64)
             LINK(GXI_SILU, dtype != GX_I64)
         default:
-            add_c(job, held, input, rows, dtype);
+            apply_alpha_and_c(job, held, input, rows, dtype);
         }
 #undef LINK
     }
-    UNROLLED for (int i = 0; i < HELD; i++) vec_store(
-        results + rows[i / BLOCK_VECTORS] * results_stride + i % BLOCK_VECTORS * VEC_BYTES,
-        held[i]);
+    UNROLLED for (int i = 0; i < HELD; i++) results[first + i / BLOCK_VECTORS][i % BLOCK_VECTORS] =
+        held[i];
 }
 
-GXI_INLINE block_source constant_source(const void *value) {
-    return (block_source){value, 0, true};
-}
-
-/* An alpha of 0 that was read at run time must still hide Inf and NaN in the sums and scales. */
-GXI_INLINE void list_steps(chain_job *job, const gxi_cpu_product *product, int64_t row,
-                           int64_t rows, int64_t col, int64_t cols, block *staged, gx_dtype dtype) {
-    static const block zeros;
-    block_step *step = job->steps;
-    const gxi_link *const end = product->chain->links + product->chain->count;
-    for (const gxi_link *link = product->chain->links; link < end; link++) {
-        int operand = link->operand;
-        if (link->op == GXI_ALPHA_AND_C) {
-            if (gxi_scalar_is(*product->alpha, 0)) {
-                step = job->steps;
-                job->sums = (block_source){(const uint8_t *)zeros, 0, false};
-            } else if (!gxi_scalar_is(*product->alpha, 1)) {
-                *step++ = (block_step){GXI_MULTIPLY, constant_source(&job->alpha)};
-            }
-            if (product->operand[GXI_C].dtype == GX_NO_DTYPE)
-                continue;
-            operand = GXI_C;
-        }
-        step->op = link->op;
-        step->input = !operand
-                          ? constant_source(&link->constant)
-                          : fetch_block(gxi_cpu_view_from(&product->operand[operand], row, col),
-                                        rows, cols, dtype, staged[operand]);
-        step++;
-    }
-    job->count = (int)(step - job->steps);
-}
-
-GXI_INLINE void run_block(chain_job *job, const gxi_cpu_product *product, gxi_cpu_view d,
-                          gxi_cpu_view sums, int64_t row, int64_t rows, int64_t col, int64_t cols,
-                          gx_dtype dtype) {
+GXI_INLINE void run_block(chain_job *job, gxi_cpu_view d, gxi_cpu_view sums, int64_t row,
+                          int64_t rows, int64_t col, int64_t cols, gx_dtype dtype) {
+    const gxi_cpu_product *product = job->product;
     block staged[GXI_OPERAND_COUNT], results;
     job->converts_sums = dtype == GX_F32 && is_in_place(&sums, cols, GX_I32);
     job->sums = job->converts_sums ? (block_source){sums.data, sums.row_stride, false}
                                    : fetch_block(sums, rows, cols, dtype, staged[GXI_D]);
-    list_steps(job, product, row, rows, col, cols, staged, dtype);
-    const bool direct = is_in_place(&d, cols, dtype);
+    for (int i = 0; i < product->chain->count; i++) {
+        const gxi_link *link = &product->chain->links[i];
+        const int operand = link->op == GXI_ALPHA_AND_C ? GXI_C : link->operand;
+        const gxi_cpu_view *view = &product->operand[operand];
+        if (!operand)
+            job->inputs[i] = (block_source){(const uint8_t *)&link->constant, 0, true};
+        else if (view->dtype == GX_NO_DTYPE)
+            job->inputs[i] = (block_source){0};
+        else
+            job->inputs[i] =
+                fetch_block(gxi_cpu_view_from(view, row, col), rows, cols, dtype, staged[operand]);
+    }
     for (int64_t first = 0; first < rows; first += HELD_ROWS)
-        run_links(job, first, rows - 1, direct ? d.data : (uint8_t *)results,
-                  direct ? d.row_stride : BLOCK_ROW_BYTES, dtype);
-    if (!direct)
-        store_block(d, results, rows, cols, dtype);
+        run_links(job, first, rows - 1, results, dtype);
+    store_block(d, results, rows, cols, dtype);
 }
 
 GXI_INLINE void run_chain_in(gx_dtype dtype, const gxi_cpu_view *d, const gxi_cpu_view *sums,
@@ -177,15 +152,14 @@ GXI_INLINE void run_chain_in(gx_dtype dtype, const gxi_cpu_view *d, const gxi_cp
                              int64_t cols) {
     const int64_t width = BLOCK_ROW_BYTES / lane_bytes(dtype);
     chain_job job;
-
+    job.product = product;
     job.stored = d->dtype;
     job.alpha = gxi_constant_of(*product->alpha, dtype);
     job.beta = gxi_constant_of(*product->beta, dtype);
     for (int64_t i = 0; i < rows; i += BLOCK_ROWS)
         for (int64_t j = 0; j < cols; j += width)
-            run_block(&job, product, gxi_cpu_view_from(d, i, j), gxi_cpu_view_from(sums, i, j),
-                      row + i, gxi_min(rows - i, BLOCK_ROWS), col + j, gxi_min(cols - j, width),
-                      dtype);
+            run_block(&job, gxi_cpu_view_from(d, i, j), gxi_cpu_view_from(sums, i, j), row + i,
+                      gxi_min(rows - i, BLOCK_ROWS), col + j, gxi_min(cols - j, width), dtype);
 }
 
 #define DEFINE_RUN_CHAIN(name)                                                                     \

@@ -121,7 +121,8 @@ GXI_INLINE void copy_items(uint8_t *to, int64_t to_stride, const uint8_t *from, 
 static __attribute__((noinline, unused)) vec gather(const uint8_t *from, int64_t stride,
                                                     int64_t size, int64_t count) {
     uint8_t bytes[VEC_BYTES] = {0};
-    copy_items(bytes, size, from, stride, size, count);
+    UNROLLED for (int power = 0; power <= 4; power++) if (size == 1 << power)
+        copy_sized(bytes, size, from, stride, 1 << power, gxi_min(count, VEC_BYTES >> power));
     return vec_load(bytes);
 }
 
