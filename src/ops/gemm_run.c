@@ -90,6 +90,8 @@ gx_status gxi_gemm_read_ahead(const gx_plan *plan, const gxi_gemm_args *args,
     if (!backend->read_ahead)
         return GX_OK;
     for (gxi_operand given = GXI_A; given <= GXI_B; given++) {
+        if (plan->quads[given].bytes == 0)
+            continue;
         gxi_gemm_problem source = plan->quads[given].source;
         source.transposed = given == GXI_A; /* so that a refusal names the right factor */
         void *data = args->data[problem->transposed ? gxi_operand_transposed(given) : given];

@@ -19,15 +19,24 @@ static gx_status check_pointers(gxi_operand operand, const gx_tensor *view) {
     return GX_OK;
 }
 
+static bool is_read(const gx_gemm_desc *desc, const gxi_ref_gemm *gemm, gxi_operand operand) {
+    if (operand == GXI_C)
+        return !gxi_scalar_is(gemm->beta, 0);
+    if (operand == GXI_A_SCALE || operand == GXI_B_SCALE)
+        return !gxi_scalar_is(gemm->alpha, 0) && !gxi_gemm_names_blocks(desc);
+    if (operand == GXI_A_BLOCKS || operand == GXI_B_BLOCKS)
+        return gemm->k > 0 && gxi_gemm_names_blocks(desc);
+    return operand == GXI_D || operand >= GXI_BIAS || (operand < GXI_ALPHA && gemm->k > 0);
+}
+
 /* Lines the operand up with the last dimensions of D. */
-static gx_status broadcast(const gx_gemm_desc *desc, gxi_operand operand, bool is_read,
-                           gxi_ref_gemm *gemm) {
+static gx_status broadcast(const gx_gemm_desc *desc, gxi_operand operand, gxi_ref_gemm *gemm) {
     static int8_t zero = 0;
     const int rank = desc->d->rank;
     const gx_tensor *tensor = gxi_gemm_tensor(desc, operand);
     gx_tensor *view = &gemm->operand[operand], resolved;
     *view = (gx_tensor){.data = &zero, .dtype = GX_I8, .layout = GX_STRIDED, .rank = rank};
-    if (!tensor || !is_read)
+    if (!tensor || !is_read(desc, gemm, operand))
         return GX_OK;
     GXI_TRY(operand <= GXI_D ? gxi_gemm_resolve_given(desc, operand, &resolved)
                              : gx_tensor_resolve(tensor, &resolved));
@@ -82,16 +91,8 @@ gx_status gxi_ref_gemm_open(const gx_gemm_desc *desc, gxi_ref_gemm *gemm) {
     GXI_TRY(read_multiplier(GXI_ALPHA, desc->alpha, &gemm->alpha));
     GXI_TRY(read_multiplier(GXI_BETA, desc->beta, &gemm->beta));
     gemm->k = gxi_scalar_is(gemm->alpha, 0) ? 0 : checked.k;
-    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++) {
-        const bool is_read =
-            operand == GXI_C ? !gxi_scalar_is(gemm->beta, 0)
-            : operand == GXI_A_SCALE || operand == GXI_B_SCALE
-                ? !gxi_scalar_is(gemm->alpha, 0) && !gxi_gemm_names_blocks(desc)
-            : operand == GXI_A_BLOCKS || operand == GXI_B_BLOCKS
-                ? gemm->k > 0 && gxi_gemm_names_blocks(desc)
-                : operand == GXI_D || operand >= GXI_BIAS || (operand < GXI_ALPHA && gemm->k > 0);
-        GXI_TRY(broadcast(desc, operand, is_read, gemm));
-    }
+    for (gxi_operand operand = 0; operand < GXI_OPERAND_COUNT; operand++)
+        GXI_TRY(broadcast(desc, operand, gemm));
     return GX_OK;
 }
 

@@ -118,6 +118,7 @@ GXI_INLINE void copy_items(uint8_t *to, int64_t to_stride, const uint8_t *from, 
         copy_sized(to, to_stride, from, from_stride, 1 << power, count);
 }
 
+/* Not copy_items: without a bound for each size, GCC warns that `bytes` may overflow. */
 static __attribute__((noinline, unused)) vec gather(const uint8_t *from, int64_t stride,
                                                     int64_t size, int64_t count) {
     uint8_t bytes[VEC_BYTES] = {0};
