@@ -91,8 +91,9 @@ static gx_status launch(gxi_cuda_device *device, const layout *shape, steps does
     const gxi_quantize_walks *walks = &shape->walks;
     const int64_t rounds = rounds_for(device, shape, does);
     const int64_t part = rounds * shape->held << shape->team_bits;
-    const int64_t teams = walks->slices.count * gxi_max(gxi_ceil_div(walks->within.count, part), 1);
-    const int threads = (1 << shape->team_bits) > USUAL_THREADS ? MOST_THREADS : USUAL_THREADS;
+    const int64_t parts = gxi_max(gxi_ceil_div(walks->within.count, part), 1);
+    const int64_t teams = walks->slices.count * parts;
+    const int threads = (int)gxi_max(1 << shape->team_bits, USUAL_THREADS);
     const int64_t blocks = gxi_ceil_div(teams << shape->team_bits, threads);
     if (blocks > INT32_MAX)
         return GXI_INVALID("x: it has too many elements for one launch; quantize it in parts");
@@ -116,6 +117,7 @@ static gx_status launch(gxi_cuda_device *device, const layout *shape, steps does
                                .zero = problem->zero,
                                .team_bits = (unsigned)shape->team_bits,
                                .rounds = (unsigned)rounds,
+                               .parts = parts,
                                .line = axis_of(&problem->line),
                                .teams = axis_of(&(gxi_axis){.length = walks->slices.count})};
     for (int operand = 0; operand < GXI_QUANTIZE_OPERANDS; operand++)

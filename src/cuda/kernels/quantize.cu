@@ -206,10 +206,28 @@ struct Held {
         });
     }
     DEVICE void measure(Range (&ranges)[COLUMNS]) const {
+        if constexpr (sizeof(Input) == 2 && SM >= 90) {
+            constexpr int PAIRS = (COLUMNS + 1) / 2;
+            u32 positive[PAIRS] = {}, negative[PAIRS] = {};
 #pragma unroll
-        for (int i = 0; i < HELD * WIDTH; i++) {
-            const u32 bits = __float_as_uint(widen(chunks[i / WIDTH][i % WIDTH]));
-            ranges[i % COLUMNS].include({(s32)bits, bits});
+            for (int i = 0; i < HELD * 4; i++) {
+                positive[i % PAIRS] = __vmaxs2(positive[i % PAIRS], chunks[i / 4].words.at[i % 4]);
+                negative[i % PAIRS] = __vmaxu2(negative[i % PAIRS], chunks[i / 4].words.at[i % 4]);
+            }
+            // Widening may drop a NaN's sign.
+            const auto widened = [](u32 bits) {
+                return __float_as_uint(widen(Wide{(u16)(bits & 0x7fff)})) | (bits & 0x8000) << 16;
+            };
+#pragma unroll
+            for (int i = 0; i < 2 * PAIRS; i++)
+                ranges[i % COLUMNS].include({(s32)widened(positive[i / 2] >> i % 2 * 16),
+                                             widened(negative[i / 2] >> i % 2 * 16)});
+        } else {
+#pragma unroll
+            for (int i = 0; i < HELD * WIDTH; i++) {
+                const u32 bits = __float_as_uint(widen(chunks[i / WIDTH][i % WIDTH]));
+                ranges[i % COLUMNS].include({(s32)bits, bits});
+            }
         }
     }
     DEVICE void write(const gxi_kernel_quantize &job, const Place &slice, INDEX first,
@@ -221,18 +239,27 @@ struct Held {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS - (APART && THREADS < 1024))
+// A block that waits for its whole team needs others to keep the memory busy.
+constexpr bool IS_LIGHT = sizeof(Wide) == 2 && WHOLE && !APART;
+constexpr int BLOCKS = 1024 / THREADS - (APART && THREADS < 1024) + (IS_LIGHT && THREADS == 512);
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     quantize(const __grid_constant__ gxi_kernel_quantize job) {
     const u32 team = 1 << job.team_bits, member = threadIdx.x & team - 1;
     INDEX part = ((u64)blockIdx.x * THREADS + threadIdx.x) >> job.team_bits;
     const INDEX number = take_digit(part, job.teams);
     const Place origin = {{job.data[X], job.data[Q], job.data[SCALE], job.data[ZERO]}, WIDTH};
     const Place slice = origin.moved<4>(job, job.slices, number);
-    // Teams past the last have a part with no chunks.
-    const INDEX first = (part * job.rounds * HELD << job.team_bits) + member,
-                step = HELD << job.team_bits;
+    // Measuring alone sweeps x from its end, so that the next launch finds its start in the L2.
+    // Teams past the last then repeat others' chunks; in any other launch they have none.
+    const INDEX span = HELD << job.team_bits, parts = job.parts;
+    const INDEX start = CONVERTS ? part * job.rounds : part + (job.rounds - 1) * parts;
+    const INDEX first = start * span + member, step = CONVERTS ? span : -span * parts;
     const bool writes_scales = part == 0 && member == 0;
-    Range *const stored = (Range *)job.ranges + (u64)number * COLUMNS;
+    // Neighbouring slices have neighbouring words.
+    const auto stored = [&](int c, int word) {
+        return job.ranges + (2 * c + word) * job.teams.radix + number;
+    };
     Range ranges[COLUMNS] = {};
     Scales scales;
     Held held;
@@ -251,11 +278,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS - (APART &&
         if (MEASURES)
             ranges[c].share(team);
         if (MEASURES && !SCALES && member == 0) {
-            atomicMax(&stored[c].positive, ranges[c].positive);
-            atomicMax(&stored[c].negative, ranges[c].negative);
+            atomicMax((s32 *)stored(c, 0), ranges[c].positive);
+            atomicMax(stored(c, 1), ranges[c].negative);
         }
         if (SCALES)
-            scales.find(job, c, MEASURES ? ranges[c] : stored[c]);
+            scales.find(job, c, MEASURES ? ranges[c] : Range{(s32)*stored(c, 0), *stored(c, 1)});
         if (SCALES && writes_scales && c < slice.count)
             scales.write(job, slice, c);
     }
