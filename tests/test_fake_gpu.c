@@ -184,6 +184,58 @@ static void a_group_is_one_launch(NO_STATE) {
     gx_context_destroy(gpu);
 }
 
+/* The launches of a product whose B is packed. Its A is first quantized, if it has bytes. */
+static int launches_of_layer(gx_context *gpu, gemm_spec spec, const char *types,
+                             const char *epilogue) {
+    spec.types = gemm_types_parse(types);
+    spec.epilogue = gemm_epilogue_parse(epilogue);
+    gx_gemm_buffers buffers = nowhere;
+    buffers.a_scale = buffers.b_scale = buffers.bias = buffers.layernorm_gamma =
+        buffers.layernorm_beta = nowhere.alpha;
+    gemm_tensors tensors;
+    gx_gemm_desc desc = gemm_spec_describe(&spec, &buffers, &tensors);
+    gx_packed *packed;
+    assert_ok(gx_pack_b(gpu, desc.b, NULL, &packed));
+    desc.b = NULL;
+    desc.packed_b = packed;
+    const int launches = the_fake_gpu.launches;
+    gx_tensor x = tensors.a;
+    x.dtype = GX_F16;
+    x.data = (void *)nowhere.c;
+    if (is_integer(spec.types.a))
+        assert_ok(gx_quantize_dynamic(
+            gpu, &(gx_quantize_desc){.x = &x, .q = desc.a, .scale = desc.a_scale}, NULL));
+    assert_ok(gx_gemm(gpu, &desc, NULL));
+    gx_packed_destroy(packed);
+    return the_fake_gpu.launches - launches;
+}
+
+/* Most of these shapes would be split if they had no scales. */
+static void a_quantized_layer_is_two_launches(NO_STATE) {
+    static const int64_t shapes[][3] = {{1, 1024, 10240}, {320, 256, 32768}, {4096, 3072, 768}};
+    static const char *const epilogues[] = {"scales,bias,gelu", "a_zero,b_zero,scales"};
+    for (int sm = 86; sm <= 90; sm += 4) {
+        gx_context *gpu = open_gpu(sm, sm == 90 ? HOPPER_SHARED_BYTES : LEAST_SHARED_BYTES);
+        for (int i = 0; i < COUNT(shapes) * COUNT(epilogues); i++) {
+            const int64_t *shape = shapes[i / COUNT(epilogues)];
+            assert_int_equal(launches_of_layer(gpu, spec_of(1, shape[0], shape[1], shape[2], "NT"),
+                                               "i8:f16", epilogues[i % COUNT(epilogues)]),
+                             2);
+        }
+        gx_context_destroy(gpu);
+    }
+}
+
+static void a_layernorm_is_fused_where_its_rows_fit(NO_STATE) {
+    gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
+    assert_int_equal(launches_of_layer(gpu, spec_of(1, 8192, 768, 768, "NT"), "f16", "layernorm"),
+                     1);
+    assert_int_equal(launches_of_layer(gpu, spec_of(1, 8192, 32, 32, "NT"), "f64", "layernorm"), 1);
+    assert_int_equal(launches_of_layer(gpu, spec_of(1, 8192, 2056, 768, "NT"), "f16", "layernorm"),
+                     2);
+    gx_context_destroy(gpu);
+}
+
 static void check_quantization(gx_context *gpu) {
     static const gx_dtype wides[] = {GX_F16, GX_F32, GX_BF16}, narrows[] = {GX_I8, GX_E4M3};
     for (int i = 0; i < 6; i++) {
@@ -279,6 +331,8 @@ int main(int count, char **arguments) {
         command_test(no_problem_is_refused_or_takes_too_much_scratch),
         command_test(new_sizes_and_scalars_compile_nothing),
         command_test(a_group_is_one_launch),
+        command_test(a_quantized_layer_is_two_launches),
+        command_test(a_layernorm_is_fused_where_its_rows_fit),
         command_test(quantization_compiles),
         command_test(chains_compile),
         command_test(the_disk_cache_serves_whole_files_from_private_folders),

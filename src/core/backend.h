@@ -26,12 +26,19 @@ struct gxi_gemm_schedule {
     const gxi_gemm_algorithm *algorithm;
     double seconds; /* the cost model's estimate; the lowest is the default */
     size_t workspace_bytes;
-    int threads; /* of the host that a run keeps busy; 0 on a GPU */
+    int threads;     /* of the host that a run keeps busy; 0 on a GPU */
+    bool normalises; /* it takes the problem's layernorm too, which then needs no pass of its own */
+    bool discouraged; /* as a default, however fast it is */
     /* Must not allocate, compile or synchronise. */
     gx_status (*run)(const gx_context *context, const gxi_gemm_problem *problem,
                      const gxi_gemm_schedule *schedule, const gxi_gemm_args *args);
     _Alignas(16) unsigned char state[256]; /* the algorithm's own */
 };
+
+static inline bool gxi_is_better(const gxi_gemm_schedule *one, const gxi_gemm_schedule *other) {
+    return one->discouraged != other->discouraged ? other->discouraged
+                                                  : one->seconds < other->seconds;
+}
 
 /* A row of the algorithm table. */
 struct gxi_gemm_algorithm {
@@ -59,6 +66,7 @@ typedef struct gxi_packed_format {
     /* Nonzero if the format is an ordinary matrix with k contiguous and this column stride. Such a
      * B reaches the algorithms as a plain operand. */
     int64_t col_stride;
+    int64_t sums_bytes; /* for the sums of its columns, if they are kept after the last matrix */
 } gxi_packed_format;
 
 /* Work to be timed: issues call number `index` on `stream`. */
@@ -82,8 +90,8 @@ struct gxi_backend {
 
     gxi_packed_format (*packed_format)(const gx_context *context, gx_dtype dtype, int64_t k,
                                        int64_t n);
-    /* Packs each of the problem's matrices of B, one after another. Only n, k, the batch and
-     * operand B are set, and none is empty. */
+    /* Packs each of the problem's matrices of B, one after another. Only n, k, the batch,
+     * operand B and `packed_sums` are set, and none is empty. */
     gx_status (*pack_b)(gx_context *context, const gxi_gemm_problem *problem, const void *b,
                         void *packed, gx_stream stream);
 
@@ -96,6 +104,10 @@ struct gxi_backend {
      * only prepares for that. */
     gx_status (*normalise)(gx_context *context, const gxi_gemm_problem *problem,
                            const gxi_gemm_args *args);
+
+    /* Optional, where rows may be given a problem with its layernorm: about how long `normalise`
+     * would take for that problem instead. */
+    double (*normalise_seconds)(const gx_context *context, const gxi_gemm_problem *problem);
 
     /* Optional, where the host can read the device's memory. Before a run, it checks the addresses
      * in arrays, and reads alpha and beta into the problem. */

@@ -21,7 +21,7 @@ typedef enum gxi_link_op {
     GXI_GELU,
     GXI_GELU_TANH,
     GXI_SILU,
-    GXI_LAYERNORM /* with its constant as epsilon; no GEMM kernel sees it */
+    GXI_LAYERNORM /* with its constant as epsilon */
 } gxi_link_op;
 
 typedef union gxi_constant {

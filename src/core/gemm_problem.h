@@ -69,6 +69,8 @@ typedef struct gxi_gemm_problem {
     int32_t a_zero, b_zero; /* scalar zero points; 0 where the operand has a tensor of them */
     bool packed_b;   /* B is in the back end's own format, and its batch strides are in bytes */
     bool transposed; /* this is the caller's D^T = B^T A^T */
+    int64_t
+        packed_sums; /* bytes from the caller's packed B to its columns' sums; 0 if it has none */
     int64_t scratch_taken; /* of the workspace limit, by steps before the back end's */
     int block_bits[2];     /* 2^this rows of A, and columns of B, share a scale for a block */
     gxi_chain chain;

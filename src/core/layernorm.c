@@ -11,8 +11,7 @@ int64_t gxi_layernorm_pitch(const gxi_gemm_problem *problem) {
 }
 
 int64_t gxi_layernorm_bytes(const gxi_gemm_problem *problem) {
-    if (!problem->chain.layernorm)
-        return 0;
+
     return gxi_round_up(problem->batch * problem->m * gxi_layernorm_pitch(problem) *
                             gxi_dtype(problem->chain.dtype)->size,
                         GXI_WORKSPACE_ALIGNMENT);
@@ -23,7 +22,7 @@ const gxi_gemm_problem *gxi_before_layernorm(const gxi_gemm_problem *problem,
     if (!problem->chain.layernorm)
         return problem;
     *room = *problem;
-    room->scratch_taken -= gxi_layernorm_bytes(problem); /* the limit is the product's own */
+
     gxi_gemm_redirect(room, problem->chain.dtype, gxi_layernorm_pitch(problem));
     for (gxi_operand operand = GXI_OUT_SCALE; operand <= GXI_SHIFT; operand++)
         room->operand[operand] = (gxi_matrix){0};

@@ -1,5 +1,5 @@
-/* A layernorm needs whole rows, so it cuts a problem in two. The product writes its values to the
- * workspace, and the back end's `normalise` takes them from there to D. */
+/* A layernorm needs whole rows. Unless a schedule has them, it cuts a problem in two: the product
+ * writes its values to the workspace, and the back end's `normalise` takes them from there to D. */
 #ifndef GXI_CORE_LAYERNORM_H
 #define GXI_CORE_LAYERNORM_H
 

@@ -13,6 +13,11 @@
  * summed for zero points, against one at the memory's peak rate. */
 #define GATHER_PENALTY 8
 #define SUMMED_BYTE 1.5
+/* A layernorm's own pass: a byte against one at that rate, and a row's element in its team. */
+#define NORMALISED_BYTE 1.6
+#define NORMALISED_ELEMENT_NS 1.0
+/* The columns that summing A's rows adds to a wgmma tile, in effect. */
+#define ROW_SUM_COLUMNS 32
 
 #define SECTOR 32
 #define CACHE_LINE 128
@@ -44,7 +49,9 @@ static tiling tile(const gxi_cuda_product *product, int blocks_per_processor) {
         .slots = (double)(blocks_per_processor * gxi_max(product->row->teams, 1)),
     };
     t.steps = ceil(t.terms / product->tile_terms);
-    t.per_processor = ceil(t.tiles / product->device->processors);
+    const int cluster = (int)gxi_cuda_row_blocks(product);
+    t.per_processor = ceil(t.tiles * blocks_per_processor / cluster /
+                           gxi_cuda_cluster_room(product->device, cluster, blocks_per_processor));
     t.rounds = ceil(t.per_processor / t.slots);
     return t;
 }
@@ -92,12 +99,14 @@ static double memory_ns(const gxi_cuda_product *product, const gxi_cuda_family_w
                         double run) {
     const gxi_gemm_problem *problem = &product->problem;
     const gxi_matrix *d = &problem->operand[GXI_D];
-    const double elements = output_elements(problem) * (double)product->splits;
+    const double elements =
+        output_elements(problem) * (double)(product->splits_in_cluster ? 1 : product->splits);
     const int64_t line = gxi_cuda_d_is_row_major(problem) ? d->row_stride : d->col_stride;
     const bool splits_sectors = d->misaligned || line * gxi_dtype(d->dtype)->size % SECTOR != 0;
     const double read = (double)(gxi_cuda_factor_bytes(&product->factor[GXI_A]) +
                                  gxi_cuda_factor_bytes(&product->factor[GXI_B])) +
-                        elements * (double)gxi_dtype(problem->operand[GXI_C].dtype)->size;
+                        elements * (double)(gxi_dtype(problem->operand[GXI_C].dtype)->size +
+                                            gxi_cuda_matrix_input_bytes(problem));
     const double written =
         elements * (double)gxi_dtype(d->dtype)->size *
         ((gxi_cuda_d_is_row_major(problem) ? w->written_byte : w->written_byte_by_columns) +
@@ -124,10 +133,30 @@ static double launch_ns(const gxi_cuda_product *product, const tiling *t,
            slowest(slowest(memory_ns(product, w, run), l2_ns), processor_ns);
 }
 
+static int chain_inputs(const gxi_gemm_problem *problem) {
+    int count = 0;
+    for (int i = 0; i < problem->chain.count; i++)
+        count += problem->chain.links[i].operand != 0;
+    return count;
+}
+
+/* About how many cycles a chain takes to issue for an element. Comparisons run at half the rate of
+ * arithmetic, and exponentials at an eighth. A lane's two rows share the fetch of an input. */
+static double chain_cycles(const gxi_gemm_problem *problem) {
+    static const int of_op[GXI_LAYERNORM + 1] = {
+        [GXI_ADD] = 1,        [GXI_MULTIPLY] = 1, [GXI_AT_LEAST] = 4,    [GXI_AT_MOST] = 4,
+        [GXI_DIVIDE] = 8,     [GXI_ROUND] = 10,   [GXI_ALPHA_AND_C] = 1, [GXI_GELU] = 19,
+        [GXI_GELU_TANH] = 23, [GXI_SILU] = 21,    [GXI_LAYERNORM] = 6};
+    double cycles = chain_inputs(problem) / 2.0;
+    for (int i = 0; i < problem->chain.count; i++)
+        cycles += of_op[problem->chain.links[i].op];
+    return cycles;
+}
+
 static double preparation_ns(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work) {
     const gxi_cuda_weights *w = product->device->weights;
-    double ns = w->pass * ((work->copies[0] || work->copies[1] || work->checks_alignment) +
-                           (work->sums[0] || work->sums[1]));
+    double ns =
+        w->pass * ((work->copies[0] || work->copies[1] || work->checks_alignment) + work->sums_b);
     for (int i = 0; i < 2; i++) {
         const gxi_cuda_factor *factor = &product->factor[i];
         const double bytes = (double)gxi_cuda_factor_bytes(factor) / product->device->bytes_per_ns;
@@ -135,9 +164,37 @@ static double preparation_ns(const gxi_cuda_product *product, const gxi_cuda_wgm
                                gxi_ceil_div(factor->lines.count, GXI_REPACK_TILE) *
                                gxi_ceil_div(factor->lines.length, GXI_REPACK_TILE);
         ns += work->copies[i] * (bytes * w->copied_byte + (double)blocks * w->copy_block) +
-              work->sums[i] * bytes * SUMMED_BYTE;
+              (i == GXI_B && work->sums_b) * bytes * SUMMED_BYTE;
     }
     return ns;
+}
+
+/* What a chain adds to a wgmma tile. */
+typedef struct chain_time {
+    double computing, waiting, loading;
+} chain_time;
+
+static chain_time wgmma_chain_ns(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work,
+                                 double slices, double warps) {
+    const gxi_cuda_weights *w = product->device->weights;
+    const bool normalises = product->problem.chain.layernorm;
+    const double unstaged = slices * work->unstaged_bytes;
+    return (chain_time){
+        .computing = slices * chain_cycles(&product->problem) *
+                     (work->tma_stores ? w->chain_slice : w->chain_slice_by_threads),
+        .waiting = unstaged * w->unstaged_byte + normalises * w->row_exchange,
+        .loading = (work->tma_stores || normalises) * unstaged * warps * w->scattered_byte};
+}
+
+/* The bytes of factors that more than one tile or pair loads. */
+static double reread_bytes(const gxi_cuda_product *product) {
+    const int64_t readers[] = {
+        gxi_ceil_div(product->problem.n, product->tile->tile_n),
+        gxi_ceil_div(product->problem.m, (int64_t)product->tile->tile_m * product->row->cluster)};
+    double bytes = 0;
+    for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++)
+        bytes += (readers[operand] > 1) * (double)gxi_cuda_factor_bytes(&product->factor[operand]);
+    return bytes;
 }
 
 double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work) {
@@ -154,7 +211,7 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
     const bool b_transposed = bytes && !work->factors[GXI_B].k_major;
     const double step =
         products *
-        slowest(m * n * w->wgmma_area *
+        slowest(m * (n + ROW_SUM_COLUMNS * gxi_gemm_has_b_zero(&product->problem)) * w->wgmma_area *
                     (promotes ? w->wgmma_fp8
                      : bytes  ? 1
                               : w->wgmma_half),
@@ -167,7 +224,7 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
                             promotes * n * w->wgmma_step_promoted +
                             a_in_registers * w->wgmma_step_a_in_registers,
                         b_transposed * (w->wgmma_step_transposed + n * w->wgmma_step_b_transposed)),
-                (w->wgmma_load + (m + n) * w->wgmma_load_row) / (row->stages * (1 + widens) - 1));
+                (w->wgmma_load + (m + n) * w->wgmma_load_row) / (work->stages - 1));
 
     const bool row_major = gxi_cuda_d_is_row_major(&product->problem);
     const double slices = ceil(t.rows[GXI_B] / 32), warps = ceil(t.rows[GXI_A] / 16);
@@ -175,18 +232,34 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
                          : row_major      ? w->slice_by_rows
                                           : w->slice_by_columns;
     const double lone_slice = work->tma_stores
-                                  ? w->lone_slice_by_tma + w->lone_slice_buffer / row->buffers
+                                  ? w->lone_slice_by_tma + w->lone_slice_buffer / work->buffers
                               : row_major ? w->lone_slice_by_rows
                                           : w->lone_slice_by_columns;
     const bool narrow = gxi_dtype(product->problem.operand[GXI_D].dtype)->size < 4;
-    const double store = slices * warps * slice * (narrow ? w->narrow_slice : 1),
+    const double writers = product->splits_in_cluster ? warps / (double)product->splits : warps;
+    const bool has_twin = row->blocks_per_processor > 1 && t.per_processor > 1;
+    const double store = slices * writers * slice * (narrow ? w->narrow_slice : 1) *
+                         (has_twin ? w->twin_store : 1),
                  lone_store = slices * lone_slice;
+    const chain_time chain = wgmma_chain_ns(product, work, slices, warps);
+    /* A twin's product runs under part of the chain, unless that spills the few registers it has.
+     */
+    const bool overlaps = has_twin && work->tma_stores && !product->problem.chain.layernorm;
+    const double shown = overlaps ? w->twin_chain : has_twin ? w->cramped_chain : 1;
+
     const double throughput =
-        t.per_processor * (slowest(loop, store) + store * w->store_not_hidden);
-    const double latency = t.rounds * (t.steps * lone_step + lone_store + w->wgmma_tile);
+        t.per_processor * (slowest(loop, store) + store * w->store_not_hidden + chain.loading +
+                           chain.waiting / row->blocks_per_processor + chain.computing * shown);
+    const double latency = t.rounds * (t.steps * lone_step + lone_store + chain.waiting +
+                                       chain.computing + w->wgmma_tile);
     const double run = !row_major ? 16 : work->tma_stores ? 32 : n;
-    return 1e-9 * (preparation_ns(product, work) + lone_store * w->last_store +
-                   step * w->first_step + (row->cluster > 1) * w->cluster_launch +
+    const double adding = product->splits_in_cluster *
+                          (w->cluster_sum + n * (warps * w->cluster_sum_shared +
+                                                 (double)product->splits * w->cluster_sum_read));
+    return 1e-9 * (preparation_ns(product, work) + adding +
+                   reread_bytes(product) * w->reread_byte / product->device->bytes_per_ns +
+                   lone_store * w->last_store + step * w->first_step +
+                   (row->cluster > 1) * w->cluster_launch +
                    launch_ns(product, &t, &w->wgmma, loads, run, slowest(throughput, latency)));
 }
 
@@ -248,15 +321,27 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
         product->factor[GXI_A].lines.aligned && product->factor[GXI_B].lines.aligned;
     const double ends =
         (w->mma_setup + !aligned * w->mma_shifted_setup) / work->matrices_per_team +
-        m * n / threads * (w->mma_element + row->warps_k * w->mma_partial_sum * sqrt(sum_words));
+        (product->problem.chain.layernorm != 0) * t.rows[GXI_A] / warps * w->mma_normalised_row +
+        m * n / threads *
+            (w->mma_element +
+             w->mma_chain * (chain_cycles(&product->problem) +
+                             gxi_cuda_matrix_input_bytes(&product->problem)) +
+             row->warps_k * w->mma_partial_sum * sqrt(sum_words));
 
     const double throughput = t.per_processor * slowest(warps * (t.steps * step + ends),
                                                         loads.tile_ns * w->mma_lone_processor);
     const double lone_step = slowest(step * w->mma_lone_warp, w->mma_load / (work->stages - 1));
+    const double lone_store = t.rows[GXI_A] * t.rows[GXI_B] *
+                              (double)gxi_dtype(product->problem.operand[GXI_D].dtype)->size *
+                              w->mma_lone_store;
+    const double waits =
+        ceil(m * n / threads / 16) * chain_inputs(&product->problem) * w->mma_lone_input;
     const double latency = t.rounds * (t.steps * lone_step + ends * w->mma_lone_ends + w->mma_tile +
-                                       !aligned * w->mma_shifted_tile);
+                                       !aligned * w->mma_shifted_tile + waits);
     const double run = fmin(gxi_cuda_d_is_row_major(&product->problem) ? n : m, 32);
-    return 1e-9 * launch_ns(product, &t, &w->mma, loads, run, slowest(throughput, latency));
+    return 1e-9 * launch_ns(product, &t, &w->mma, loads, run,
+                            slowest(throughput, latency) +
+                                t.per_processor * lone_store / (t.slots * t.slots));
 }
 
 double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes) {
@@ -273,4 +358,13 @@ double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product) {
     return 1e-9 * (w->split_sum + splits * w->split_sum_split +
                    output_elements(&product->problem) * (splits + 1) * w->split_sum_element *
                        (double)gxi_dtype(product->problem.sum)->size / 4);
+}
+
+double gxi_cuda_layernorm_seconds(const gx_context *context, const gxi_gemm_problem *problem) {
+    const gxi_cuda_device *device = context->device;
+    const int64_t size =
+        gxi_dtype(problem->chain.dtype)->size + gxi_dtype(problem->operand[GXI_D].dtype)->size;
+    return 1e-9 *
+           (device->weights->pass + (double)problem->n * NORMALISED_ELEMENT_NS +
+            output_elements(problem) * (double)size * NORMALISED_BYTE / device->bytes_per_ns);
 }

@@ -6,10 +6,12 @@
 
 /* How each family would go about a product. Arrays are for A, then B. */
 typedef struct gxi_cuda_wgmma_work {
-    bool copies[2], sums[2];
+    bool copies[2], sums_b;
     gxi_cuda_factor factors[2]; /* after any copy */
     bool checks_alignment;      /* in a pass that copies nothing if all is well */
     bool tma_stores;
+    int stages, buffers;
+    int unstaged_bytes; /* of one element of each of a chain's matrices that miss shared memory */
 } gxi_cuda_wgmma_work;
 
 typedef struct gxi_cuda_mma_work {
@@ -23,5 +25,8 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
 double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes);
 
 double gxi_cuda_split_sum_seconds(const gxi_cuda_product *product);
+
+/* A gxi_backend's `normalise_seconds`. */
+double gxi_cuda_layernorm_seconds(const gx_context *context, const gxi_gemm_problem *problem);
 
 #endif

@@ -57,6 +57,23 @@
     X(first_step)                                                                                  \
     X(wgmma_tile)                                                                                  \
     X(cluster_launch)                                                                              \
+    X(reread_byte) /* more for a factor that several tiles load, in bytes at the peak rate */      \
+    /* Adding splits in a cluster: once, then for each column of a warp, and of a split. */        \
+    X(cluster_sum)                                                                                 \
+    X(cluster_sum_shared)                                                                          \
+    X(cluster_sum_read)                                                                            \
+    /* A warp's slice, for each of a chain's cycles: if TMA stores it, if threads do; and          \
+     * that against a block alone, if it has a twin, or a twin and too few registers. */           \
+    X(chain_slice)                                                                                 \
+    X(chain_slice_by_threads)                                                                      \
+    X(twin_chain)                                                                                  \
+    X(cramped_chain)                                                                               \
+    /* For each byte of an element of a matrix that misses shared memory: in a slice whose stores  \
+     * are by threads, then in a warp's slice where lanes read for the sums that they hold. */     \
+    X(unstaged_byte)                                                                               \
+    X(scattered_byte)                                                                              \
+    X(twin_store)   /* against the stores of a block that is alone */                              \
+    X(row_exchange) /* for a tile, among the blocks of a layernorm's cluster */                    \
     /* The passes before it. */                                                                    \
     X(pass)                                                                                        \
     X(copied_byte) /* in bytes at the memory's peak rate */                                        \
@@ -84,6 +101,8 @@
     X(mma_shifted_setup)                                                                           \
     X(mma_element)                                                                                 \
     X(mma_partial_sum)                                                                             \
+    X(mma_chain) /* for each cycle, and each byte of a matrix, of an element */                    \
+    X(mma_normalised_row)                                                                          \
     /* How much slower those two go with no other warp to overlap them. */                         \
     X(mma_lone_warp)                                                                               \
     X(mma_lone_ends)                                                                               \
@@ -91,6 +110,9 @@
     X(mma_load)                                                                                    \
     X(mma_tile)                                                                                    \
     X(mma_shifted_tile)                                                                            \
+    X(mma_lone_store) /* for each byte of D, which only another block can hide */                  \
+    X(mma_lone_input) /* for each input of a chain, in each run of elements that a thread stores   \
+                       */                                                                          \
     /* Adding split sums. */                                                                       \
     X(split_sum)                                                                                   \
     X(split_sum_element)                                                                           \

@@ -1,12 +1,14 @@
 #include "cuda/cuda_backend.h"
 
 #include "core/status.h"
+#include "cuda/cost_model.h"
 #include "cuda/driver.h"
 #include "cuda/gemm_algorithms.h"
 #include "cuda/gemm_driver.h"
 #include "cuda/gemm_group.h"
 #include "cuda/kernels.h"
 #include "cuda/layernorm.h"
+#include "cuda/packed.h"
 #include "cuda/quantize.h"
 #include "cuda/repack.h"
 #include "cuda/timing.h"
@@ -85,13 +87,6 @@ static void return_scratch(gx_context *context, void *memory, gx_stream stream) 
     gxi_cuda_leave(pushed);
 }
 
-static gxi_packed_format packed_format(const gx_context *context, gx_dtype dtype, int64_t k,
-                                       int64_t n) {
-    (void)context;
-    const int64_t size = (int64_t)gx_dtype_size(dtype), pitch = gxi_cuda_repack_pitch(n, k * size);
-    return (gxi_packed_format){.matrix_bytes = n * pitch, .col_stride = pitch / size};
-}
-
 static gx_status pack_b(gx_context *context, const gxi_gemm_problem *problem, const void *b,
                         void *packed, gx_stream stream) {
     GXI_CUDA_RETURN_WITHIN(context->device,
@@ -134,10 +129,11 @@ const gxi_backend gxi_cuda_backend = {
     .synchronize = synchronize,
     .borrow_scratch = borrow_scratch,
     .return_scratch = return_scratch,
-    .packed_format = packed_format,
+    .packed_format = gxi_cuda_packed_format,
     .pack_b = pack_b,
     .transpose_words = transpose_words,
     .normalise = normalise,
+    .normalise_seconds = gxi_cuda_layernorm_seconds,
     .schedule_like = gxi_cuda_schedule_like,
     .run_group = run_group,
     .quantize = quantize,

@@ -38,6 +38,13 @@ static inline int gxi_cuda_block_shared_bytes(const gxi_cuda_device *device, int
     return device->shared_bytes / blocks - 1024;
 }
 
+/* About how many clusters of this size run at once, with so many blocks to a multiprocessor. Each
+ * lies within a group of some 16 multiprocessors, and one such group may be half the size. */
+static inline int gxi_cuda_cluster_room(const gxi_cuda_device *device, int size, int blocks) {
+    return size <= 2 ? device->processors * blocks / size
+                     : (device->processors / 8 - 1) * (16 * blocks / size) / 2;
+}
+
 /* Makes the device's CUDA context current until gxi_cuda_leave, which takes `pushed` back. */
 gx_status gxi_cuda_enter(const gxi_cuda_device *device, bool *pushed);
 void gxi_cuda_leave(bool pushed);

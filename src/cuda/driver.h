@@ -91,6 +91,7 @@ typedef struct gxi_cu_pool_properties {
     X(cuModuleUnload, , void *)                                                                    \
     X(cuModuleGetFunction, , void **, void *, const char *)                                        \
     X(cuFuncSetAttribute, , void *, int, int)                                                      \
+    X(cuOccupancyMaxActiveClusters, , int *, void *, const gxi_cu_launch_config *)                 \
     X(cuLaunchKernelEx, , const gxi_cu_launch_config *, void *, void **, void **)                  \
     X(cuTensorMapEncodeTiled, , void *, int, uint32_t, const void *, const uint64_t *,             \
       const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int)                    \

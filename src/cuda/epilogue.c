@@ -62,7 +62,8 @@ static void link_text(const gxi_gemm_problem *problem, int number, char *text, s
                                            [GXI_ALPHA_AND_C] = "AlphaAndC",
                                            [GXI_GELU] = "Gelu",
                                            [GXI_GELU_TANH] = "GeluTanh",
-                                           [GXI_SILU] = "Silu"};
+                                           [GXI_SILU] = "Silu",
+                                           [GXI_LAYERNORM] = "Layernorm"};
     const gxi_link *link = &problem->chain.links[number];
     const char *formula =
         link->op == GXI_ROUND && link[-1].op == GXI_DIVIDE ? "Round<true>" : formulas[link->op];
@@ -96,6 +97,8 @@ static void chain_options(gxi_kernel_source *source, const gxi_gemm_problem *pro
         link_text(problem, i, links + strlen(links), sizeof links - strlen(links));
     if (gxi_gemm_has_chain(problem))
         gxi_kernel_option(source, "-DCHAIN=%s", links + 1);
+    if (problem->chain.layernorm)
+        gxi_kernel_option(source, "-DLAYERNORM");
     if (gxi_gemm_has_block_scales(problem))
         gxi_kernel_option(source, "-DBLOCK_SCALES -DA_BLOCK_BITS=%d -DB_BLOCK_BITS=%d",
                           problem->block_bits[GXI_A], problem->block_bits[GXI_B]);

@@ -15,8 +15,12 @@ static const gxi_cuda_choice *choice_of(const gxi_gemm_schedule *schedule) {
     return (const gxi_cuda_choice *)schedule->state;
 }
 
+static bool has_partials(const gxi_cuda_choice *choice) {
+    return choice->splits > 1 && !choice->in_cluster;
+}
+
 static int64_t partial_bytes(const gxi_gemm_problem *problem, const gxi_cuda_choice *choice) {
-    if (choice->splits == 1)
+    if (!has_partials(choice))
         return 0;
     return gxi_round_up(choice->splits * gxi_cuda_split_stride(problem) *
                             gxi_dtype(problem->sum)->size,
@@ -41,12 +45,13 @@ static void make_product(const gx_context *context, const gxi_gemm_problem *prob
     product->tile_terms = tile_terms(problem, schedule->algorithm);
     product->terms = gxi_min(problem->k - first_k, choice->splits * choice->split_k);
     product->split_k = choice->split_k;
-    product->split_stride = choice->splits > 1 ? gxi_cuda_split_stride(problem) : 0;
+    product->splits_in_cluster = choice->in_cluster;
+    product->split_stride = has_partials(choice) ? gxi_cuda_split_stride(problem) : 0;
     product->splits = gxi_max(gxi_ceil_div(product->terms, choice->split_k), 1);
 
     gxi_gemm_problem *part = &product->problem;
     *part = *problem;
-    if (choice->splits > 1)
+    if (has_partials(choice))
         gxi_cuda_redirect_to_partials(part);
     if (choice->transposed)
         gxi_gemm_transpose(part);
@@ -55,7 +60,7 @@ static void make_product(const gx_context *context, const gxi_gemm_problem *prob
         data[operand] =
             args ? args->data[choice->transposed ? gxi_operand_transposed(operand) : operand]
                  : NULL;
-    if (args && choice->splits > 1)
+    if (args && has_partials(choice))
         data[GXI_D] = args->workspace;
     product->factor[GXI_A] = gxi_cuda_factor_of(part, GXI_A, data[GXI_A]);
     product->factor[GXI_B] = gxi_cuda_factor_of(part, GXI_B, data[GXI_B]);
@@ -73,7 +78,7 @@ static gx_status run_pass(const gx_context *context, const gxi_gemm_problem *pro
                           const gxi_gemm_schedule *schedule, const gxi_gemm_args *args,
                           int64_t first_k) {
     const gxi_cuda_choice *choice = choice_of(schedule);
-    const bool is_split = choice->splits > 1;
+
     void *data[GXI_OPERAND_COUNT];
     gxi_cuda_product product;
     make_product(context, problem, schedule, first_k, args, data, &product);
@@ -85,12 +90,12 @@ static gx_status run_pass(const gx_context *context, const gxi_gemm_problem *pro
     gemm.splits = (unsigned)product.splits;
     gemm.split_k = product.split_k;
     gemm.split_stride = product.split_stride;
-    gemm.accumulate = first_k > 0 && !is_split;
+    gemm.accumulate = first_k > 0 && !has_partials(choice);
     char *scratch =
         args->workspace ? (char *)args->workspace + partial_bytes(problem, choice) : NULL;
     GXI_TRY(product.row->family->launch(&product, choice->kernels, &gemm, scratch,
                                         gxi_cuda_queue_of(args)));
-    if (!is_split)
+    if (!has_partials(choice))
         return GX_OK;
     return gxi_cuda_sum_splits(context->device, choice->kernels[SPLIT_SUM], problem, args,
                                product.splits, first_k > 0);
@@ -125,6 +130,16 @@ static int64_t longest_split(const gxi_gemm_problem *problem) {
     return gxi_gemm_needs_true_sums(problem) ? GXI_EXACT_I32_TERMS : GXI_CUDA_MAX_SPLIT_K;
 }
 
+/* A quantized linear layer, with k contiguous and aligned. Its product is promised one launch. */
+static bool is_quantized_layer(const gxi_cuda_product *product, const gxi_gemm_problem *problem) {
+    const gxi_cuda_factor *a = &product->factor[GXI_A], *b = &product->factor[GXI_B];
+    return problem->sum == GX_I32 && gxi_gemm_has_chain(problem) &&
+           problem->chain.dtype == GX_F32 && problem->k <= GXI_EXACT_I32_TERMS &&
+           !gxi_gemm_has_pointers(problem) && !problem->grouped && a->k_major && a->lines.aligned &&
+           b->k_major && b->lines.aligned &&
+           (problem->packed_sums || !gxi_gemm_has_a_zero(problem) || !gxi_gemm_has_b_zero(problem));
+}
+
 const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_problem *problem,
                                  gxi_cuda_way way, gxi_gemm_schedule *schedule) {
     const int64_t k = gxi_max(problem->k, 1), tile_k = tile_terms(problem, schedule->algorithm);
@@ -133,13 +148,19 @@ const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_probl
     choice->transposed = way.transposed;
     choice->split_k = gxi_round_up(gxi_ceil_div(k, way.splits * passes), tile_k);
     choice->splits = gxi_min(way.splits, gxi_ceil_div(k, choice->split_k));
+    choice->in_cluster = way.in_cluster && choice->splits > 1;
     if (problem->batch_invariant && passes > 1)
         choice->split_k = longest_split(problem); /* which no tile changes */
     if (passes > 1 && gxi_gemm_has_chain(problem))
         return "a chain needs all of k in one pass";
     if (choice->splits > 1 && gxi_gemm_has_block_scales(problem))
         return "blocks with scales are added in order";
-    if (choice->splits > 1 && !gxi_cuda_can_split(problem))
+    if (problem->chain.layernorm &&
+        (choice->splits > 1 || choice->transposed || problem->batch_invariant))
+        return "a layernorm needs whole rows, in sums whose order does not depend on the tile";
+    if (choice->in_cluster && (problem->grouped || k > longest_split(problem)))
+        return "its sums cannot be added within a cluster";
+    if (has_partials(choice) && !gxi_cuda_can_split(problem))
         return "D is too large to sum in parts";
 
     gxi_cuda_product product;
@@ -150,15 +171,18 @@ const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_probl
     const char *refusal = product.row->family->estimate(&product, &estimate);
     if (refusal)
         return refusal;
-    if (choice->splits > 1)
+    if (has_partials(choice))
         estimate.seconds += gxi_cuda_split_sum_seconds(&product);
     schedule->seconds = (double)passes * estimate.seconds;
     schedule->workspace_bytes = (size_t)(partial_bytes(problem, choice) + estimate.scratch_bytes);
+    schedule->discouraged = (has_partials(choice) || estimate.prepares_factors) &&
+                            is_quantized_layer(&product, problem);
     schedule->run = run;
     return NULL;
 }
 
-/* None; enough to fill the device once, or half of it; and enough for exact sums in one pass. */
+/* None; enough to fill the device once, or half of it; and enough for exact sums in one pass.
+ * Then the largest cluster of which there is room for one for each tile, and a pair. */
 static int list_splits(const gx_context *context, const gxi_gemm_problem *problem,
                        const gxi_gemm_algorithm *algorithm, bool transposed, gxi_cuda_way *ways) {
     const gxi_cuda_row *row = algorithm->kernel;
@@ -172,12 +196,19 @@ static int list_splits(const gx_context *context, const gxi_gemm_problem *proble
                               gxi_ceil_div(problem->k, longest_split(problem))};
     const int64_t most = gxi_ceil_div(problem->k, tile_terms(problem, algorithm));
     int count = 1;
-    ways[0] = (gxi_cuda_way){transposed, 1};
+    ways[0] = (gxi_cuda_way){transposed, 1, false};
     for (int i = 0; i < GXI_COUNT(wanted); i++) {
         const int64_t parts = gxi_min(wanted[i], most);
         if (parts > 1 && parts != ways[count - 1].splits)
-            ways[count++] = (gxi_cuda_way){transposed, parts};
+            ways[count++] = (gxi_cuda_way){transposed, parts, false};
     }
+    if (row->family != &gxi_cuda_wgmma_family || row->cluster > 1)
+        return count;
+    const int apart = count;
+    for (int size = (int)gxi_min(GXI_CUDA_MOST_CLUSTER, most); size > 1; size--)
+        if (tiles <= gxi_cuda_cluster_room(context->device, size, row->blocks_per_processor) &&
+            (count == apart || size == 2))
+            ways[count++] = (gxi_cuda_way){transposed, size, true};
     return count;
 }
 
@@ -212,7 +243,7 @@ const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem 
         refusal = gxi_cuda_schedule_as(context, problem, ways[i], &candidate);
         if (!refusal &&
             (!schedule->run || schedule->workspace_bytes > limit ||
-             (candidate.seconds < schedule->seconds && candidate.workspace_bytes <= limit)))
+             (gxi_is_better(&candidate, schedule) && candidate.workspace_bytes <= limit)))
             *schedule = candidate;
     }
     return schedule->run ? NULL : refusal;
@@ -221,7 +252,7 @@ const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem 
 const char *gxi_cuda_schedule_like(const gx_context *context, const gxi_gemm_problem *problem,
                                    const gxi_gemm_schedule *leader, gxi_gemm_schedule *schedule) {
     *schedule = (gxi_gemm_schedule){.algorithm = leader->algorithm};
-    const gxi_cuda_way way = {choice_of(leader)->transposed, choice_of(leader)->splits};
+    const gxi_cuda_way way = {choice_of(leader)->transposed, choice_of(leader)->splits, false};
     const char *refusal = refuse_types(leader->algorithm, problem);
     if (refusal || (refusal = gxi_cuda_schedule_as(context, problem, way, schedule)))
         return refusal;
@@ -238,7 +269,7 @@ void gxi_cuda_list_kernels(const gx_context *context, const gxi_gemm_problem *pr
     gxi_cuda_product product;
     plan_product(context, problem, schedule, &product);
     product.row->family->list_kernels(&product, sources);
-    if (choice_of(schedule)->splits > 1)
+    if (has_partials(choice_of(schedule)))
         sources[SPLIT_SUM] = gxi_cuda_split_sum_source(context->device, problem);
     for (int i = 0; i < GXI_CUDA_GEMM_KERNELS; i++)
         if (sources[i].name && problem->grouped && product.device->merges_launches)

@@ -2,6 +2,7 @@
 #ifndef GXI_CUDA_GEMM_FAMILY_H
 #define GXI_CUDA_GEMM_FAMILY_H
 
+#include "core/arithmetic.h"
 #include "core/dtype.h"
 #include "cuda/factor.h"
 #include "cuda/queue.h"
@@ -20,7 +21,7 @@ typedef struct gxi_cuda_row {
 } gxi_cuda_row;
 
 /* One launch's worth of a problem: turned the way the kernel takes it, and with the partial sums
- * as its D if it is split. */
+ * as its D if a second kernel is to add those. */
 typedef struct gxi_cuda_product {
     const gxi_cuda_device *device;
     const gx_algorithm_info *tile;
@@ -31,6 +32,7 @@ typedef struct gxi_cuda_product {
     gxi_cuda_factor factor[2]; /* A and B, cut to those terms */
     int64_t splits, split_k;
     int64_t split_stride; /* from one split's partial sums to the next's; 0 if D is the caller's */
+    bool splits_in_cluster; /* whose blocks add them up, with no partial sums in memory */
 } gxi_cuda_product;
 
 /* Whether a product of bytes moves each step's sums to totals of f32. */
@@ -39,11 +41,20 @@ static inline bool gxi_cuda_promotes_bytes(const gxi_cuda_product *product) {
            (product->problem.sum != GX_I32 || gxi_gemm_has_block_scales(&product->problem));
 }
 
+/* A wgmma product with a layernorm has a block of a cluster for each tile across. */
+static inline int64_t gxi_cuda_row_blocks(const gxi_cuda_product *product) {
+    return product->problem.chain.layernorm
+               ? gxi_ceil_div(product->problem.n, product->tile->tile_n)
+               : 1;
+}
+
+#define GXI_CUDA_MOST_CLUSTER 8 /* that every Hopper can launch */
 #define GXI_CUDA_FAMILY_KERNELS 4
 
 typedef struct gxi_cuda_estimate {
     double seconds;
     int64_t scratch_bytes;
+    bool prepares_factors; /* in launches of their own */
 } gxi_cuda_estimate;
 
 struct gxi_cuda_family {

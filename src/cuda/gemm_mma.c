@@ -92,6 +92,8 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
         return "its tile of these dtypes is too large for this GPU";
     if (gxi_gemm_has_block_scales(&product->problem) && !holds_scaled_totals(product))
         return "its warps cannot keep totals for scales in blocks";
+    if (gxi_cuda_row_blocks(product) > 1)
+        return "a layernorm's rows are longer than its tile";
     const team_memory memory = memory_of(product, is_aligned(product));
     gxi_cuda_mma_work work = {memory.stages, product->row->blocks_per_processor,
                               (double)product->problem.batch / (double)batch_step(product)};

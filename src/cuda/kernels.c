@@ -13,6 +13,7 @@ struct gxi_cuda_kernel {
     gxi_cuda_kernel *next;
     void *module, *function;
     bool overlaps_launches;
+    int resident_clusters;
     gxi_kernel_source source;
 };
 
@@ -39,11 +40,31 @@ static gx_status get_cubin(const gxi_nvrtc *nvrtc, const gxi_kernel_source *sour
     return GX_OK;
 }
 
+static gxi_cu_launch_config config_of(const gxi_cuda_kernel *kernel, int64_t blocks, int cluster,
+                                      gxi_cu_launch_attribute *attributes) {
+    if (cluster > 1)
+        attributes[0] = (gxi_cu_launch_attribute){GXI_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                                  {(unsigned)cluster, 1, 1}};
+    return (gxi_cu_launch_config){.grid = {(unsigned)blocks, 1, 1},
+                                  .block = {(unsigned)kernel->source.threads, 1, 1},
+                                  .shared_bytes = (unsigned)kernel->source.shared_bytes,
+                                  .attributes = attributes,
+                                  .attribute_count = cluster > 1};
+}
+
 static gx_status load_module(const gxi_cubin *cubin, gxi_cuda_kernel *kernel) {
     GXI_TRY(GXI_CU(cuModuleLoadData, &kernel->module, cubin->bytes));
     GXI_TRY(GXI_CU(cuModuleGetFunction, &kernel->function, kernel->module, kernel->source.name));
-    return GXI_CU(cuFuncSetAttribute, kernel->function,
-                  GXI_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->source.shared_bytes);
+    GXI_TRY(GXI_CU(cuFuncSetAttribute, kernel->function,
+                   GXI_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                   kernel->source.shared_bytes));
+    const int cluster = kernel->source.cluster;
+    if (cluster <= 2)
+        return GX_OK;
+    gxi_cu_launch_attribute attribute;
+    const gxi_cu_launch_config config = config_of(kernel, cluster, cluster, &attribute);
+    return GXI_CU(cuOccupancyMaxActiveClusters, &kernel->resident_clusters, kernel->function,
+                  &config);
 }
 
 static void destroy(gxi_cuda_kernel *kernel) {
@@ -108,20 +129,20 @@ void gxi_cuda_unload_kernels(gxi_cuda_device *device) {
     }
 }
 
+int gxi_cuda_resident_clusters(const gxi_cuda_kernel *kernel) {
+    return kernel->resident_clusters;
+}
+
 gx_status gxi_cuda_launch(const gxi_cuda_kernel *kernel, int64_t blocks, gx_stream stream,
                           const void *parameters) {
-    const gxi_kernel_source *source = &kernel->source;
+    return gxi_cuda_launch_clusters(kernel, blocks, kernel->source.cluster, stream, parameters);
+}
+
+gx_status gxi_cuda_launch_clusters(const gxi_cuda_kernel *kernel, int64_t blocks, int cluster,
+                                   gx_stream stream, const void *parameters) {
     gxi_cu_launch_attribute attributes[2];
-    gxi_cu_launch_config config = {
-        .grid = {(unsigned)blocks, 1, 1},
-        .block = {(unsigned)source->threads, 1, 1},
-        .shared_bytes = (unsigned)source->shared_bytes,
-        .stream = stream,
-        .attributes = attributes,
-    };
-    if (source->cluster > 1)
-        attributes[config.attribute_count++] = (gxi_cu_launch_attribute){
-            GXI_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {(unsigned)source->cluster, 1, 1}};
+    gxi_cu_launch_config config = config_of(kernel, blocks, cluster, attributes);
+    config.stream = stream;
     if (kernel->overlaps_launches)
         attributes[config.attribute_count++] = (gxi_cu_launch_attribute){
             GXI_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};

@@ -13,8 +13,14 @@ gx_status gxi_cuda_load_kernel(gxi_cuda_device *device, const gxi_kernel_source 
                                const gxi_cuda_kernel **kernel);
 void gxi_cuda_unload_kernels(gxi_cuda_device *device);
 
+/* How many of the kernel's clusters the device runs at once, if they have more than two blocks. */
+int gxi_cuda_resident_clusters(const gxi_cuda_kernel *kernel);
+
 /* Kernels take one struct. */
 gx_status gxi_cuda_launch(const gxi_cuda_kernel *kernel, int64_t blocks, gx_stream stream,
                           const void *parameters);
+/* With `cluster` blocks in each, whatever its source says. */
+gx_status gxi_cuda_launch_clusters(const gxi_cuda_kernel *kernel, int64_t blocks, int cluster,
+                                   gx_stream stream, const void *parameters);
 
 #endif

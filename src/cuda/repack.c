@@ -7,6 +7,7 @@
 #define MAX_PADDING_BYTES (8 << 20)
 /* Enough to keep the memory busy, and few enough to leave at once if nothing is misaligned. */
 #define SKIPPING_BLOCKS 256
+#define MOST_WIDENING 3
 
 int64_t gxi_cuda_repack_pitch(int64_t lines, int64_t length) {
     const int64_t padded = gxi_round_up(length, 128), padding = padded - length;
@@ -45,16 +46,26 @@ int64_t gxi_cuda_repack_bytes(const gxi_cuda_factor *factor, bool transpose) {
     return factor->distinct.count * copy.count * copy.line_stride;
 }
 
+/* Memory is fastest in long runs, but threads past the end of a line are idle. */
+static int widening_for(int64_t length) {
+    int widening = MOST_WIDENING;
+    while (widening > 0 && gxi_round_up(length, GXI_REPACK_TILE << widening) > length + length / 7)
+        widening--;
+    return widening;
+}
+
 static gxi_kernel_repack describe_copy(const gxi_cuda_factor *factor, int transposed_bytes,
                                        void *to, int64_t pitch) {
+    const int widening = transposed_bytes ? 0 : widening_for(factor->lines.length);
     gxi_kernel_repack job = {
         .from = factor->lines,
         .batch = factor->distinct,
         .to = to,
         .pitch = pitch,
         .transposed_bytes = transposed_bytes,
-        .tiles_across = (unsigned)gxi_ceil_div(factor->lines.length, GXI_REPACK_TILE),
-        .tiles_down = (unsigned)gxi_ceil_div(factor->lines.count, GXI_REPACK_TILE),
+        .widening = widening,
+        .tiles_across = (unsigned)gxi_ceil_div(factor->lines.length, GXI_REPACK_TILE << widening),
+        .tiles_down = (unsigned)gxi_ceil_div(factor->lines.count, GXI_REPACK_TILE >> widening),
     };
     job.blocks = job.tiles = job.tiles_across * job.tiles_down * (unsigned)factor->distinct.count;
     return job;
@@ -76,27 +87,23 @@ void gxi_cuda_skip_aligned(gxi_kernel_repack *job) {
 }
 
 gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype dtype,
-                                        const gxi_kernel_gemm *gemm, void *to,
-                                        gxi_kernel_matrix *sums) {
-    const int64_t per_matrix = factor->lines.count * gemm->splits;
-    *sums = (gxi_kernel_matrix){.data = to, .row_stride = factor->lines.count, .col_stride = 1};
-    gxi_cuda_dense_strides(&factor->distinct, per_matrix, sums->batch_stride);
+                                        int64_t splits, int64_t split_k, void *to) {
+    const int64_t per_matrix = factor->lines.count * splits;
     return (gxi_kernel_line_sums){
         .from = factor->lines,
         .batch = factor->distinct,
         .to = to,
-        .split_k = gemm->split_k,
-        .splits = gemm->splits,
+        .split_k = split_k,
+        .splits = (unsigned)splits,
         .blocks =
             (unsigned)gxi_ceil_div(factor->distinct.count * per_matrix, GXI_LINE_SUMS_THREADS / 32),
         .is_signed = dtype == GX_I8,
     };
 }
 
-/* With no `to`, it only loads the kernel. */
-static gx_status copy_alone(gxi_cuda_device *device, const char *name,
-                            const gxi_cuda_factor *factor, int transposed_bytes, void *to,
-                            int64_t pitch, gx_stream stream) {
+gx_status gxi_cuda_copy_alone(gxi_cuda_device *device, const char *name,
+                              const gxi_cuda_factor *factor, int transposed_bytes, void *to,
+                              int64_t pitch, gx_stream stream) {
     const gxi_kernel_source source =
         gxi_cuda_repack_source(device, factor->lines.indirect, transposed_bytes == 4);
     const gxi_cuda_kernel *kernel;
@@ -109,19 +116,8 @@ static gx_status copy_alone(gxi_cuda_device *device, const char *name,
     return gxi_cuda_launch(kernel, jobs[0].blocks, stream, jobs);
 }
 
-gx_status gxi_cuda_pack_b(gxi_cuda_device *device, const gxi_gemm_problem *problem, const void *b,
-                          void *packed, gx_stream stream) {
-    /* The kernel transposes bytes and words. Other elements are gathered. */
-    const int size = (int)gx_dtype_size(problem->operand[GXI_B].dtype);
-    const gxi_cuda_factor factor = size == 1 || size == 4
-                                       ? gxi_cuda_factor_of(problem, GXI_B, b)
-                                       : gxi_cuda_k_major_factor_of(problem, GXI_B, b);
-    return copy_alone(device, "B", &factor, factor.k_major ? 0 : size, packed,
-                      gxi_cuda_repack_pitch(problem->n, problem->k * size), stream);
-}
-
 gx_status gxi_cuda_transpose_words(gxi_cuda_device *device, const gxi_gemm_problem *problem,
                                    const void *from, void *to, int64_t pitch, gx_stream stream) {
     const gxi_cuda_factor factor = gxi_cuda_factor_of(problem, GXI_B, from);
-    return copy_alone(device, "the int8x4 factor", &factor, 4, to, pitch, stream);
+    return gxi_cuda_copy_alone(device, "the int8x4 factor", &factor, 4, to, pitch, stream);
 }

@@ -20,14 +20,14 @@ gxi_kernel_repack gxi_cuda_repack(gxi_cuda_factor *factor, bool transpose, void 
 /* Has that copy leave out the aligned matrices of an array of addresses. */
 void gxi_cuda_skip_aligned(gxi_kernel_repack *job);
 
-/* Describes the summing of a k-major factor's lines into `to`, and where `sums` will lie. */
+/* Describes the summing of a k-major factor's lines into `to`. */
 gxi_kernel_line_sums gxi_cuda_line_sums(const gxi_cuda_factor *factor, gx_dtype dtype,
-                                        const gxi_kernel_gemm *gemm, void *to,
-                                        gxi_kernel_matrix *sums);
+                                        int64_t splits, int64_t split_k, void *to);
 
-/* A packed B is a k-major copy. */
-gx_status gxi_cuda_pack_b(gxi_cuda_device *device, const gxi_gemm_problem *problem, const void *b,
-                          void *packed, gx_stream stream);
+/* A copy in a launch of its own. With no `to`, it only loads the kernel. */
+gx_status gxi_cuda_copy_alone(gxi_cuda_device *device, const char *name,
+                              const gxi_cuda_factor *factor, int transposed_bytes, void *to,
+                              int64_t pitch, gx_stream stream);
 
 /* A gxi_backend's `transpose_words`. */
 gx_status gxi_cuda_transpose_words(gxi_cuda_device *device, const gxi_gemm_problem *problem,

@@ -222,7 +222,8 @@ gx_status gxi_gemm_take_chain(const gx_gemm_desc *desc, gxi_gemm_problem *proble
         GXI_TRY(add_scale(problem, GXI_MULTIPLY, GXI_A_SCALE, desc->a_scale));
         GXI_TRY(add_scale(problem, GXI_MULTIPLY, GXI_B_SCALE, desc->b_scale));
     }
-    add_integer(chain, GXI_ALPHA_AND_C, 0);
+    if (desc->alpha || desc->c || chain->count == 0)
+        add_integer(chain, GXI_ALPHA_AND_C, 0);
     if (desc->bias)
         GXI_TRY(add_operand(problem, GXI_ADD, GXI_BIAS, desc->bias));
     for (int i = 0; i < desc->step_count; i++)

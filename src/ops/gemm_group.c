@@ -75,7 +75,7 @@ static gxi_gemm_problem stand_in(const group *self) {
 static gx_status follow(const group *self, int index, const gxi_gemm_schedule *leader) {
     gx_plan *plan = &self->plans[index];
     const char *named = self->descs[index].algorithm;
-    plan->problem.grouped = plan->problem.scratch_taken == 0;
+    plan->problem.grouped = !gxi_plan_has_passes(plan);
     if (named || !leader->algorithm || plan->problem.chain.layernorm ||
         self->context->backend->schedule_like(self->context, &plan->problem, leader,
                                               &plan->schedule))
@@ -199,7 +199,7 @@ static gx_status run(const group *self, gx_stream stream) {
     int together = 0;
     for (int i = 0; i < self->count; i++) {
         const gx_plan *plan = &self->plans[i];
-        if (plan->problem.scratch_taken != 0) /* it has steps besides its schedule */
+        if (!plan->empty && gxi_plan_has_passes(plan))
             GXI_TRY(blame(i, gxi_gemm_run_once(plan, &self->members[i].args)));
         else if (!plan->empty)
             self->members[together++] = self->members[i];

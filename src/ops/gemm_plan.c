@@ -2,7 +2,7 @@
 #include "ops/gemm_plan.h"
 
 #include "core/dtype.h"
-#include "core/layernorm.h"
+
 #include "core/status.h"
 #include "ops/gemm_normalise.h"
 #include "ops/gemm_validate.h"
@@ -30,20 +30,29 @@ gx_status gxi_find_algorithm(const gx_context *context, const char *name, int *i
     return GXI_INVALID("algorithm: this device has none named \"%.100s\"; it has %s", name, names);
 }
 
-/* NULL, or why the algorithm cannot run the problem. */
-static const char *schedule_with(const gx_context *context, int index,
-                                 const gxi_gemm_problem *problem, gxi_gemm_schedule *schedule) {
-    *schedule = (gxi_gemm_schedule){.algorithm = context->algorithms[index]};
-    const char *refusal = schedule->algorithm->schedule(context, problem, schedule);
-    if (!refusal && schedule->workspace_bytes > gxi_gemm_workspace_limit(problem))
+/* Replaces `best` if the algorithm does better. Returns NULL, or why it cannot run the problem. */
+static const char *consider(const gx_context *context, int index, const gxi_gemm_problem *problem,
+                            double later_seconds, gxi_gemm_schedule *best) {
+    gxi_gemm_schedule candidate = {.algorithm = context->algorithms[index]};
+    const char *refusal = candidate.algorithm->schedule(context, problem, &candidate);
+    if (refusal)
+        return refusal;
+    if (candidate.workspace_bytes > gxi_gemm_workspace_limit(problem))
         return "it would need more scratch than a plan may ask for";
-    return refusal;
+    candidate.seconds += later_seconds;
+    candidate.normalises = problem->chain.layernorm != 0;
+    if (!best->algorithm || gxi_is_better(&candidate, best))
+        *best = candidate;
+    return NULL;
 }
 
 gx_status gxi_gemm_choose(const gx_context *context, const char *algorithm,
                           const gxi_gemm_problem *problem, gxi_gemm_schedule *schedule) {
     gxi_gemm_problem room;
-    problem = gxi_before_layernorm(problem, &room);
+    const gxi_gemm_problem *product = gxi_before_layernorm(problem, &room);
+    const bool may_fuse = problem->chain.layernorm && context->backend->normalise_seconds;
+    const double pass_seconds =
+        may_fuse ? context->backend->normalise_seconds(context, problem) : 0;
     int first = 0;
     if (algorithm)
         GXI_TRY(gxi_find_algorithm(context, algorithm, &first));
@@ -51,10 +60,9 @@ gx_status gxi_gemm_choose(const gx_context *context, const char *algorithm,
     const char *refusal = "";
     schedule->algorithm = NULL;
     for (int index = first; index < end; index++) {
-        gxi_gemm_schedule candidate;
-        refusal = schedule_with(context, index, problem, &candidate);
-        if (!refusal && (!schedule->algorithm || candidate.seconds < schedule->seconds))
-            *schedule = candidate;
+        refusal = consider(context, index, product, pass_seconds, schedule);
+        if (may_fuse)
+            (void)consider(context, index, problem, 0, schedule);
     }
     if (schedule->algorithm)
         return GX_OK;
@@ -111,12 +119,12 @@ gx_status gxi_gemm_describe(gx_context *context, const gx_gemm_desc *desc, bool 
             gxi_replace_quads(problem, operand, &plan->quads[operand]);
     }
     gxi_gemm_normalise(problem);
-    problem->scratch_taken += gxi_layernorm_bytes(problem);
+
     add_used_operand(plan, GXI_D);
     for (gxi_operand given = 0; given < gxi_gemm_operand_end(problem); given++)
         if (given != GXI_D)
             add_used_operand(plan, given);
-    plan->is_plain = problem->scratch_taken == 0 &&
+    plan->is_plain = !gxi_plan_has_passes(plan) &&
                      !(context->backend->read_ahead &&
                        (gxi_gemm_has_pointers(problem) || gxi_gemm_has_device_scalars(problem)));
     return GX_OK;
@@ -128,16 +136,15 @@ gx_status gxi_gemm_prepare(gx_plan *plan) {
         if (copy->bytes != 0)
             GXI_TRY(context->backend->transpose_words(context, &copy->source, NULL, NULL,
                                                       copy->pitch, NULL));
-    if (plan->problem.chain.layernorm) {
-        const gxi_gemm_problem rows = gxi_after_layernorm(&plan->problem);
-        GXI_TRY(context->backend->normalise(context, &rows, NULL));
-    }
+    const gxi_gemm_problem *product = &plan->problem;
     gxi_gemm_problem room;
+    if (gxi_plan_normalises_apart(plan)) {
+        room = gxi_after_layernorm(product);
+        GXI_TRY(context->backend->normalise(context, &room, NULL));
+        product = gxi_before_layernorm(product, &room);
+    }
     const gxi_gemm_algorithm *algorithm = plan->schedule.algorithm;
-    return algorithm->prepare
-               ? algorithm->prepare(context, gxi_before_layernorm(&plan->problem, &room),
-                                    &plan->schedule)
-               : GX_OK;
+    return algorithm->prepare ? algorithm->prepare(context, product, &plan->schedule) : GX_OK;
 }
 
 /* All of planning but its slow part. */

@@ -2,6 +2,7 @@
 #define GXI_OPS_GEMM_PLAN_H
 
 #include "core/backend.h"
+#include "core/layernorm.h"
 #include "ops/quads.h"
 
 /* Plain data: kernels belong to the context, so dropping a plan unloads nothing. */
@@ -38,9 +39,20 @@ gx_status gxi_gemm_prepare(gx_plan *plan);
 gx_status gxi_gemm_plan(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
                         gx_plan *plan);
 
+static inline bool gxi_plan_normalises_apart(const gx_plan *plan) {
+    return plan->problem.chain.layernorm && !plan->schedule.normalises;
+}
+
+/* Whether it may take passes besides its schedule's. */
+static inline bool gxi_plan_has_passes(const gx_plan *plan) {
+    return plan->problem.scratch_taken != 0 || plan->problem.chain.layernorm;
+}
+
 /* The copies of quads come first, then a layernorm's values, then the schedule's own. */
 static inline size_t gxi_plan_workspace_bytes(const gx_plan *plan) {
-    return (size_t)plan->problem.scratch_taken + plan->schedule.workspace_bytes;
+    return (size_t)(plan->problem.scratch_taken +
+                    (gxi_plan_normalises_apart(plan) ? gxi_layernorm_bytes(&plan->problem) : 0)) +
+           plan->schedule.workspace_bytes;
 }
 
 /* The problem that describes an operand as it lies in the caller's memory. `operand` comes as its

@@ -100,7 +100,7 @@ gx_status gxi_gemm_read_ahead(const gx_plan *plan, const gxi_gemm_args *args,
     return backend->read_ahead(problem, args);
 }
 
-static gx_status run_with_layernorm(const gx_plan *plan, const gxi_gemm_problem *problem,
+static gx_status run_then_normalise(const gx_plan *plan, const gxi_gemm_problem *problem,
                                     const gxi_gemm_args *args) {
     gxi_gemm_args first = *args;
     first.data[GXI_D] = args->workspace;
@@ -128,8 +128,8 @@ __attribute__((noinline)) static gx_status run_in_steps(const gx_plan *plan, gxi
         *data = args.workspace;
         args.workspace = (char *)args.workspace + copy->bytes;
     }
-    if (problem.chain.layernorm)
-        return run_with_layernorm(plan, &problem, &args);
+    if (gxi_plan_normalises_apart(plan))
+        return run_then_normalise(plan, &problem, &args);
     if (plan->schedule.workspace_bytes == 0)
         args.workspace = NULL;
     return plan->schedule.run(context, &problem, &plan->schedule, &args);

@@ -194,6 +194,7 @@ static gx_status take_product(const gx_gemm_desc *desc, gxi_gemm_problem *proble
     problem->n = cols_of(&b);
     problem->k = cols_of(&a);
     problem->packed_b = desc->packed_b && desc->packed_b->opaque;
+    problem->packed_sums = desc->packed_b ? desc->packed_b->sums_at : 0;
     gxi_gemm_take_batch(problem, &d);
     GXI_TRY(take_given(desc, problem, GXI_A, &a));
     GXI_TRY(take_given(desc, problem, GXI_B, &b));

@@ -20,15 +20,19 @@ static gx_status lay_out(gx_packed *packed, gx_tensor *source, int64_t *bytes) {
     packed->view.strides[rank - 2] = 1;
     packed->view.strides[rank - 1] = format.col_stride;
     const int64_t unit = packed->opaque ? 1 : gxi_dtype(source->dtype)->size;
-    *bytes = format.matrix_bytes;
+    int64_t count = 1;
+    *bytes = format.matrix_bytes + format.sums_bytes;
     for (int axis = rank - 3; axis >= 0; axis--) {
         if (source->strides[axis] == 0)
             source->shape[axis] = 1;
-        packed->view.strides[axis] = source->shape[axis] == 1 ? 0 : *bytes / unit;
+        packed->view.strides[axis] =
+            source->shape[axis] == 1 ? 0 : count * format.matrix_bytes / unit;
+        count *= source->shape[axis];
         if (__builtin_mul_overflow(*bytes, source->shape[axis], bytes))
             return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "B: shape %s is too large to pack",
                             gxi_tensor_shape_text(&packed->view).text);
     }
+    packed->sums_at = format.sums_bytes ? count * format.matrix_bytes : 0;
     return GX_OK;
 }
 
@@ -47,7 +51,8 @@ static gx_status fill(gx_packed *packed, const gx_tensor *b, gx_stream stream) {
         return GX_OK;
     GXI_TRY(gxi_check_address("B", source.data, (size_t)gxi_dtype(source.dtype)->alignment));
     gxi_gemm_problem problem = {.k = source.shape[source.rank - 2],
-                                .n = source.shape[source.rank - 1]};
+                                .n = source.shape[source.rank - 1],
+                                .packed_sums = packed->sums_at};
     gxi_gemm_take_batch(&problem, &source);
     GXI_TRY(gxi_gemm_take_operand(&problem, GXI_B, &source));
     GXI_TRY(context->backend->allocate(context, (size_t)bytes, &packed->view.data));

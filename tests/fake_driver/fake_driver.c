@@ -8,7 +8,13 @@
 #include <string.h>
 
 enum { SUCCESS = 0, INVALID_VALUE = 1, INVALID_IMAGE = 200, NOT_FOUND = 500 };
-enum { RESERVED_SHARED_BYTES = 1024, MAX_THREADS = 1024, MAX_BOX = 256, ALIGNMENT = 256 };
+enum {
+    RESERVED_SHARED_BYTES = 1024,
+    MAX_THREADS = 1024,
+    MAX_BOX = 256,
+    MAX_CLUSTER = 8,
+    ALIGNMENT = 256
+};
 
 fake_gpu the_fake_gpu = {.sm = 90, .shared_bytes = 228 << 10};
 
@@ -112,6 +118,12 @@ int cuFuncSetAttribute(module *function, int attribute, int value) {
                    value <= the_fake_gpu.shared_bytes - RESERVED_SHARED_BYTES);
 }
 
+int cuOccupancyMaxActiveClusters(int *count, const module *function,
+                                 const gxi_cu_launch_config *config) {
+    *count = 120 / (int)config->attributes[0].value[0];
+    return require(config->shared_bytes <= function->shared_bytes_allowed);
+}
+
 int cuLaunchKernelEx(const gxi_cu_launch_config *config, const module *function) {
     the_fake_gpu.launches++;
     bool valid = function && config->shared_bytes <= function->shared_bytes_allowed &&
@@ -120,7 +132,8 @@ int cuLaunchKernelEx(const gxi_cu_launch_config *config, const module *function)
                  (config->attribute_count == 0 || the_fake_gpu.sm >= 90);
     for (unsigned i = 0; i < config->attribute_count; i++)
         if (config->attributes[i].id == GXI_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            valid &= config->grid[0] % config->attributes[i].value[0] == 0;
+            valid &= config->grid[0] % config->attributes[i].value[0] == 0 &&
+                     config->attributes[i].value[0] <= MAX_CLUSTER;
     return require(valid);
 }
 

@@ -24,11 +24,11 @@ struct BlockScales {
         a.move_to(g, matrix(0), batch, 0, 0);
         b.move_to(g, matrix(1), batch, 0, 0);
     }
-    template <class Index> DEVICE f32 of_row(Index row, int block) const {
-        return *a.at(matrix(0), min(row, (Index)g.m - 1) >> A_BLOCK_BITS, block);
+    template <class Index> DEVICE const f32 *of_row(Index row, int block) const {
+        return a.at(matrix(0), min(row, (Index)g.m - 1) >> A_BLOCK_BITS, block);
     }
-    template <class Index> DEVICE f32 of_column(Index col, int block) const {
-        return *b.at(matrix(1), block, min(col, (Index)g.n - 1) >> B_BLOCK_BITS);
+    template <class Index> DEVICE const f32 *of_column(Index col, int block) const {
+        return b.at(matrix(1), block, min(col, (Index)g.n - 1) >> B_BLOCK_BITS);
     }
 };
 

@@ -1,6 +1,7 @@
 // A gxi_chain as a type, so that each link is compiled in line.
 //
-// Defines: VALUE_TYPE, that it computes in; CHAIN, its links, unless there is only AlphaAndC.
+// Defines: VALUE_TYPE, that it computes in; CHAIN, its links, unless there is only AlphaAndC;
+// LAYERNORM, if one of them is that.
 #pragma once
 
 #include "links.cuh"
@@ -36,11 +37,13 @@ template <int SLOT, class Stored, int DOWN_STEP, int ACROSS_STEP> struct Input {
 };
 
 struct AlphaAndC;
+struct Layernorm;
 template <class Formula, class Source> struct Link;
 
-// Callers are told each input with the number of its link.
+// Callers are told each input with the number of its link. `apply` stops at a layernorm, whose link
+// is number CUT, and `resume` goes on after it.
 template <int NUMBER, class... Links> struct ChainFrom {
-    static constexpr int END = NUMBER;
+    static constexpr int END = NUMBER, CUT = -1;
 
     template <class Visit> DEVICE void each_input(Visit) {}
     template <class Fetch> DEVICE void prepare(const Fetch &) {}
@@ -57,6 +60,7 @@ struct ChainFrom<NUMBER, Link<Formula, Source>, Rest...> {
     Source input;
     Divisor divisor;
     ChainFrom<NUMBER + 1, Rest...> rest;
+    static constexpr int CUT = IS<Formula, Layernorm> ? NUMBER : decltype(rest)::CUT;
 
     template <class Visit> DEVICE void each_input(Visit visit) {
         if constexpr (Source::IN_MEMORY)
@@ -69,13 +73,21 @@ struct ChainFrom<NUMBER, Link<Formula, Source>, Rest...> {
         rest.prepare(fetch);
     }
     template <class Fetch, class Linear>
-    DEVICE D_TYPE apply(Value value, const Fetch &fetch, const Linear &linear) const {
-        if constexpr (IS<Formula, AlphaAndC>)
+    DEVICE auto apply(Value value, const Fetch &fetch, const Linear &linear) const {
+        if constexpr (IS<Formula, Layernorm>)
+            return value;
+        else if constexpr (IS<Formula, AlphaAndC>)
             return rest.apply(linear(value), fetch, linear);
         else if constexpr (PREPARES)
             return rest.apply(Formula::of(value, divisor), fetch, linear);
         else
             return rest.apply(Formula::of(value, fetch(input, NUMBER)), fetch, linear);
+    }
+    template <class Fetch> DEVICE D_TYPE resume(Value value, const Fetch &fetch) const {
+        if constexpr (IS<Formula, Layernorm>)
+            return rest.apply(value, fetch, nullptr);
+        else
+            return rest.resume(value, fetch);
     }
 };
 
@@ -84,3 +96,5 @@ typedef ChainFrom<0, CHAIN> Chain;
 #else
 typedef ChainFrom<0, Link<AlphaAndC, Constant<0>>> Chain;
 #endif
+
+constexpr bool NORMALISES = Chain::CUT >= 0;

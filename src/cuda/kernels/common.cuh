@@ -18,6 +18,8 @@ typedef unsigned long long u64;
 constexpr int WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffff;
 
+template <class Member> struct Pair { Member a, b; };
+
 DEVICE u32 shared_address(const void *pointer) {
     return (u32)__cvta_generic_to_shared(pointer);
 }

@@ -7,12 +7,10 @@
 #include "tile_order.cuh"
 #include "wgmma.cuh"
 
-constexpr int WARP_BUFFER_BYTES = 0;
-
 struct Writer {
     const gxi_kernel_gemm &g;
     const gxi_kernel_tma &tma;
-    u8 *const buffers;
+    u8 *const buffers, *const exchange;
     const int lane;
     Output output = {g};
 

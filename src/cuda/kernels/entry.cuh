@@ -10,8 +10,6 @@ struct Grid {
     u32 block, blocks;
 };
 
-template <class Job> struct Pair { Job a, b; };
-
 #ifdef GROUPED
 
 DEVICE u64 padded(u64 bytes) {

@@ -103,9 +103,8 @@ struct Output {
         }
     }
 
-    // fetch(input, link) gives this element's.
-    template <class Sum, class Fetch>
-    DEVICE D_TYPE finish(Sum sum, Value from_c, Fetch fetch) const {
+    // The chain up to any layernorm. fetch(input, link) gives this element's.
+    template <class Sum, class Fetch> DEVICE auto begin(Sum sum, Value from_c, Fetch fetch) const {
 #ifdef BLOCK_SCALES
         const Value start = bit_cast<f32>(sum);
 #else
@@ -115,6 +114,22 @@ struct Output {
             const Value scaled = alpha.times(g.alpha, value);
             return reads_c() ? scaled + beta.times(g.beta, from_c) : scaled;
         });
+    }
+
+    // The same, with everything read from memory.
+    template <class Sum> DEVICE auto begin_at(Sum sum, int row, int col) const {
+        const bool has_c = reads_c() && row < rows && col < cols;
+        return begin(sum, has_c ? (Value)widen(*c.at(g.c, row, col)) : Value{},
+                     [&](const auto &input, int) { return input_at(input, row, col); });
+    }
+
+    // With a layernorm, `sum` holds the bits of a normalised value.
+    template <class Sum, class Fetch>
+    DEVICE D_TYPE finish(Sum sum, Value from_c, Fetch fetch) const {
+        if constexpr (NORMALISES)
+            return chain.resume(bit_cast<Value>(sum), fetch);
+        else
+            return begin(sum, from_c, fetch);
     }
 
     // Finished elements (row + i * ROW_STEP, col + i * COL_STEP). One of the steps is 0; along the
@@ -171,11 +186,14 @@ struct Output {
         return g.d.col_stride == 1 ? index % 8 : 0;
     }
 
-    // For four columns whose first is a multiple of four once its row's lead is added.
-    DEVICE void store_quad(const Run<4, 0, 1> &run) const {
-        if (g.d.col_stride == 1 && run.has(0) && run.has(3))
-            *(Vector<D_TYPE, 4> *)run.first = {
-                {run.values[0], run.values[1], run.values[2], run.values[3]}};
+    // For neighbouring columns. SURELY_ALIGNED if the first is known to be a multiple of N once its
+    // row's lead is added.
+    template <bool SURELY_ALIGNED, int N>
+    DEVICE void store_together(const Run<N, 0, 1> &run) const {
+        typedef Vector<D_TYPE, N> Together;
+        if (g.d.col_stride == 1 && run.has(0) && run.has(N - 1) &&
+            (SURELY_ALIGNED || (u64)run.first % alignof(Together) == 0))
+            store_whole((Together *)run.first, bit_cast<Together>(run.values));
         else
             store(run);
     }

@@ -48,14 +48,25 @@ template <int LINE_BYTES> DEVICE Fragment load_transposed(u32 tile, int row, int
              __byte_perm(raw[2], raw[3], even), __byte_perm(raw[2], raw[3], odd)}};
 }
 
+// The inverse of load_matrices, on Hopper.
+template <bool TRANSPOSED> DEVICE void store_matrices(const Fragment &f, u32 line) {
+    if (TRANSPOSED)
+        asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(
+                         f.word[0]),
+                     "r"(f.word[1]), "r"(f.word[2]), "r"(f.word[3]), "r"(line)
+                     : "memory");
+    else
+        asm volatile(
+            "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(f.word[0]),
+            "r"(f.word[1]), "r"(f.word[2]), "r"(f.word[3]), "r"(line)
+            : "memory");
+}
+
 // Into a k-major tile whose rows are in their own order.
 template <int LINE_BYTES>
 DEVICE void store_k_major(const Fragment &f, u32 tile, int row, int k, int lane) {
-    asm volatile(
-        "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(f.word[0]),
-        "r"(f.word[1]), "r"(f.word[2]), "r"(f.word[3]),
-        "r"(tile + swizzled<LINE_BYTES>(row + lane % 8 * 2 + lane / 8 % 2, k + lane / 16 * 16))
-        : "memory");
+    store_matrices<false>(
+        f, tile + swizzled<LINE_BYTES>(row + lane % 8 * 2 + lane / 8 % 2, k + lane / 16 * 16));
 }
 
 // The sums along k of 16 rows or columns, which zero points need.

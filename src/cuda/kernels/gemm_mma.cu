@@ -13,6 +13,9 @@
 #include "epilogue.cuh"
 #include "gate.cuh"
 #include "loader.cuh"
+#ifdef LAYERNORM
+#include "moments.cuh"
+#endif
 #include "tile_order.cuh"
 #include "zero_points.cuh"
 
@@ -26,6 +29,8 @@ constexpr int SUMS_PITCH = TILE_N + 8;
 constexpr bool WITHOUT_GAPS =
     TEAMS == 1 && (sizeof(A_TYPE) >= 4 ||
                    (ALIGNED && (BLOCKS_M * BLOCKS_N >= 4 || sizeof(A_TYPE) != sizeof(B_TYPE))));
+// Four lanes' doubles fill whole sectors, so they need not be rearranged in shared memory.
+constexpr bool STORES_FROM_REGISTERS = IS_DOUBLE<A_TYPE> && WARPS_K == 1 && !NORMALISES;
 static_assert(TILE_K % (FRAGMENT_TERMS * WARPS_K) == 0, "each warp takes whole fragments");
 static_assert(TEAMS == 1 || THREADS == WARP, "a team is a block or a warp");
 
@@ -78,6 +83,22 @@ struct WarpSums {
         }
     }
 
+    // A template, so that only the kernels that use it compile it.
+    template <class To> DEVICE void store(const To &output) {
+#pragma unroll
+        for (int i = 0; i < 2 * BLOCKS_M; i++) {
+            typename To::template Run<2, 0, 1> pairs[2 * BLOCKS_N];
+#pragma unroll
+            for (int j = 0; j < 2 * BLOCKS_N; j++)
+                pairs[j] = output.template compute<2, 0, 1>(
+                    row + 8 * i + lane / 4, col + 8 * j + lane % 4 * 2,
+                    [&](int e) { return Total{} + blocks[i / 2][j / 2](i % 2, j % 2 + 2 * e); });
+#pragma unroll
+            for (int j = 0; j < 2 * BLOCKS_N; j++)
+                output.template store_together<false>(pairs[j]);
+        }
+    }
+
     DEVICE void stage(SUM_TYPE *tiles, int *a_totals, int *b_totals) const {
 #pragma unroll
         for (int i = 0; i < BLOCKS_M; i++) {
@@ -114,8 +135,8 @@ struct ScaledTotals {
             const int i = e / 8 / BLOCKS_N, j = e / 8 % BLOCKS_N, r = e / 4 % 2, c = e % 4;
             const int x = sums.col + 16 * j + (B_BLOCK_BITS ? 0 : sums.lane % 4 * 4 + c);
             const f32 scale =
-                scales.of_row(first_row + sums.row + 16 * i + Block::row_of(r, sums.lane), block) *
-                scales.of_column(first_col + x, block);
+                *scales.of_row(first_row + sums.row + 16 * i + Block::row_of(r, sums.lane), block) *
+                *scales.of_column(first_col + x, block);
             add_scaled(totals[i][j](r, c), sums.blocks[i][j](r, c), scale);
             sums.blocks[i][j](r, c) = is_last ? totals[i][j](r, c) : 0;
         }
@@ -219,6 +240,38 @@ struct Pipeline {
     }
 };
 
+#ifdef LAYERNORM
+// A warp takes each row from its sums, total_at(row, col), to normalised values in `to`.
+template <class Read> DEVICE void normalise_rows(const Output &output, Read total_at, Value *to) {
+    constexpr int EACH = (TILE_N + WARP - 1) / WARP;
+    const int lane = threadIdx.x % WARP;
+#pragma unroll 2
+    for (int row = thread_in_team() / WARP; row < min(output.rows, TILE_M); row += THREADS / WARP) {
+        Value values[EACH];
+        const auto each = [&](auto visit) {
+#pragma unroll
+            for (int i = 0; i < EACH; i++)
+                if (lane + WARP * i < output.cols)
+                    visit(values[i]);
+        };
+#pragma unroll
+        for (int i = 0; i < EACH; i++) {
+            const int col = min(lane + WARP * i, TILE_N - 1);
+            values[i] = output.begin_at(total_at(row, col), row, col);
+        }
+        const Value n = output.cols;
+        const Normaliser normalised(
+            Moments::of(n, each, [](Value own) { return sum_over_lanes<WARP>(own); }), n,
+            Constant<Chain::CUT>().value(output.g));
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; i < EACH; i++)
+            if (lane + WARP * i < TILE_N)
+                to[row * SUMS_PITCH + lane + WARP * i] = normalised(values[i]);
+    }
+}
+#endif
+
 // A team's shared memory holds the stages, and then in their place the tile's sums. At its end are
 // the totals for zero points.
 DEVICE void run(Grid grid, const gxi_kernel_gemm &g) {
@@ -267,13 +320,14 @@ DEVICE void run(Grid grid, const gxi_kernel_gemm &g) {
         else
             pipeline.multiply_in_turn(sums, [](WarpSums &, int, bool) {});
 #endif
-        sync_team();
-        sums.stage(staged, a_totals, b_totals);
-        sync_team();
-
+        if (!STORES_FROM_REGISTERS) {
+            sync_team();
+            sums.stage(staged, a_totals, b_totals);
+            sync_team();
+        }
         Output output = {g};
         output.move_to(batch, tile.split, first_row, first_col, TILE_N);
-        output.store_tile<TILE_M, TILE_N, THREADS>(thread_in_team(), 0, [&](int row, int col) {
+        const auto total_at = [&](int row, int col) {
             Total sum = {}; // so the sign of a zero does not depend on how k was padded
 #pragma unroll
             for (int slice = 0; slice < WARPS_K; slice++)
@@ -283,7 +337,20 @@ DEVICE void run(Grid grid, const gxi_kernel_gemm &g) {
             return remove_zero_points((SUM_TYPE)sum,
                                       row_terms(g, batch, first_row + y, &a_totals[y]),
                                       column_terms(g, batch, first_col + x, &b_totals[x]), terms);
+        };
+
+#ifdef LAYERNORM
+        normalise_rows(output, total_at, (Value *)staged);
+        sync_team();
+        output.store_tile<TILE_M, TILE_N, THREADS>(thread_in_team(), 0, [&](int row, int col) {
+            return ((const Value *)staged)[row * SUMS_PITCH + col];
         });
+#else
+        if constexpr (STORES_FROM_REGISTERS)
+            sums.store(output);
+        else
+            output.store_tile<TILE_M, TILE_N, THREADS>(thread_in_team(), 0, total_at);
+#endif
         batch += g.batch_step;
     } while (TEAMS > 1 && batch < (BATCH_INDEX)g.batch.count);
 }

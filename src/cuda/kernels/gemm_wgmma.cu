@@ -3,43 +3,49 @@
 //
 // wgmma reads 16-bit factors in either orientation, but bytes only with k contiguous. Such an A
 // with a line for each k goes through registers, and such a B is turned in shared memory by warps
-// of its own. Weights are widened on their way through the registers, as A. The blocks of a cluster
-// take tiles one below the other and share their B.
+// of its own. Weights are widened on their way through the registers, as A. The blocks of a pair
+// take tiles one below the other and share their B. cluster_sums.cuh and cluster_rows.cuh have
+// clusters of other kinds.
 //
-// Defines: WRITER, one of *_writer.cuh; TILE_M, TILE_N; STAGES; CLUSTER; MIN_BLOCKS; A_K_MAJOR,
-// B_K_MAJOR; TRANSPOSERS; PRODUCER_REGISTERS; THIRDS, if the factors come from thirds.cu; and those
-// of wgmma.cuh, the writer and the epilogue.
+// Defines: WRITER, one of *_writer.cuh; TILE_M, TILE_N; STAGES; CLUSTER, 2 for a pair; MIN_BLOCKS;
+// A_K_MAJOR, B_K_MAJOR; TRANSPOSERS; PRODUCER_REGISTERS; EXCHANGE_BYTES, that a warp has for
+// dealing with other blocks; ONES_BYTES, for RowSums; THIRDS, if the factors come from thirds.cu;
+// and those of wgmma.cuh, cluster_sums.cuh, the writer and the epilogue.
 
+#include "cluster_sums.cuh"
 #include "entry.cuh"
 #include "gate.cuh"
 #include "matrix.cuh"
 #include "tma.cuh"
 #include "widening.cuh"
-#include "zero_points.cuh"
 
 #include QUOTE(WRITER)
 
 #include "promoter.cuh"
+#include "warp_zero_points.cuh"
 
 constexpr int STEP_BYTES = 128, TILE_K = STEP_BYTES / ELEMENT_BYTES;
 // Tensor cores truncate as they add, and keep only about 14 bits of fp8's sums. So where that
 // matters, the sums of each round of steps move to f32 registers of their own.
-#ifdef BLOCK_SCALES
-constexpr bool PROMOTES = true;
-#else
-constexpr bool PROMOTES = THIRDS || (FLOAT_SUMS && ELEMENT_BYTES == 1);
-#endif
+constexpr bool PROMOTES = HAS_BLOCK_SCALES || THIRDS || (FLOAT_SUMS && ELEMENT_BYTES == 1);
 constexpr int ROUND_STEPS = THIRDS ? 3 : 1;
+// Registers then have room for only half of a wide tile's product at a time.
+constexpr int PARTS = TILE_N / PRODUCT_N;
 constexpr int CONSUMER_WARPS = TILE_M / 16;
 // Wide tiles need the producer's registers, which only a whole warpgroup can give up.
 constexpr bool MOVES_REGISTERS = TILE_M == 128 && TILE_N > 128;
 constexpr int PRODUCER_WARP = CONSUMER_WARPS + TRANSPOSERS;
 constexpr int THREADS = WARP * (PRODUCER_WARP + (MOVES_REGISTERS ? 4 : 1));
 
+// A 16-bit B with a line for each k is loaded in whole panels, though a tile may end within one.
+constexpr int LOADED_N = ELEMENT_BYTES == 2 && !B_K_MAJOR ? (TILE_N + 63) / 64 * 64 : TILE_N;
 constexpr int A_BYTES = TILE_M * TILE_K * sizeof(A_TYPE),
-              STAGE_BYTES = A_BYTES + TILE_N * STEP_BYTES;
+              STAGE_BYTES = A_BYTES + LOADED_N * STEP_BYTES;
 constexpr int BUFFERS_AT = STAGES * STAGE_BYTES;
-constexpr int BARRIERS_AT = BUFFERS_AT + CONSUMER_WARPS * WARP_BUFFER_BYTES;
+constexpr int WARP_BUFFER_BYTES = BUFFERS * SLICE_BYTES + STAGED_BYTES;
+constexpr int EXCHANGE_AT = BUFFERS_AT + CONSUMER_WARPS * WARP_BUFFER_BYTES;
+constexpr int ONES_AT = EXCHANGE_AT + CONSUMER_WARPS * EXCHANGE_BYTES;
+constexpr int SCALES_AT = ONES_AT + ONES_BYTES, BARRIERS_AT = SCALES_AT + STAGES * SCALE_BYTES;
 
 extern __shared__ __align__(1024) u8 shared[];
 
@@ -51,6 +57,9 @@ struct Ring {
     }
     DEVICE u32 b() const {
         return a() + A_BYTES;
+    }
+    DEVICE u8 *scales() const {
+        return shared + SCALES_AT + stage * SCALE_BYTES;
     }
     DEVICE u32 full() const {
         return shared_address(shared) + BARRIERS_AT + 8 * stage;
@@ -77,6 +86,9 @@ struct Walk {
 
     DEVICE bool done() const {
         return number >= g.tiles;
+    }
+    DEVICE Tile tile() const {
+        return find_tile<SPLITS_IN_CLUSTER>(g, number);
     }
     DEVICE void advance() {
         number += grid.blocks / CLUSTER;
@@ -154,31 +166,50 @@ template <int SIZE, bool K_MAJOR, int ROWS, int SHARES> struct Box {
     }
 };
 
+// One lane does this, unless the warp must bring scales too.
 DEVICE void produce(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &tma) {
+    const bool leads = !HAS_BLOCK_SCALES || threadIdx.x % WARP == 0;
+    ScaleLoader scales = {g};
     bool waited = MAPS_REACH_ANYWHERE;
     if (waited)
         wait_for_earlier_kernels();
     Ring ring;
     for (Walk walk = {g, grid}; !walk.done(); walk.advance()) {
-        const Tile tile = find_tile(g, walk.number);
+        const Tile tile = walk.tile();
 
         const int terms = terms_of_split(g, tile.split);
         const Box<sizeof(A_TYPE), A_K_MAJOR, TILE_M, 1> a(tma, 0, tile, first_row(tile));
-        const Box<ELEMENT_BYTES, B_K_MAJOR, TILE_N, CLUSTER> b(tma, 1, tile, first_col(tile));
-        if (!waited && tma.prefetches) {
+        const Box<ELEMENT_BYTES, B_K_MAJOR, LOADED_N, CLUSTER> b(tma, 1, tile, first_col(tile));
+        if (!waited && tma.prefetches && leads) {
             a.prefetch(tile.across, g.tiles_n, terms);
             b.prefetch(tile.down, g.tiles_m, terms);
         }
         if (!waited)
             wait_for_earlier_kernels();
         waited = true;
+        scales.move_to(tile.batch, first_row(tile), first_col(tile));
 #pragma unroll 1
         for (int at = 0; at < terms; at += TILE_K, ring.advance()) {
             barrier_wait(ring.empty(), ring.parity ^ 1);
-            barrier_arrive_expecting(ring.full(), STAGE_BYTES);
-            a.load(at, ring.a(), ring.full());
-            b.load(at, ring.b(), ring.full());
+            if (leads) {
+                barrier_arrive_expecting(ring.full(), STAGE_BYTES);
+                a.load(at, ring.a(), ring.full());
+                b.load(at, ring.b(), ring.full());
+            }
+            scales.load(at / TILE_K, ring.scales(), ring.full());
+            if (HAS_BLOCK_SCALES)
+                __syncwarp();
+#ifdef LAYERNORM
+            // The ring is full throughout the previous tile's long epilogue, and memory would be
+            // idle.
+            if (STAGED_BYTES > 0 && at == (STAGES - 1) * TILE_K && leads)
+                prefetch_inputs(g, tile.batch, first_row(tile), first_col(tile));
+#endif
         }
+    }
+    if (HAS_BLOCK_SCALES) {
+        commit_copies();
+        wait_for_copies<0>();
     }
     // A block may not leave while another can still signal its barriers.
     for (int i = 0; CLUSTER > 1 && i < STAGES; i++, ring.advance())
@@ -188,14 +219,13 @@ DEVICE void produce(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &t
 #if TRANSPOSERS
 // Turns each stage's B k-major where it lies, by way of the registers of a few warps.
 DEVICE void transpose(Grid grid, const gxi_kernel_gemm &g, int warp, int lane) {
-    constexpr int PARTS = TILE_K / 32 / TRANSPOSERS, COUNT = PARTS * TILE_N / 16;
-    const auto col = [](int i) { return i / PARTS * 16; };
-    const auto k = [&](int i) { return (warp * PARTS + i % PARTS) * 32; };
+    constexpr int DEPTH = TILE_K / 32 / TRANSPOSERS, COUNT = DEPTH * TILE_N / 16;
+    const auto col = [](int i) { return i / DEPTH * 16; };
+    const auto k = [&](int i) { return (warp * DEPTH + i % DEPTH) * 32; };
     Ring ring;
     for (Walk walk = {g, grid}; !walk.done(); walk.advance()) {
 #pragma unroll 1
-        for (int steps = rounds_of(g, find_tile(g, walk.number)); steps > 0;
-             steps--, ring.advance()) {
+        for (int steps = rounds_of(g, walk.tile()); steps > 0; steps--, ring.advance()) {
             barrier_wait(ring.full(), ring.parity);
             Fragment fragments[COUNT];
 #pragma unroll
@@ -212,50 +242,6 @@ DEVICE void transpose(Grid grid, const gxi_kernel_gemm &g, int warp, int lane) {
 }
 #endif
 
-#if HAS_A_ZERO || HAS_B_ZERO
-// The terms for a warp's part of a tile, loaded while the product runs. A lane keeps those of its
-// own two rows, and of one column in each slice.
-struct WarpZeroPoints {
-    ZeroTerms rows[2], cols[SLICES];
-
-    DEVICE void load(const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, const Tile &tile,
-                     const Writer &writer, int lane) {
-        View<const int> a_sums, b_sums;
-        a_sums.move_to(g, tma.a_sums, tile.batch, tile.split, 0);
-        b_sums.move_to(g, tma.b_sums, tile.batch, tile.split, 0);
-#pragma unroll
-        for (int r = 0; r < 2; r++) {
-            const u32 row = min(writer.row + writer.y_of(r), (u32)g.m - 1);
-            rows[r] = row_terms(g, tile.batch, row, a_sums.corner + row);
-        }
-#pragma unroll
-        for (int slice = 0; slice < SLICES; slice++) {
-            const u32 col = min(writer.col + 32 * slice + lane, (u32)g.n - 1);
-            cols[slice] = column_terms(g, tile.batch, col, b_sums.corner + col);
-        }
-    }
-
-    DEVICE void remove(Sum (&sums)[SUMS_PER_THREAD], const Writer &writer, int terms) const {
-#pragma unroll
-        for (int i = 0; i < SUMS_PER_THREAD / 2; i++) {
-            const int slice = i / 8, x = writer.x_of(i / 2 % 4, i % 2);
-            const ZeroTerms col = {HAS_B_ZERO ? __shfl_sync(ALL_LANES, cols[slice].zero, x) : 0,
-                                   HAS_A_ZERO ? __shfl_sync(ALL_LANES, cols[slice].sum, x) : 0};
-#pragma unroll
-            for (int r = 0; r < 2; r++) {
-                Sum &sum = sums[i / 2 * 4 + 2 * r + i % 2];
-                sum = remove_zero_points(sum, rows[r], col, terms);
-            }
-        }
-    }
-};
-#else
-struct WarpZeroPoints {
-    template <class... Any> DEVICE void load(const Any &...) {}
-    template <class... Any> DEVICE void remove(const Any &...) {}
-};
-#endif
-
 // Every block of the cluster writes into this block's stage, so each must hear that it is free.
 DEVICE void release(u32 empty, int lane) {
     if (CLUSTER == 1 && lane == 0)
@@ -264,10 +250,10 @@ DEVICE void release(u32 empty, int lane) {
         barrier_arrive_in_block(empty, lane);
 }
 
-// Starts parts [FIRST, FIRST + COUNT) of the four in a stage, and waits for all earlier ones.
+// Starts quarters [FIRST, FIRST + COUNT) of a stage's k, and waits for all earlier ones.
 template <int FIRST, int COUNT>
-DEVICE void multiply(Sum (&sums)[SUMS_PER_THREAD], const Ring &of_a, const Ring &of_b, bool add,
-                     int warp, int lane) {
+DEVICE void multiply(Sum (&sums)[PRODUCT_SUMS], const Ring &of_a, const Ring &of_b, bool add,
+                     int warp, int lane, int part = 0, RowSums *row_sums = nullptr) {
     Fragment a[COUNT];
 #if WIDENS
     load_widened<A_TYPE, B_TYPE, A_K_MAJOR, A_K_MAJOR ? TILE_K : TILE_M>(
@@ -279,15 +265,21 @@ DEVICE void multiply(Sum (&sums)[SUMS_PER_THREAD], const Ring &of_a, const Ring 
 #endif
     constexpr bool B_READ_K_MAJOR = B_K_MAJOR || TRANSPOSERS > 0;
     const u64 a_tile = tile_descriptor<A_K_MAJOR>(of_a.a() + warp / 4 * PANEL_BYTES);
-    const u64 b_tile = tile_descriptor<B_READ_K_MAJOR>(of_b.b());
+    const u64 b_tile =
+        tile_descriptor<B_READ_K_MAJOR>(of_b.b()) + (part * PRODUCT_N * STEP_BYTES >> 4);
     wgmma_begin();
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
         const u64 b = b_tile + (FIRST + i) * DESCRIPTOR_STEP<B_READ_K_MAJOR>;
+        const auto with = [&](auto rows) {
+            wgmma(sums, rows, b, add || i > 0);
+            if (HAS_B_ZERO)
+                row_sums->add(rows, add || i > 0);
+        };
         if constexpr (A_IN_REGISTERS)
-            wgmma(sums, a[i], b, add || i > 0);
+            with(a[i]);
         else
-            wgmma(sums, a_tile + (FIRST + i) * DESCRIPTOR_STEP<A_K_MAJOR>, b, add || i > 0);
+            with(a_tile + (FIRST + i) * DESCRIPTOR_STEP<A_K_MAJOR>);
     }
     wgmma_commit();
     wgmma_wait<1>();
@@ -319,57 +311,62 @@ DEVICE u32 multiply_thirds(Sum (&sums)[SUMS_PER_THREAD], Ring &ring, int warp, i
 
 DEVICE void consume(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &tma, int warp,
                     int lane) {
-    Writer writer = {g, tma, shared + BUFFERS_AT + warp * WARP_BUFFER_BYTES, lane};
+    u8 *const exchange = shared + EXCHANGE_AT + warp * EXCHANGE_BYTES;
+    Writer writer = {g, tma, shared + BUFFERS_AT + warp * WARP_BUFFER_BYTES, exchange, lane};
     Ring ring;
     WarpZeroPoints zero_points;
-    Promoter promoter = {g};
-    Sum sums[SUMS_PER_THREAD], round_sums[SUMS_PER_THREAD];
+    RowSums row_sums = {shared_address(shared) + ONES_AT};
+    Promoter promoter;
+    Sum sums[SUMS_PER_THREAD], round_sums[PRODUCT_SUMS];
     u32 previous = 0;
-    const auto take_step = [&](Sum(&into)[SUMS_PER_THREAD], bool adds) {
-        barrier_wait(ring.full(), ring.parity);
-        if (TRANSPOSERS > 0)
-            barrier_wait(ring.transposed(), ring.parity);
+    Sum(&product)[PRODUCT_SUMS] = PROMOTES ? round_sums : (Sum(&)[PRODUCT_SUMS])sums;
+    const auto take_step = [&](bool adds, int part) {
+        if (part == 0) {
+            barrier_wait(ring.full(), ring.parity);
+            if (TRANSPOSERS > 0)
+                barrier_wait(ring.transposed(), ring.parity);
+            promoter.take_scales(ring.scales(), warp, writer);
+        }
         // Fragments stay in use until their product is done, so they go in two halves.
-        multiply<0, A_IN_REGISTERS ? 2 : 4>(into, ring, ring, adds, warp, lane);
+        multiply<0, A_IN_REGISTERS ? 2 : 4>(product, ring, ring, adds, warp, lane, part, &row_sums);
         if (adds)
             release(previous, lane);
         previous = ring.empty();
         if (A_IN_REGISTERS)
-            multiply<2, 2>(into, ring, ring, true, warp, lane);
-        ring.advance();
+            multiply<2, 2>(product, ring, ring, true, warp, lane, part, &row_sums);
+        if (part == PARTS - 1)
+            ring.advance();
     };
-    const auto finish_steps = [&](Sum(&into)[SUMS_PER_THREAD]) {
-        wgmma_finish(into);
-        release(previous, lane);
+    const auto finish_steps = [&](int part) {
+        wgmma_finish(product);
+        if (part == PARTS - 1)
+            release(previous, lane);
     };
     const auto take_round = [&](int round) {
-        if (PROMOTES) {
-#if THIRDS
-            previous = multiply_thirds(round_sums, ring, warp, lane);
-#else
-            take_step(round_sums, false);
-#endif
-            promoter.take_scales(writer); // while the product runs
-            finish_steps(round_sums);
+        if (!PROMOTES)
+            return take_step(round > 0, 0);
 #pragma unroll
-            for (int i = 0; i < SUMS_PER_THREAD; i++)
-                promoter.add(sums[i], round_sums[i], i);
-        } else {
-            take_step(sums, round > 0);
+        for (int part = 0; part < PARTS; part++) {
+#if THIRDS
+            previous = multiply_thirds(product, ring, warp, lane);
+#else
+            take_step(false, part);
+#endif
+            finish_steps(part);
+#pragma unroll
+            for (int i = part * PRODUCT_SUMS; i < (part + 1) * PRODUCT_SUMS; i++)
+                promoter.add(sums[i], product[i % PRODUCT_SUMS], i);
         }
     };
 
     wait_for_earlier_kernels();
     // The last turn has no rounds: it only sends what is still held.
     for (Walk walk = {g, grid};; walk.advance()) {
-        const Tile tile = find_tile(g, walk.number);
+        const Tile tile = walk.tile();
         const int rounds = walk.done() ? 0 : rounds_of(g, tile);
         // Held slices leave well apart, so that they neither wait for a buffer nor hold up loads.
         const int gap = min(max(rounds / (HELD_SLICES + 1), 1), 4);
         int round = 0;
-        if (rounds > 0)
-            promoter.move_to(tile.batch, first_row(tile) + 16 * warp, first_col(tile), rounds,
-                             writer);
 #pragma unroll
         for (int i = 0; PROMOTES && i < SUMS_PER_THREAD; i++)
             sums[i] = 0;
@@ -388,8 +385,11 @@ DEVICE void consume(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &t
         for (; round < rounds; round++)
             take_round(round);
         if (!PROMOTES)
-            finish_steps(sums);
-        zero_points.remove(sums, writer, terms_of_split(g, tile.split));
+            finish_steps(0);
+        zero_points.remove(sums, row_sums, writer, terms_of_split(g, tile.split));
+        if (SPLITS_IN_CLUSTER)
+            add_splits(g, tile, first_row(tile) + 16 * warp < g.m, sums, shared,
+                       shared_address(exchange));
         writer.take(sums);
     }
     wgmma_wait<0>();
@@ -412,22 +412,34 @@ DEVICE void run(Grid grid, const gxi_kernel_tma &tma) {
     }
     if (threadIdx.x < STAGES) {
         const Ring ring = {threadIdx.x};
-        barrier_init(ring.full(), 1);
+        barrier_init(ring.full(), 1 + HAS_BLOCK_SCALES * WARP);
         barrier_init(ring.empty(), CONSUMER_WARPS * CLUSTER);
         if (TRANSPOSERS > 0)
             barrier_init(ring.transposed(), TRANSPOSERS * WARP);
         publish_barriers_to_cluster();
     }
+    if (HAS_B_ZERO && threadIdx.x < ONES_BYTES / 4) {
+        ((u32 *)(shared + ONES_AT))[threadIdx.x] = 0x01010101;
+        publish_to_tma();
+    }
+    if (NORMALISES && warp < CONSUMER_WARPS)
+        ((u64 *)(shared + EXCHANGE_AT))[threadIdx.x] = 0;
     __syncthreads();
-    if (CLUSTER > 1)
-        cluster_sync();
+    if (ROW_BLOCKS > 1) {
+        cluster_arrive();
+        cluster_wait();
+    }
+    if (CLUSTER > 1) {
+        cluster_arrive_relaxed();
+        cluster_wait();
+    }
     if (gate_is_closed(g))
         return;
 
     if (warp >= CONSUMER_WARPS) {
         if (MOVES_REGISTERS)
             asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(PRODUCER_REGISTERS));
-        if (warp == PRODUCER_WARP && lane == 0)
+        if (warp == PRODUCER_WARP && (lane == 0 || HAS_BLOCK_SCALES))
             produce(grid, g, tma);
 #if TRANSPOSERS
         if (warp < PRODUCER_WARP)

@@ -3,13 +3,12 @@
 //
 // Defines: TEAM, the threads for a row: a warp or the block; and the epilogue's.
 #include "epilogue.cuh"
+#include "moments.cuh"
 
 constexpr int THREADS = GXI_LAYERNORM_THREADS, RUN = 8, PIECE = 1 << 20;
 
 DEVICE Value team_sum(Value own) {
-#pragma unroll
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        own += __shfl_xor_sync(ALL_LANES, own, distance);
+    own = sum_over_lanes<WARP>(own);
     if (TEAM == WARP)
         return own;
     __shared__ Value of_warps[THREADS / WARP];
@@ -27,21 +26,13 @@ DEVICE Value team_sum(Value own) {
 DEVICE void normalise(const gxi_kernel_gemm &g, const Value *values, u64 number) {
     const int member = threadIdx.x % TEAM;
     const Value n = (Value)g.n;
-    Value mean = 0, drift = 0, squares = 0;
+    const auto each = [&](auto visit) {
 #pragma unroll 8
-    for (s64 j = member; j < g.n; j += TEAM)
-        mean += values[j];
-    mean = team_sum(mean) / n;
-    // This pass mends the mean, whose own error a large one would bring into the variance.
-#pragma unroll 8
-    for (s64 j = member; j < g.n; j += TEAM) {
-        const Value distance = values[j] - mean;
-        drift += distance;
-        squares = fma(distance, distance, squares);
-    }
-    drift = team_sum(drift) / n;
-    const Value variance = max(team_sum(squares) / n - drift * drift, (Value)0);
-    const Value factor = 1 / sqrt(variance + Constant<0>().value(g));
+        for (s64 j = member; j < g.n; j += TEAM)
+            visit(values[j]);
+    };
+    const Normaliser normalised(Moments::of(n, each, [](Value own) { return team_sum(own); }), n,
+                                Constant<0>().value(g));
 
     const u64 row = take_digit(number, (u64)g.m);
     for (s64 first = 0; first < g.n; first += PIECE, values += PIECE) {
@@ -50,7 +41,7 @@ DEVICE void normalise(const gxi_kernel_gemm &g, const Value *values, u64 number)
 #pragma unroll 1
         for (int col = member; col < output.cols; col += RUN * TEAM)
             output.store(output.compute<RUN, 0, TEAM>(0, col, [&](int i) {
-                return (values[min(col + i * TEAM, output.cols - 1)] - mean - drift) * factor;
+                return normalised(values[min(col + i * TEAM, output.cols - 1)]);
             }));
     }
 }

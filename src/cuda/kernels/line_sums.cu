@@ -1,13 +1,13 @@
-// Sums the lines of k-major factors, for zero points. One launch serves both factors.
+// Sums the lines of a k-major factor, for zero points.
 #include "chunk.cuh"
 #include "entry.cuh"
 
 constexpr int WARPS = GXI_LINE_SUMS_THREADS / WARP, IN_FLIGHT = 4;
 
 // A warp takes one split of one line.
-DEVICE void sum_line(const gxi_kernel_line_sums &job, u32 block) {
+DEVICE void run(Grid grid, const gxi_kernel_line_sums &job) {
     const gxi_kernel_lines &from = job.from;
-    const u32 number = block * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    const u32 number = grid.block * WARPS + threadIdx.x / WARP, lane = threadIdx.x % WARP;
     u32 matrix = number;
     const u32 line = take_digit(matrix, (u32)from.count);
     const s64 first_k = take_digit(matrix, job.splits) * job.split_k;
@@ -43,11 +43,4 @@ DEVICE void sum_line(const gxi_kernel_line_sums &job, u32 block) {
         job.to[number] = sum;
 }
 
-DEVICE void run(Grid grid, const Pair<gxi_kernel_line_sums> &jobs) {
-    if (grid.block < jobs.a.blocks)
-        sum_line(jobs.a, grid.block);
-    else
-        sum_line(jobs.b, grid.block - jobs.a.blocks);
-}
-
-DEFINE_KERNEL(line_sums, Pair<gxi_kernel_line_sums>, GXI_LINE_SUMS_THREADS, 1)
+DEFINE_KERNEL(line_sums, gxi_kernel_line_sums, GXI_LINE_SUMS_THREADS, 1)

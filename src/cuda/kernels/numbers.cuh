@@ -43,6 +43,11 @@ typedef Complex<f64> c128;
 template <class First, class Second> constexpr bool IS = false;
 template <class Same> constexpr bool IS<Same, Same> = true;
 
+template <bool, class First, class Second> struct Choice { typedef First Type; };
+template <class First, class Second> struct Choice<false, First, Second> { typedef Second Type; };
+template <bool TAKES_FIRST, class First, class Second>
+using Either = typename Choice<TAKES_FIRST, First, Second>::Type;
+
 template <class To, class From> DEVICE To bit_cast(const From &from) {
     static_assert(sizeof(To) == sizeof(From), "only the type changes");
     To to;
@@ -56,13 +61,13 @@ DEVICE u32 multiply_add_f16x2(u32 a, u32 b, u32 c) {
     return result;
 }
 
-// Bytes 0 and 1 of `quad`, or 2 and 3, as two f16. All three types fit exactly.
-template <class Byte> DEVICE u32 as_f16x2(u32 quad, bool upper) {
+// Two bytes of `quad` as f16. All three types fit exactly.
+template <class Byte> DEVICE u32 as_f16x2(u32 quad, int first, int second) {
     constexpr u32 ONES = 0x3c003c00, SIGNS = 0x80008000;
     if (IS<Byte, s8>) // 1024 + (value + 128), less 1152
-        return multiply_add_f16x2(__byte_perm(quad ^ 0x80808080, 0x64, upper ? 0x4342 : 0x4140),
-                                  ONES, 0xe480e480);
-    const u32 high = __byte_perm(quad, 0, upper ? 0x3424 : 0x1404);
+        return multiply_add_f16x2(
+            __byte_perm(quad ^ 0x80808080, 0x64, 0x4040 | first | second << 8), ONES, 0xe480e480);
+    const u32 high = __byte_perm(quad, 0, 0x0404 | first << 4 | second << 12);
     if (IS<Byte, e5m2>)
         return high;
     // e4m3's fields, moved to an f16's, give 1 / 256 of its value. Only its NaN carries out.
@@ -85,16 +90,16 @@ DEVICE f32 widen(bf16 value) {
 }
 
 DEVICE f32 widen(e4m3 value) {
-    return widen(f16{(u16)as_f16x2<e4m3>(value.bits, false)});
+    return widen(f16{(u16)as_f16x2<e4m3>(value.bits, 0, 1)});
 }
 
 DEVICE f32 widen(e5m2 value) {
-    return widen(f16{(u16)as_f16x2<e5m2>(value.bits, false)});
+    return widen(f16{(u16)as_f16x2<e5m2>(value.bits, 0, 1)});
 }
 
 // as_f16x2, for f16 or bf16. No byte has more bits than a bf16, so nothing is cut off.
-template <class Byte, class Half> DEVICE u32 widen_pair(u32 quad, bool upper) {
-    const u32 pair = as_f16x2<Byte>(quad, upper);
+template <class Byte, class Half> DEVICE u32 widen_pair(u32 quad, int first, int second) {
+    const u32 pair = as_f16x2<Byte>(quad, first, second);
     if (IS<Half, f16>)
         return pair;
     return __byte_perm(__float_as_uint(widen(f16{(u16)pair})),
@@ -144,3 +149,15 @@ template <class Element, int COUNT>
 struct __align__(sizeof(Element) * COUNT < 16 ? sizeof(Element) * COUNT : 16) Vector {
     Element at[COUNT];
 };
+
+// Where another branch stores the same elements one by one, the compiler would do so in both.
+template <class Whole> DEVICE void store_whole(Whole *to, const Whole &value) {
+    typedef Vector<uint4, (sizeof(Whole) + 15) / 16> Blocks;
+    if constexpr (sizeof(Whole) < 16) {
+        *to = value;
+    } else {
+#pragma unroll
+        for (int i = 0; i < sizeof(Whole) / 16; i++)
+            __stwb((uint4 *)to + i, bit_cast<Blocks>(value).at[i]);
+    }
+}

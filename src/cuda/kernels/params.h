@@ -92,9 +92,10 @@ typedef struct gxi_kernel_tma {
     long long d_batch_stride[GXI_KERNEL_BATCH_RANK + 1]; /* the splits are its last axis */
     unsigned rows[2];                                    /* B's are its columns */
     int reads_in_place[2];
-    int prefetches;                   /* the first tiles' factors, while the previous kernel ends */
-    int adds_to_d;                    /* C is D and beta is 1, so TMA can do the addition */
-    gxi_kernel_matrix a_sums, b_sums; /* a row for each split */
+    int prefetches; /* the first tiles' factors, while the previous kernel ends */
+    int adds_to_d;  /* C is D and beta is 1, so TMA can do the addition */
+    gxi_kernel_matrix
+        b_sums; /* a row for each split, or with a row stride of 0, one for all of k */
     gxi_kernel_gemm gemm;
 } gxi_kernel_tma;
 
@@ -109,6 +110,7 @@ typedef struct gxi_kernel_repack {
     long long pitch;
     int transposed_bytes; /* the size of the elements to transpose, 1 or 4; else 0 */
     int skips_aligned;    /* matrices, of an array of addresses */
+    int widening; /* tiles are 2^this times as long, and as many times lower; 0 if it transposes */
     unsigned tiles_across, tiles_down, tiles, blocks;
 } gxi_kernel_repack;
 
@@ -185,10 +187,11 @@ typedef struct gxi_kernel_walk {
 /* A team of threads takes one part of a slice, in rounds. */
 typedef struct gxi_kernel_quantize {
     unsigned char *data[4];
-    unsigned *ranges; /* two words for each scale, in the order of the slices */
+    unsigned *ranges; /* two words for each scale */
     float scale, limit;
     int zero;
     unsigned team_bits, rounds;
+    long long parts;
     gxi_kernel_axis line, teams; /* the second counts the slices */
     gxi_kernel_walk slices, within;
 } gxi_kernel_quantize;

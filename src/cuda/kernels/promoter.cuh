@@ -1,73 +1,79 @@
 // Adds the sums of a round of wgmma to a warp's totals, with their block's scales if there are any.
 // Include the writer first.
+//
+// Defines: SCALE_BYTES, a stage's room for those.
 #pragma once
 
+#include "async_copy.cuh"
 #include "block_scales.cuh"
 
 #ifdef BLOCK_SCALES
 
-// A round is shorter than a load. So four lanes that need the same scales each load those of one of
-// the next four rounds, and pass them on in turn.
-struct Promoter {
-    // So many neighbours lie in one block, unless each column has a scale.
-    static constexpr int SHARED_COLUMNS = TILE_N % 64 ? 32 : 64;
-    static constexpr int COLUMNS = B_BLOCK_BITS ? TILE_N / SHARED_COLUMNS : TILE_N / 4, TURNS = 4;
-    struct Round {
-        f32 rows[2], cols[COLUMNS];
-    };
+constexpr bool HAS_BLOCK_SCALES = true;
+// So many neighbouring columns lie in one block.
+constexpr int SHARED_COLUMNS = !B_BLOCK_BITS ? 1 : TILE_N % 64 ? 32 : TILE_N % 128 ? 64 : 128;
+constexpr int COLUMN_SCALES = TILE_N / SHARED_COLUMNS;
+static_assert(SCALE_BYTES >= 4 * (TILE_M + COLUMN_SCALES), "the rows' scales, then the columns'");
+
+// The producer's warp brings each step's scales along with its stage.
+struct ScaleLoader {
     BlockScales scales;
     u32 row, col;
-    int round, last;
-    Round present, held, coming;
 
-    DEVICE void load(int first, const Writer &writer) {
-        const int for_rows = min(first + writer.lane % TURNS, last);
-        const int for_cols = min(first + writer.lane / 4 % TURNS, last);
-#pragma unroll
-        for (int r = 0; r < 2; r++)
-            coming.rows[r] = scales.of_row(row + writer.y_of(r), for_rows);
-#pragma unroll
-        for (int i = 0; i < COLUMNS; i++)
-            coming.cols[i] = scales.of_column(
-                col + (B_BLOCK_BITS ? SHARED_COLUMNS * i : writer.x_of(i / 2, i % 2)), for_cols);
-    }
-
-    DEVICE void move_to(u32 batch, u32 first_row, u32 first_col, int rounds, const Writer &writer) {
+    DEVICE void move_to(u32 batch, u32 first_row, u32 first_col) {
         scales.move_to(batch);
         row = first_row;
         col = first_col;
-        round = 0;
-        last = rounds - 1;
-        load(0, writer);
     }
+    DEVICE void load(int block, u8 *to, u32 barrier) const {
+        const int lane = threadIdx.x % WARP;
+#pragma unroll
+        for (int i = 0; i < TILE_M; i += WARP)
+            copy_part_async<4>(to + 4 * (lane + i),
+                               (const u8 *)scales.of_row(row + lane + i, block), true);
+#pragma unroll
+        for (int i = 0; i < COLUMN_SCALES; i += WARP)
+            if (lane + i < COLUMN_SCALES)
+                copy_part_async<4>(
+                    to + 4 * (TILE_M + lane + i),
+                    (const u8 *)scales.of_column(col + SHARED_COLUMNS * (lane + i), block), true);
+        barrier_arrive_after_copies(barrier);
+    }
+};
 
-    DEVICE void take_scales(const Writer &writer) {
-        const int turn = round++ % TURNS, lane = writer.lane;
-        if (turn == 0) {
-            held = coming;
-            load(round - 1 + TURNS, writer);
-        }
+struct Promoter {
+    static constexpr int COLUMNS = B_BLOCK_BITS ? COLUMN_SCALES : TILE_N / 4;
+    f32 rows[2], cols[COLUMNS];
+
+    DEVICE void take_scales(const u8 *stage, int warp, const Writer &writer) {
+        const volatile f32 *const scales = (const f32 *)stage;
 #pragma unroll
         for (int r = 0; r < 2; r++)
-            present.rows[r] = __shfl_sync(ALL_LANES, held.rows[r], turn, TURNS);
+            rows[r] = scales[16 * warp + writer.y_of(r)];
 #pragma unroll
         for (int i = 0; i < COLUMNS; i++)
-            present.cols[i] = __shfl_sync(ALL_LANES, held.cols[i], 4 * turn + lane % 4);
+            cols[i] = scales[TILE_M + (B_BLOCK_BITS ? i : writer.x_of(i / 2, i % 2))];
     }
     DEVICE void add(Sum &total, Sum sum, int i) const {
         add_scaled(total, sum,
-                   present.rows[i / 2 % 2] *
-                       present.cols[B_BLOCK_BITS ? 2 * i / SHARED_COLUMNS : i / 4 * 2 + i % 2]);
+                   rows[i / 2 % 2] *
+                       cols[B_BLOCK_BITS ? 2 * i / SHARED_COLUMNS : i / 4 * 2 + i % 2]);
     }
 };
 
 #else
 
-struct Promoter {
+constexpr bool HAS_BLOCK_SCALES = false;
+
+struct ScaleLoader {
     const gxi_kernel_gemm &g;
 
     template <class... Any> DEVICE void move_to(const Any &...) {}
-    DEVICE void take_scales(const Writer &) {}
+    template <class... Any> DEVICE void load(const Any &...) {}
+};
+
+struct Promoter {
+    template <class... Any> DEVICE void take_scales(const Any &...) {}
     DEVICE void add(Sum &total, Sum sum, int) const {
         total += sum;
     }

@@ -59,9 +59,10 @@ DEVICE void store_transposed_words(const gxi_kernel_repack &job, u32 matrix,
 
 DEVICE void repack_tile(const gxi_kernel_repack &job, u32 matrix) {
     const gxi_kernel_lines &from = job.from;
-    const s64 first_byte = (s64)take_digit(matrix, job.tiles_across) * TILE;
-    const s64 first_line = (s64)take_digit(matrix, job.tiles_down) * TILE;
-    const int line = threadIdx.x / 8 * 4, byte = threadIdx.x % 8 * 16;
+    const s64 first_byte = (s64)take_digit(matrix, job.tiles_across) * (TILE << job.widening);
+    const s64 first_line = (s64)take_digit(matrix, job.tiles_down) * (TILE >> job.widening);
+    const int line = (threadIdx.x / 8 >> job.widening) * 4,
+              byte = (threadIdx.x & (8 << job.widening) - 1) * 16;
     Matrix<POINTER_ARRAYS> within = {from};
     within.move_to(job.batch, matrix);
     if (POINTER_ARRAYS && job.skips_aligned && within.is_aligned())

@@ -4,29 +4,37 @@
 // A tile of i32 takes far longer to store than a step takes to multiply. So its last slices wait in
 // spare registers, and leave during the next tile's steps.
 //
-// Defines: BUFFERS; HELD_SLICES; SPARE_SLICES, that registers have room for; TMA_STORES, if TMA can
-// address D.
+// Defines: BUFFERS, and the SLICE_BYTES of each; HELD_SLICES; SPARE_SLICES, that registers have
+// room for; TMA_STORES, if TMA can address D.
 #pragma once
 
+#ifdef LAYERNORM
+#include "cluster_rows.cuh"
+#endif
+#include "cluster_sums.cuh"
 #include "slice_inputs.cuh"
 #include "tile_order.cuh"
 #include "tma.cuh"
 #include "wgmma.cuh"
 
 constexpr int SLICES = TILE_N / 32, SLICE_SUMS = 16;
-constexpr int D_BYTES = sizeof(D_TYPE), SLICE_BYTES = 16 * 32 * (D_BYTES > 2 ? D_BYTES : 2);
+constexpr int D_BYTES = sizeof(D_TYPE);
 constexpr int AT_ONCE = SLICES - HELD_SLICES;
 constexpr int C_SLICES = AT_ONCE < 1 || SPARE_SLICES < 1 ? 1
                          : AT_ONCE < SPARE_SLICES        ? AT_ONCE
                                                          : SPARE_SLICES;
 // Without TMA a warp has one buffer, with padded lines.
 constexpr int PITCH = D_ROW_MAJOR ? 40 : 20;
-constexpr int WARP_BUFFER_BYTES = TMA_STORES ? BUFFERS * SLICE_BYTES + STAGED_BYTES : 16 * 40 * 4;
+static_assert(SLICE_BYTES >= (TMA_STORES ? 16 * 32 * D_BYTES : (D_ROW_MAJOR ? 16 : 32) * PITCH * 4),
+              "a buffer holds a slice");
+
+// Whether lanes run any of the chain on the sums as they hold them.
+constexpr bool FOLLOWS_SUMS = TMA_STORES || NORMALISES;
 
 struct Writer {
     const gxi_kernel_gemm &g;
     const gxi_kernel_tma &tma;
-    u8 *const buffers;
+    u8 *const buffers, *const exchange;
     const int lane;
     Output output = {g};  // with no rows until the first tile
     u32 row = 0, col = 0; // where the same corner is in D's tensor map
@@ -34,9 +42,12 @@ struct Writer {
     bool misaligned = false; // as a matrix from an array of addresses may turn out to be
     u32 next_buffer = 0;
     Sum held[HELD_SLICES ? HELD_SLICES : 1][SLICE_SUMS];
-    // For TMA stores, C is loaded well ahead of its slice, into registers that are then free.
+    // If FOLLOWS_SUMS, C is loaded well ahead of its slice, into registers that are then free.
     Value from_c[C_SLICES][SLICE_SUMS];
-    SliceInputs inputs; // for TMA stores too
+    SliceInputs inputs;
+#ifdef LAYERNORM
+    ClusterRows rows = {(u64 *)exchange, lane};
+#endif
 
     static DEVICE u32 offset_in_slice(int y, int x) {
         return D_ROW_MAJOR ? swizzled<32 * D_BYTES>(y, D_BYTES * x)
@@ -52,28 +63,43 @@ struct Writer {
     }
 
     DEVICE void load_c(int index) {
-        const int rows = tma.adds_to_d || !output.reads_c() ? 0 : output.rows;
+        const int height = tma.adds_to_d || !output.reads_c() ? 0 : output.rows;
 #pragma unroll
-        for (int i = 0; HAS_C && TMA_STORES && index < SLICES && i < SLICE_SUMS; i++) {
+        for (int i = 0; HAS_C && FOLLOWS_SUMS && index < SLICES && i < SLICE_SUMS; i++) {
             const int y = y_of(i / 2 % 2), x = 32 * index + x_of(i / 4, i % 2);
             const C_TYPE *const from =
                 output.c.at(g.c, y, x_of(0, 0)) + (x - x_of(0, 0)) * g.c.col_stride;
             from_c[index < AT_ONCE ? index % C_SLICES : 0][i] =
-                y < rows && x < output.cols ? (Value)widen(*from) : Value{};
+                y < height && x < output.cols ? (Value)widen(*from) : Value{};
         }
     }
 
-    DEVICE void finish_slice(int index, const Sum *sums, D_TYPE (&values)[SLICE_SUMS]) {
-        inputs.begin_slice(output, buffers + BUFFERS * SLICE_BYTES, index,
-                           [&](int i) { return x_of(i / 2, i % 2); });
+    // Calls visit(i, from_c, fetch) for each of a slice's sums.
+    template <class Visit> DEVICE void each_in_slice(int index, bool before_cut, Visit visit) {
+        inputs.begin_slice(output, buffers + BUFFERS * SLICE_BYTES, index, before_cut);
 #pragma unroll
         for (int i = 0; i < SLICE_SUMS; i++) {
             const int r = i / 2 % 2, j = i / 4, c = i % 2;
-            values[i] = output.finish(sums[i], from_c[index < AT_ONCE ? index % C_SLICES : 0][i],
-                                      [&](const auto &input, int link) {
-                                          return inputs.fetch(output, input, link, index, r,
-                                                              2 * j + c, y_of(r), x_of(0, 0));
-                                      });
+            visit(i, from_c[index < AT_ONCE ? index % C_SLICES : 0][i],
+                  [&](const auto &input, int link) {
+                      return inputs.fetch(output, input, link, index, r, 2 * j + c, y_of(r),
+                                          x_of(0, 0));
+                  });
+        }
+    }
+
+    // Lane 8 * i + j gives the place of line j of the i-th of four matrices of 8 x 8.
+    DEVICE void stage_halves(u8 *slice, const D_TYPE (&values)[SLICE_SUMS]) const {
+        const int line = lane % 8, r = lane / 8 % 2, x = lane / 16 * 8;
+        const u32 offset = D_ROW_MAJOR
+                               ? offset_in_slice(PAIRED_ROWS ? 2 * line + r : line + 8 * r, x)
+                               : offset_in_slice(8 * r, x + line);
+#pragma unroll
+        for (int half = 0; half < 2; half++) {
+            Fragment words;
+            memcpy(&words, &values[8 * half], sizeof words);
+            store_matrices<!D_ROW_MAJOR>(words, shared_address(slice) +
+                                                    (offset ^ half * offset_in_slice(0, 16)));
         }
     }
 
@@ -119,12 +145,17 @@ struct Writer {
         if (32 * index >= output.cols)
             return;
         D_TYPE values[SLICE_SUMS];
-        finish_slice(index, sums, values);
+        each_in_slice(index, false, [&](int i, Value from_c, auto fetch) {
+            values[i] = output.finish(sums[i], from_c, fetch);
+        });
         u8 *const slice = buffers + next_buffer * SLICE_BYTES;
         next_buffer = (next_buffer + 1) % BUFFERS;
         tma_store_wait<BUFFERS - 1>();
         __syncwarp();
-        stage_for_tma(slice, values);
+        if constexpr (D_BYTES == 2 && (D_ROW_MAJOR || !PAIRED_ROWS))
+            stage_halves(slice, values);
+        else
+            stage_for_tma(slice, values);
         publish_to_tma();
         __syncwarp();
         if (MAPS_REACH_ANYWHERE && misaligned)
@@ -165,7 +196,7 @@ struct Writer {
             *front = left_over;
 #pragma unroll
             for (int i = 0; i < 4; i++)
-                output.store_quad(quads[i]);
+                output.store_together<true>(quads[i]);
         }
     }
 
@@ -203,6 +234,7 @@ struct Writer {
         row = first_row;
         col = first_col;
         output.move_to(tile.batch, tile.split, row, col, TILE_N);
+        output.rows = writes_rows(g, tile) ? output.rows : 0;
         if (MAPS_REACH_ANYWHERE) {
             const D_TYPE *const first =
                 output.d.corner - (row * g.d.row_stride + col * g.d.col_stride);
@@ -213,14 +245,34 @@ struct Writer {
                      tile.split * tma.d_batch_stride[g.batch.rank];
         }
         output.prefetch_matrices<16, TILE_N, WARP>(lane, STAGED_BYTES == 0);
-        if (TMA_STORES && output.rows > 0)
+        if (FOLLOWS_SUMS && output.rows > 0)
             inputs.begin_tile(output, buffers + BUFFERS * SLICE_BYTES, y_of(0), y_of(1), lane);
 #pragma unroll
         for (int index = 0; index < C_SLICES; index++)
             load_c(index);
     }
 
-    DEVICE void take(const Sum (&sums)[SUMS_PER_THREAD]) {
+#ifdef LAYERNORM
+    // Leaves the bits of the normalised values in place of the sums.
+    DEVICE void normalise(Sum (&sums)[SUMS_PER_THREAD]) {
+        static_assert(!HAS_C || HELD_SLICES == 0, "all of C is needed at once");
+#pragma unroll
+        for (int index = 0; index < SLICES; index++) {
+            Sum *const slice = &sums[index * SLICE_SUMS];
+            each_in_slice(index, true, [&](int i, Value from_c, auto fetch) {
+                slice[i] = bit_cast<Sum>(output.begin(slice[i], from_c, fetch));
+            });
+            load_c(index + C_SLICES);
+        }
+        rows.normalise(sums, output.cols, (int)g.n, Constant<Chain::CUT>().value(g));
+    }
+#endif
+
+    DEVICE void take(Sum (&sums)[SUMS_PER_THREAD]) {
+#ifdef LAYERNORM
+        if (output.rows > 0)
+            normalise(sums);
+#endif
 #pragma unroll
         for (int index = 0; index < AT_ONCE; index++) {
             send(index, &sums[index * SLICE_SUMS]);
@@ -234,9 +286,13 @@ struct Writer {
             load_c(AT_ONCE);
     }
 
-    // The buffers must outlast the copies out of them.
+    // The buffers must outlast the copies out of them, and a row's moments their readers.
     DEVICE void finish() const {
         if (TMA_STORES)
             tma_store_wait<0>();
+        if (ROW_BLOCKS > 1) {
+            cluster_arrive_relaxed();
+            cluster_wait();
+        }
     }
 };

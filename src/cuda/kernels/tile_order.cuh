@@ -8,9 +8,10 @@ struct Tile {
 
 // Tiles are numbered down a band of rows before they move right, so that those in progress at one
 // time share their rows of A and columns of B in the L2.
-DEVICE Tile find_tile(const gxi_kernel_gemm &g, u32 number) {
+template <bool SPLITS_FIRST = false> DEVICE Tile find_tile(const gxi_kernel_gemm &g, u32 number) {
+    u32 split = SPLITS_FIRST ? take_digit(number, g.splits) : 0;
     u32 band = take_digit(number, g.tiles_m * g.tiles_n);
-    const u32 split = take_digit(number, g.splits);
+    split = SPLITS_FIRST ? split : take_digit(number, g.splits);
     u32 across = take_digit(band, g.band * g.tiles_n);
     const u32 down = take_digit(across, min(g.band, g.tiles_m - band * g.band));
     return {number, split, band * g.band + down, across};

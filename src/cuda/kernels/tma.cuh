@@ -3,7 +3,7 @@
 // Defines: MAPS_REACH_ANYWHERE.
 #pragma once
 
-#include "common.cuh"
+#include "cluster.cuh"
 
 DEVICE void barrier_init(u32 barrier, u32 arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals)
@@ -28,22 +28,15 @@ DEVICE void barrier_arrive(u32 barrier) {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
+// Once this thread's cp.async are done.
+DEVICE void barrier_arrive_after_copies(u32 barrier) {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
 // At the same barrier in another block of the cluster.
 DEVICE void barrier_arrive_in_block(u32 barrier, u32 block) {
-    asm volatile("{ .reg .b32 remote;\n"
-                 "mapa.shared::cluster.u32 remote, %0, %1;\n"
-                 "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier),
-                 "r"(block)
+    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(barrier, block))
                  : "memory");
-}
-
-// Orders only what publish_barriers_to_cluster has published.
-DEVICE void cluster_sync() {
-    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
-}
-
-DEVICE void publish_barriers_to_cluster() {
-    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
 // Makes this thread's ordinary writes to shared memory visible to the copy engine.

@@ -1,16 +1,17 @@
-// The wgmma instruction for a product of 64 x TILE_N, by 32 bytes of k.
+// The wgmma instruction for a product of 64 x PRODUCT_N, by 32 bytes of k.
 //
 // A thread's sum[4 * j + 2 * r + c] is column 8 * j + 2 * t + c of its row r, in the terms of
 // fragment.cuh. Its rows are those of a Fragment if PAIRED_ROWS, else g and g + 8.
 //
-// Defines: ELEMENT_BYTES of B; WIDENS, if A has bytes that become the type of B; FLOAT_SUMS.
+// Defines: PRODUCT_N, which is TILE_N or half of it; ELEMENT_BYTES of B; WIDENS, if A has bytes
+// that become the type of B; FLOAT_SUMS.
 #pragma once
 
 #include "fragment.cuh"
 #include "numbers.cuh"
 
 // The instruction names every register. Operands 0 to 6 are the others, declared as outputs too so
-// that their numbers do not depend on TILE_N.
+// that their numbers do not depend on PRODUCT_N.
 // clang-format off
 #if !FLOAT_SUMS
 #define TIE "+r"
@@ -54,13 +55,13 @@
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define WGMMA(a_operand)                                                                           \
     asm volatile("{ .reg .pred add; setp.ne.b32 add, %6, 0;\n"                                     \
-                 "wgmma.mma_async.sync.aligned.m64n" QUOTE(TILE_N) FORM                            \
-                 " {" JOIN(NAMES_, TILE_N) "}, " a_operand ", %5, add" FLAGS "; }"                 \
+                 "wgmma.mma_async.sync.aligned.m64n" QUOTE(PRODUCT_N) FORM                         \
+                 " {" JOIN(NAMES_, PRODUCT_N) "}, " a_operand ", %5, add" FLAGS "; }"              \
                  : "+r"(f.word[0]), "+r"(f.word[1]), "+r"(f.word[2]), "+r"(f.word[3]), "+l"(a),    \
-                   "+l"(b), "+r"(add), JOIN(TIES_, TILE_N) :: "memory")
+                   "+l"(b), "+r"(add), JOIN(TIES_, PRODUCT_N) :: "memory")
 // clang-format on
 
-constexpr int SUMS_PER_THREAD = TILE_N / 2;
+constexpr int SUMS_PER_THREAD = TILE_N / 2, PRODUCT_SUMS = PRODUCT_N / 2;
 #if FLOAT_SUMS
 typedef f32 Sum;
 #else
@@ -84,12 +85,12 @@ template <bool K_MAJOR> DEVICE u64 tile_descriptor(u32 address) {
 template <bool K_MAJOR> constexpr int DESCRIPTOR_STEP = (K_MAJOR ? 32 : 16 * 128) >> 4;
 
 // sum = a b, plus sum if `add`.
-DEVICE void wgmma(Sum (&sum)[SUMS_PER_THREAD], u64 a, u64 b, int add) {
+DEVICE void wgmma(Sum (&sum)[PRODUCT_SUMS], u64 a, u64 b, int add) {
     Fragment f = {};
     WGMMA("%4");
 }
 
-DEVICE void wgmma(Sum (&sum)[SUMS_PER_THREAD], Fragment f, u64 b, int add) {
+DEVICE void wgmma(Sum (&sum)[PRODUCT_SUMS], Fragment f, u64 b, int add) {
     u64 a = 0;
     WGMMA("{%0, %1, %2, %3}");
 }
@@ -107,9 +108,9 @@ template <int PENDING> DEVICE void wgmma_wait() {
 }
 
 // Keeps the compiler from moving reads of the sums above the wait that completes them.
-DEVICE void wgmma_finish(Sum (&sum)[SUMS_PER_THREAD]) {
+DEVICE void wgmma_finish(Sum (&sum)[PRODUCT_SUMS]) {
     wgmma_wait<0>();
 #pragma unroll
-    for (int i = 0; i < SUMS_PER_THREAD; i++)
+    for (int i = 0; i < PRODUCT_SUMS; i++)
         asm volatile("" : TIE(sum[i])::"memory");
 }
