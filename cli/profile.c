@@ -18,6 +18,8 @@ static const char usage[] =
     "  --type TYPE[,TYPE...]    i8, u8, e4m3, e5m2, f16, bf16, f32, f64, c64 or c128; a pair for\n"
     "                           A and B, as in f16i8; D's after a colon, as in f16:f32; tf32 or\n"
     "                           ctf32 for f32 or c64 that may be rounded to TF32; default: i8\n"
+    "  --epilogue WORD[,WORD..] any of a_zero, b_zero, scales or blocks, and bias; then steps of\n"
+    "                           add, mul, relu, gelu, gelu_tanh, silu, layernorm; default: none\n"
     "  --fill random|ramp|ones  what A and B hold; default: random\n"
     "  --digest                 print the Antares digest of D; the default fill is then ramp, or\n"
     "                           ones where D is narrower than 32 bits\n"
@@ -41,10 +43,13 @@ static int64_t parse_size(const char *option) {
 }
 
 static profile_options parse_options(int argc, char **argv) {
-    static const struct option known[] = {
-        {"batch", required_argument, NULL, 'b'},  {"type", required_argument, NULL, 't'},
-        {"layout", required_argument, NULL, 'l'}, {"fill", required_argument, NULL, 'f'},
-        {"digest", no_argument, NULL, 'g'},       RUN_OPTIONS_AND_END};
+    static const struct option known[] = {{"batch", required_argument, NULL, 'b'},
+                                          {"type", required_argument, NULL, 't'},
+                                          {"layout", required_argument, NULL, 'l'},
+                                          {"fill", required_argument, NULL, 'f'},
+                                          {"digest", no_argument, NULL, 'g'},
+                                          {"epilogue", required_argument, NULL, 'e'},
+                                          RUN_OPTIONS_AND_END};
     profile_options options = {.spec = {.batch = 1, .layout = gemm_layout_parse("NN")},
                                .types = gemm_type_list_parse("i8")};
     gemm_spec *spec = &options.spec;
@@ -71,6 +76,9 @@ static profile_options parse_options(int argc, char **argv) {
         case 'g':
             options.digest = true;
             break;
+        case 'e':
+            spec->epilogue = gemm_epilogue_parse(optarg);
+            break;
         case 'l':
             spec->layout = gemm_layout_parse(optarg);
             break;
@@ -83,6 +91,8 @@ static profile_options parse_options(int argc, char **argv) {
     reject_extra_arguments(argc, argv, optind + 1);
     if (spec->m == 0 || spec->n == 0 || spec->k == 0)
         fatal(EXIT_BAD_INPUT, "profile gemm needs all of -m, -n and -k");
+    for (int i = 0; i < options.types.count; i++)
+        require_epilogue_for(&spec->epilogue, options.types.types[i]);
     return options;
 }
 

@@ -1,7 +1,7 @@
 #include "profile_report.h"
 
 #include "common/device.h"
-#include "common/number.h"
+
 #include "formats/json.h"
 
 #include <inttypes.h>
@@ -21,7 +21,7 @@ static digest_text digest_text_of(const entry *line) {
 }
 
 static bool has_error(const profile_report *report) {
-    return !is_integer(report->spec->types.d) && !report->fill->pattern;
+    return has_error_in_norm(report->spec) && !report->fill->pattern;
 }
 
 static void print_line(const profile_report *report, const entry *line) {
@@ -46,6 +46,8 @@ void print_profile_table(const profile_report *report) {
     const gemm_spec *spec = report->spec;
     printf("gemm %s, batch %" PRId64 ", m %" PRId64 ", n %" PRId64 ", k %" PRId64 ", %s, ",
            spec->types.name, spec->batch, spec->m, spec->n, spec->k, spec->layout.name);
+    if (has_epilogue(&spec->epilogue))
+        printf("with %s, ", spec->epilogue.name);
     if (report->fill->pattern)
         printf("%s, ", report->fill->name);
     printf("on %s (%s)\n", device_name_of(report->device).text, report->device->name);
@@ -87,6 +89,7 @@ void print_profile_json(const profile_report *report) {
     json_integer(&json, "n", spec->n);
     json_integer(&json, "k", spec->k);
     json_string(&json, "layout", spec->layout.name);
+    json_string(&json, "epilogue", spec->epilogue.name);
     json_string(&json, "device", device_name_of(report->device).text);
     json_string(&json, "hardware", report->device->name);
     json_string(&json, "fill", report->fill->name);

@@ -1,5 +1,6 @@
 /* The command's front door, gemmex info and gemmex profile. */
 #include "common/device.h"
+#include "common/util.h"
 #include "support/command.h"
 #include "support/problem.h"
 #include "support/testing.h"
@@ -84,6 +85,22 @@ static void profile_takes_every_type_and_a_list(NO_STATE) {
     assert_int_equal(occurrences(summary, "verified"), 6);
     assert_contains(summary, "\"e4m3e5m2:f16\"");
     assert_contains(summary, "\"c128\"");
+}
+
+static void profile_takes_an_epilogue(NO_STATE) {
+    static const char *const options[] = {
+        "--type u8i8:f16 --epilogue a_zero,b_zero,scales,bias,gelu",
+        "--type f16,f64 --epilogue add,relu,mul,layernorm", "--type e4m3 --epilogue blocks,silu"};
+    for (int i = 0; i < COUNT(options); i++) {
+        const char *table =
+            run_command(0, "gemmex profile gemm -b 2 -m 19 -n 140 -k 200 %s", options[i]);
+        assert_contains(table, strrchr(options[i], ' ') + 1);
+        assert_contains(table, "verified (default)");
+    }
+    const char *const command = "gemmex profile gemm -m 1 -n 1 -k 1 2>&1 --epilogue";
+    assert_contains(run_command(2, "%s bias,tanh", command), "'tanh' is not");
+    assert_contains(run_command(2, "%s relu,bias", command), "'bias' is out of place");
+    assert_contains(run_command(2, "%s scales", command), "D is i32");
 }
 
 /* Every algorithm that runs must give it. */
@@ -171,6 +188,7 @@ int main(void) {
         command_test(info_says_why_there_is_no_gpu),
         command_test(profile_verifies_every_algorithm_and_marks_the_default),
         command_test(profile_takes_every_type_and_a_list),
+        command_test(profile_takes_an_epilogue),
         command_test(a_fill_may_be_named),
         command_test(the_cpu_gives_the_antares_digests),
         command_test(a_gpu_gives_the_antares_digests),

@@ -24,12 +24,8 @@ gemm_types gemm_types_of(gx_dtype a, gx_dtype b, gx_dtype d) {
     return types;
 }
 
-/* The reference validates an empty product as any call would, and needs no context. */
 static gx_status validate(gemm_types types) {
-    gemm_tensors tensors;
-    const gx_gemm_desc desc =
-        gemm_spec_describe(&(gemm_spec){.types = types}, &(gx_gemm_buffers){0}, &tensors);
-    return gx_gemm_reference(&desc);
+    return validate_empty(&(gemm_spec){.types = types});
 }
 
 static bool converts_integers(gx_dtype a, gx_dtype d) {

@@ -12,12 +12,18 @@ enum {
     BOUNDARY = 256,
     CACHES_TO_ROTATE = 3, /* replacement is not strictly by age, so one cache's worth is too few */
     SPOILED_BYTE = 0x5a,
+    VECTORS = 3,           /* the bias, gamma and beta */
     DRAWN_FLOATS = 1000003 /* then they repeat, which is quicker; a prime matches no row length */
 };
+
+/* So that sums of random bytes come out near 1, where every step does something. */
+#define INTEGER_SCALE 0.002
 
 /* The bytes that each operand of a set takes in the pool. */
 typedef struct set_layout {
     size_t a, b, d;
+    size_t vector, matrix; /* of the epilogue */
+    size_t inputs;         /* all together */
     int count;
 } set_layout;
 
@@ -30,34 +36,53 @@ static size_t output_bytes(const gemm_spec *spec) {
 }
 
 static set_layout lay_out(const workload_pool *pool, const gemm_spec *spec) {
-    set_layout set = {slot_bytes(spec->batch * spec->m * spec->k, spec->a_offset, spec->types.a),
-                      slot_bytes(spec->batch * spec->k * spec->n, spec->b_offset, spec->types.b),
-                      slot_bytes(spec->batch * spec->m * spec->n, spec->d_offset, spec->types.d),
-                      1};
+    set_layout set = {
+        .a = slot_bytes(spec->batch * spec->m * spec->k, spec->a_offset, spec->types.a),
+        .b = slot_bytes(spec->batch * spec->k * spec->n, spec->b_offset, spec->types.b),
+        .d = slot_bytes(spec->batch * spec->m * spec->n, spec->d_offset, spec->types.d),
+        .count = 1};
+    if (has_epilogue(&spec->epilogue)) {
+        set.vector = slot_bytes(spec->n, 0, epilogue_input_dtype(&spec->types));
+        set.matrix =
+            slot_bytes(spec->batch * spec->m * spec->n, 0, epilogue_input_dtype(&spec->types));
+    }
+    set.inputs =
+        set.a + set.b + VECTORS * set.vector + (size_t)gemm_spec_matrices(spec) * set.matrix;
     const gx_device_info *device = gx_context_info(pool->context);
     if (device->device != GX_CPU && !pool->untimed)
         set.count +=
-            (int)min64(CACHES_TO_ROTATE * device->cache_bytes / (int64_t)(set.a + set.b + set.d),
+            (int)min64(CACHES_TO_ROTATE * device->cache_bytes / (int64_t)(set.inputs + set.d),
                        WORKLOAD_MAX_SETS - 1);
     return set;
+}
+
+/* Enough for a scale for each block of each of so many rows. */
+static size_t scale_bytes(const gemm_spec *spec, int64_t rows) {
+    return slot_bytes(rows * (spec->epilogue.blocks ? spec->k / SCALE_BLOCK + 1 : 1), 0, GX_F32);
 }
 
 static void grow(size_t *bytes, size_t wanted) {
     *bytes = *bytes > wanted ? *bytes : wanted;
 }
 
-/* Sets take the same room in A's store as in B's, which may be one store. */
+/* Sets take the same room in each of their stores, which may all be one. They share their scales.
+ */
 void workload_pool_reserve(workload_pool *pool, const gemm_spec *spec) {
     const gx_device_info *device = gx_context_info(pool->context);
     if (gemm_spec_bytes(spec) > (double)device->memory_bytes)
         fatal(EXIT_BAD_INPUT, "A, B and D take %.1f GB, but %s has %.1f GB",
               gemm_spec_bytes(spec) / 1e9, device->name, (double)device->memory_bytes / 1e9);
     const set_layout set = lay_out(pool, spec);
-    const size_t input_bytes = (set.a + set.b) * (size_t)set.count;
+    const size_t input_bytes = set.inputs * (size_t)set.count;
     grow(&pool->input_bytes, input_bytes);
     grow(&pool->inputs[spec->types.a].bytes, input_bytes);
     grow(&pool->inputs[spec->types.b].bytes, input_bytes);
     grow(&pool->output_bytes, set.d * (size_t)set.count);
+    if (!has_epilogue(&spec->epilogue))
+        return;
+    grow(&pool->inputs[epilogue_input_dtype(&spec->types)].bytes, input_bytes);
+    grow(&pool->scales[is_integer(spec->types.a)].bytes,
+         scale_bytes(spec, spec->m) + scale_bytes(spec, spec->n));
 }
 
 static bool on_host(const workload_pool *pool) {
@@ -89,28 +114,85 @@ static void upload(const workload_pool *pool, const input_store *store) {
         require_ok(gx_copy_to_device(pool->context, store->device, store->host, store->bytes));
 }
 
+static void draw_scales(const input_store *store, double size) {
+    random_source random = {1};
+    for (size_t at = 0; at < store->bytes; at += sizeof(float))
+        number_store(store->host + at, GX_F32,
+                     (number){size * (1 + number_draw(&random, GX_F64).real / 2), 0});
+}
+
+/* Says whether any workload needs the store. */
+static bool allocate_store(const workload_pool *pool, input_store *store) {
+    if (store->bytes == 0)
+        return false;
+    store->device = device_memory(pool->context, store->bytes);
+    store->host = on_host(pool) ? store->device : allocate_or_exit(store->bytes);
+    return true;
+}
+
 void workload_pool_allocate(workload_pool *pool) {
     pool->outputs = device_memory(pool->context, pool->output_bytes);
     pool->host_output = on_host(pool) ? NULL : allocate_or_exit(pool->output_bytes);
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-        input_store *store = &pool->inputs[dtype];
-        if (store->bytes == 0)
-            continue;
-        store->device = device_memory(pool->context, store->bytes);
-        store->host = on_host(pool) ? store->device : allocate_or_exit(store->bytes);
-        draw_inputs(store, dtype);
-        upload(pool, store);
+        if (allocate_store(pool, &pool->inputs[dtype])) {
+            draw_inputs(&pool->inputs[dtype], dtype);
+            upload(pool, &pool->inputs[dtype]);
+        }
+    }
+    for (int integers = 0; integers < COUNT(pool->scales); integers++) {
+        if (allocate_store(pool, &pool->scales[integers])) {
+            draw_scales(&pool->scales[integers], integers ? INTEGER_SCALE : 1);
+            upload(pool, &pool->scales[integers]);
+        }
     }
 }
 
-void workload_pool_free(workload_pool *pool) {
-    for (input_store *store = pool->inputs; store < pool->inputs + DTYPE_COUNT; store++) {
+static void free_stores(const workload_pool *pool, const input_store *stores, int count) {
+    for (const input_store *store = stores; store < stores + count; store++) {
         if (!on_host(pool))
             free(store->host);
         gx_free(pool->context, store->device);
     }
+}
+
+void workload_pool_free(workload_pool *pool) {
+    free_stores(pool, pool->inputs, COUNT(pool->inputs));
+    free_stores(pool, pool->scales, COUNT(pool->scales));
     free(pool->host_output);
     gx_free(pool->context, pool->outputs);
+}
+
+static unsigned char *start_of(const input_store *store, bool hosts_copy) {
+    return hosts_copy ? store->host : store->device;
+}
+
+/* All of a set's addresses but D's. */
+static gx_gemm_buffers inputs_of(const workload *work, size_t index, bool hosts_copy) {
+    const gemm_spec *spec = &work->spec;
+    const gemm_types *types = &spec->types;
+    const input_store *stores = work->pool->inputs;
+    const set_layout set = lay_out(work->pool, spec);
+    const size_t first = index * set.inputs;
+    gx_gemm_buffers buffers = {.a = start_of(&stores[types->a], hosts_copy) + first +
+                                    spec->a_offset * gx_dtype_size(types->a),
+                               .b = start_of(&stores[types->b], hosts_copy) + first + set.a +
+                                    spec->b_offset * gx_dtype_size(types->b)};
+    if (!has_epilogue(&spec->epilogue))
+        return buffers;
+    const unsigned char *scales = start_of(&work->pool->scales[is_integer(types->a)], hosts_copy);
+    buffers.a_scale = scales;
+    buffers.b_scale = scales + scale_bytes(spec, spec->m);
+    const unsigned char *next =
+        start_of(&stores[epilogue_input_dtype(types)], hosts_copy) + first + set.a + set.b;
+    buffers.bias = next;
+    buffers.layernorm_gamma = next + set.vector;
+    buffers.layernorm_beta = next + 2 * set.vector;
+    next += VECTORS * set.vector;
+    for (int i = 0; i < spec->epilogue.step_count; i++) {
+        buffers.steps[i] = next;
+        next += takes_matrix(spec->epilogue.steps[i]) ? set.matrix : 0;
+    }
+    return buffers;
 }
 
 void workload_init(workload *work, const workload_pool *pool, const gemm_spec *spec) {
@@ -118,13 +200,10 @@ void workload_init(workload *work, const workload_pool *pool, const gemm_spec *s
     work->pool = pool;
     work->spec = *spec;
     work->set_count = set.count;
-    const gemm_types *types = &spec->types;
-    const unsigned char *a = pool->inputs[types->a].device, *b = pool->inputs[types->b].device;
-    for (size_t i = 0; i < (size_t)set.count; i++)
-        work->sets[i] = (gx_gemm_buffers){
-            .a = a + i * (set.a + set.b) + spec->a_offset * gx_dtype_size(types->a),
-            .b = b + i * (set.a + set.b) + set.a + spec->b_offset * gx_dtype_size(types->b),
-            .d = pool->outputs + i * set.d + spec->d_offset * gx_dtype_size(types->d)};
+    for (size_t i = 0; i < (size_t)set.count; i++) {
+        work->sets[i] = inputs_of(work, i, false);
+        work->sets[i].d = pool->outputs + i * set.d + spec->d_offset * gx_dtype_size(spec->types.d);
+    }
 }
 
 void workload_init_alone(workload *work, workload_pool *pool, const gemm_spec *spec) {
@@ -150,8 +229,9 @@ void workload_spoil(const workload *work) {
     require_ok(gx_synchronize(pool->context, NULL));
 }
 
-static unsigned char *host_copy(const workload_pool *pool, gx_dtype dtype, const void *input) {
-    return pool->inputs[dtype].host + ((const unsigned char *)input - pool->inputs[dtype].device);
+static unsigned char *host_factor(const workload *work, int set, bool is_b) {
+    const gx_gemm_buffers host = inputs_of(work, (size_t)set, true);
+    return (unsigned char *)(is_b ? host.b : host.a);
 }
 
 static void fill_operand(const workload *work, bool is_b, input_pattern pattern) {
@@ -159,11 +239,11 @@ static void fill_operand(const workload *work, bool is_b, input_pattern pattern)
     const gx_dtype dtype = is_b ? spec->types.b : spec->types.a;
     const size_t size = gx_dtype_size(dtype);
     const int64_t count = spec->batch * spec->k * (is_b ? spec->n : spec->m);
-    unsigned char *first = host_copy(work->pool, dtype, is_b ? work->sets[0].b : work->sets[0].a);
+    unsigned char *first = host_factor(work, 0, is_b);
     for (int64_t i = 0; i < count; i++)
         number_store(first + (size_t)i * size, dtype, (number){pattern(i, is_b), 0});
-    for (const gx_gemm_buffers *set = work->sets + 1; set < work->sets + work->set_count; set++)
-        memcpy(host_copy(work->pool, dtype, is_b ? set->b : set->a), first, (size_t)count * size);
+    for (int set = 1; set < work->set_count; set++)
+        memcpy(host_factor(work, set, is_b), first, (size_t)count * size);
     upload(work->pool, &work->pool->inputs[dtype]);
 }
 
@@ -183,10 +263,8 @@ const void *workload_fetch(const workload *work) {
 }
 
 workload_verdict workload_verify(const workload *work) {
-    const gemm_types *types = &work->spec.types;
-    const gx_gemm_buffers host = {.a = host_copy(work->pool, types->a, work->sets[0].a),
-                                  .b = host_copy(work->pool, types->b, work->sets[0].b),
-                                  .d = (void *)workload_fetch(work)};
+    gx_gemm_buffers host = inputs_of(work, 0, true);
+    host.d = (void *)workload_fetch(work);
     gemm_tensors tensors;
     const gx_gemm_desc desc = gemm_spec_describe(&work->spec, &host, &tensors);
     const gx_status status = gx_gemm_verify(&desc);
@@ -195,7 +273,7 @@ workload_verdict workload_verify(const workload *work) {
     workload_verdict verdict = {.right = status == GX_OK};
     if (!verdict.right) {
         snprintf(verdict.why, sizeof verdict.why, "%s", gx_last_error());
-    } else if (!is_integer(types->d) && !work->pool->patterned) {
+    } else if (has_error_in_norm(&work->spec) && !work->pool->patterned) {
         const accuracy measured = measure_accuracy(&desc);
         verdict.error = measured.error;
         verdict.right = measured.error <= measured.limit;

@@ -18,6 +18,7 @@ typedef struct workload_pool {
     bool untimed;                     /* one set of buffers is then enough on any device */
     size_t input_bytes, output_bytes; /* the most that any one workload takes */
     input_store inputs[DTYPE_COUNT];
+    input_store scales[2];                /* for floats, and the smaller ones for integers */
     unsigned char *outputs, *host_output; /* on the device, and room for one D on the host */
     bool patterned;                       /* workload_fill has replaced random inputs */
 } workload_pool;
@@ -56,11 +57,12 @@ const void *workload_fetch(const workload *work);
 
 typedef struct workload_verdict {
     bool right;
-    double error;  /* in norm, for floats on random data; else 0 */
+    double error;  /* in norm, for plain products of random floats; else 0 */
     char why[256]; /* unless it is right */
 } workload_verdict;
 
-/* Checks the first set's D with gx_gemm_verify, and floats with measure_accuracy too. */
+/* Checks the first set's D with gx_gemm_verify, and plain products of floats with
+ * measure_accuracy too. */
 workload_verdict workload_verify(const workload *work);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 gemm_spec spec_of(int64_t batch, int64_t m, int64_t n, int64_t k, const char *layout) {
-    return (gemm_spec){batch, m, n, k, gemm_types_parse("i8"), gemm_layout_parse(layout), 0, 0, 0};
+    return (gemm_spec){batch, m, n, k, gemm_types_parse("i8"), .layout = gemm_layout_parse(layout)};
 }
 
 size_t workspace_bound(const gx_tensor *a, const gx_tensor *b) {
