@@ -49,7 +49,7 @@ lint:
 
 format:
 	@$(NEED) lint
-	scripts/lint.sh --reformat
+	scripts/lint.sh $(BUILD)/lint --reformat
 
 # ARGS go to the program, as in: make bench ARGS="--device cpu --random 100"
 bench:

@@ -19,6 +19,12 @@ function(add_peer name)
   target_link_libraries(gemmex_bench PRIVATE ${peer_LIBRARIES})
 endfunction()
 
+function(embed source text)
+  set(path ${CMAKE_CURRENT_SOURCE_DIR}/${text})
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${path}
+                              COMPILE_DEFINITIONS EMBEDDED_PATH="${path}")
+endfunction()
+
 if(GEMMEX_BENCH_CPU_PEERS)
   include(CheckSymbolExists)
   find_path(ONEDNN_INCLUDE dnnl.h)
@@ -65,9 +71,8 @@ endif()
 
 find_package(CUDAToolkit 12.8 QUIET)
 if(CUDAToolkit_FOUND)
-  add_peer(CUDA SOURCES cuda/cublas.c cuda/floors.c cuda/platform.c
+  add_peer(CUDA SOURCES cuda/cublas.c cuda/floors.c cuda/platform.c cuda/pytorch.c
            LIBRARIES CUDA::cublas CUDA::cublasLt CUDA::nvrtc CUDA::cudart_static)
-  set(floors_source ${CMAKE_CURRENT_SOURCE_DIR}/cuda/floors.cu)
-  set_source_files_properties(cuda/floors.c PROPERTIES OBJECT_DEPENDS ${floors_source}
-                              COMPILE_DEFINITIONS FLOORS_SOURCE_PATH="${floors_source}")
+  embed(cuda/floors.c cuda/floors.cu)
+  embed(cuda/pytorch.c cuda/pytorch_peer.py)
 endif()

@@ -16,6 +16,21 @@ static const bench_shape gpu_shapes[] = {
     {1, 4096, 3072, 768},  {384, 128, 128, 64},   {65536, 16, 16, 16},   {1, 4095, 4097, 4099},
     {1, 4100, 4100, 4100}, {1, 2048, 50257, 768}, {1, 64, 64, 262144}};
 
+/* Weights have k contiguous, and on the CPU they are packed. */
+static const struct fused_case {
+    gx_device device;
+    const char *types, *epilogue;
+    bench_shape shape;
+} fused_cases[] = {{GX_CUDA, "i8:f16", "scales,bias,gelu", {1, 4096, 3072, 768}},
+                   {GX_CUDA, "i8:f16", "scales,bias,gelu", {1, 4096, 4096, 4096}},
+                   {GX_CUDA, "i8:f16", "scales,bias,gelu", {1, 32, 14336, 4096}},
+                   {GX_CUDA, "f16", "add,relu,add,layernorm", {1, 16384, 768, 768}},
+                   {GX_CUDA, "e4m3", "blocks", {1, 4096, 4096, 4096}},
+                   {GX_CPU, "i8:f32", "bias,gelu", {3, 1024, 4096, 64}},
+                   {GX_CPU, "i8:f32", "bias,gelu", {1, 1024, 1024, 1024}},
+                   {GX_CPU, "i8:f32", "scales,bias", {1, 1024, 1024, 1024}},
+                   {GX_CPU, "i8:f32", "scales,bias", {1, 2048, 2048, 2048}}};
+
 static gemm_spec draw_spec(random_source *random) {
     gemm_spec spec = {.batch = 1};
     spec.m = random_log_between(random, 1, LARGEST_DRAWN_SIZE);
@@ -41,6 +56,7 @@ static void add_drawn(case_list *list, const case_choice *choice, bench_case gro
         bench_case *added = &list->cases[list->count++];
         *added = (bench_case){draw_spec(&random), group.packed_b};
         added->spec.types = group.spec.types;
+        added->spec.epilogue = group.spec.epilogue;
         if (choice->layout.name)
             added->spec.layout = choice->layout;
     }
@@ -52,14 +68,17 @@ static void add_listed(case_list *list, const bench_shape *shapes, int shape_cou
     const int layout_count = choice->layout.name || group.packed_b ? 1 : GEMM_LAYOUT_COUNT;
     for (const bench_shape *shape = shapes; shape < shapes + shape_count; shape++)
         for (int layout = 0; layout < layout_count; layout++)
-            list->cases[list->count++] = (bench_case){
-                .spec = {shape->batch, shape->m, shape->n, shape->k, group.spec.types,
-                         choice->layout.name ? choice->layout : gemm_layouts[layout], 0, 0, 0},
-                .packed_b = group.packed_b};
+            list->cases[list->count++] =
+                (bench_case){.spec = {shape->batch, shape->m, shape->n, shape->k, group.spec.types,
+                                      choice->layout.name ? choice->layout : gemm_layouts[layout],
+                                      0, 0, 0, group.spec.epilogue},
+                             .packed_b = group.packed_b};
 }
 
 static void add_group(case_list *list, gx_device device, const case_choice *choice,
                       bench_case group) {
+    require_epilogue_for(&choice->epilogue, group.spec.types);
+    group.spec.epilogue = choice->epilogue;
     if (choice->random_count > 0)
         add_drawn(list, choice, group);
     else if (choice->shape_count > 0)
@@ -70,7 +89,21 @@ static void add_group(case_list *list, gx_device device, const case_choice *choi
         add_listed(list, gpu_shapes, COUNT(gpu_shapes), choice, group);
 }
 
+static case_list list_fused(gx_device device) {
+    case_list list = {0, allocate_or_exit(COUNT(fused_cases) * sizeof(bench_case))};
+    const case_choice choice = {.layout = gemm_layout_parse("NT")};
+    for (const struct fused_case *row = fused_cases; row < fused_cases + COUNT(fused_cases); row++)
+        if (row->device == device)
+            add_listed(&list, &row->shape, 1, &choice,
+                       (bench_case){.spec.types = gemm_types_parse(row->types),
+                                    .spec.epilogue = gemm_epilogue_parse(row->epilogue),
+                                    .packed_b = device == GX_CPU});
+    return list;
+}
+
 case_list list_cases(gx_device device, const case_choice *choice) {
+    if (choice->fused)
+        return list_fused(device);
     /* cuBLAS has no unsigned types and no packed B. */
     const bool on_cpu = device == GX_CPU;
     const gemm_type_list usual = gemm_type_list_parse(on_cpu ? "i8,u8i8" : "i8");
@@ -104,5 +137,6 @@ gemm_spec pad_spec(gemm_spec spec) {
                        .n = round_up(spec.n, PEER_ALIGNMENT),
                        .k = round_up(spec.k, PEER_ALIGNMENT),
                        .types = spec.types,
-                       .layout = spec.layout};
+                       .layout = spec.layout,
+                       .epilogue = spec.epilogue};
 }

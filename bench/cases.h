@@ -17,6 +17,8 @@ typedef struct case_choice {
     int random_count; /* or this many fresh draws */
     uint64_t seed;
     gemm_type_list types;
+    gemm_epilogue epilogue;
+    bool fused; /* the device's fixed list of products with epilogues, in place of all the above */
     gemm_layout layout;
     bool only_plain, only_packed;
 } case_choice;
@@ -26,7 +28,7 @@ typedef struct case_list {
     bench_case *cases; /* release with free */
 } case_list;
 
-/* Cases with the same types and form of B come together. */
+/* Cases with the same types, epilogue and form of B come together. */
 case_list list_cases(gx_device device, const case_choice *choice);
 
 /* Where B is narrower than a float A, the peers are given weights of A's dtype. */

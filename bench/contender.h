@@ -19,19 +19,24 @@ typedef struct contender {
     const char *name;
     bool rated; /* ratios are taken against the fastest rated peer; others are only shown */
     const char *(*version)(void);
-    /* Whether a peer is shown beside such cases at all. It is given the types of peer_spec. */
-    bool (*takes)(const gemm_types *types, bool packed_b);
+    /* Whether a peer is shown beside such cases at all. It is given peer_spec's. */
+    bool (*takes)(const gemm_spec *spec, bool packed_b);
     /* Everything that a program would do once for a shape. A contender may offer several variants,
      * counted from 0, of which the fastest is kept. NULL refuses the case, or ends the variants. */
     void *(*prepare)(const workload *work, bool packed_b, int variant, gx_stream stream);
     contender_run run;
     void (*release)(void *state);
+    /* For one in another process, in place of `run`: the seconds of a call, over one sample. */
+    double (*time_itself)(void *state);
+    bool unverified; /* what it writes is not the case's D */
 } contender;
 
 extern const contender gemmex_plan, gemmex_one_shot;
-extern const contender onednn_peer, openblas_peer, libxsmm_peer, cublas_peer, cublaslt_peer;
+extern const contender gemmex_bare; /* the product alone, to show what its epilogue costs */
+extern const contender onednn_peer, openblas_peer, libxsmm_peer, cublas_peer, cublaslt_peer,
+    pytorch_peer;
 
-/* For both of gemmex's contenders, from now on. */
+/* For all of gemmex's contenders, from now on. */
 void gemmex_set_form(call_form chosen);
 
 /* For a state of gemmex_plan. */

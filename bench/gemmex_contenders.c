@@ -1,4 +1,5 @@
 /* gemmex with its default algorithm: through a plan, and through the one-shot call. */
+#include "common/number.h"
 #include "common/util.h"
 #include "contender.h"
 
@@ -53,19 +54,24 @@ static void make_arrays(gemmex_state *self) {
 }
 
 static gx_gemm_buffers buffers_of(const gemmex_state *self, const gx_gemm_buffers *set) {
+    gx_gemm_buffers buffers = *set;
+    buffers.packed_b = self->packed;
     if (!self->arrays)
-        return (gx_gemm_buffers){.a = set->a, .b = set->b, .d = set->d, .packed_b = self->packed};
+        return buffers;
     const int64_t batch = self->work->spec.batch;
     void **first = self->arrays + (set - self->work->sets) * OPERANDS * batch;
-    return (gx_gemm_buffers){.a = first, .b = first + batch, .d = first + 2 * batch};
+    buffers.a = first;
+    buffers.b = first + batch;
+    buffers.d = first + 2 * batch;
+    return buffers;
 }
 
-static void *prepare_one_shot(const workload *work, bool packed_b, int variant, gx_stream stream) {
-    if (variant > 0)
-        return NULL;
+/* `spec` is the workload's, or one that fits in its buffers. */
+static gemmex_state *describe(const workload *work, const gemm_spec *spec, bool packed_b,
+                              gx_stream stream) {
     gemmex_state *self = allocate_or_exit(sizeof *self);
     *self = (gemmex_state){.context = work->pool->context, .work = work};
-    self->desc = gemm_spec_describe(&work->spec, &work->sets[0], &self->tensors);
+    self->desc = gemm_spec_describe(spec, &work->sets[0], &self->tensors);
     self->desc.batch_invariant = form == INVARIANT;
     if (packed_b) {
         require_ok(gx_pack_b(self->context, self->desc.b, stream, &self->packed));
@@ -80,14 +86,33 @@ static void *prepare_one_shot(const workload *work, bool packed_b, int variant, 
     return self;
 }
 
-static void *prepare_plan(const workload *work, bool packed_b, int variant, gx_stream stream) {
-    gemmex_state *self = prepare_one_shot(work, packed_b, variant, stream);
-    if (!self)
-        return NULL;
+static gemmex_state *with_plan(gemmex_state *self) {
     require_ok(gx_gemm_plan(self->context, &self->desc, &self->plan));
     self->workspace_bytes = gx_plan_workspace_size(self->plan);
     require_ok(gx_malloc(self->context, self->workspace_bytes, &self->workspace));
     return self;
+}
+
+static void *prepare_one_shot(const workload *work, bool packed_b, int variant, gx_stream stream) {
+    return variant > 0 ? NULL : describe(work, &work->spec, packed_b, stream);
+}
+
+static void *prepare_plan(const workload *work, bool packed_b, int variant, gx_stream stream) {
+    return variant > 0 ? NULL : with_plan(describe(work, &work->spec, packed_b, stream));
+}
+
+static bool takes_bare(const gemm_spec *spec, bool packed_b) {
+    (void)packed_b;
+    return has_epilogue(&spec->epilogue);
+}
+
+/* Integer sums are not even converted, where D has room for them. */
+static void *prepare_bare(const workload *work, bool packed_b, int variant, gx_stream stream) {
+    gemm_spec bare = work->spec;
+    bare.epilogue = (gemm_epilogue){0};
+    if (is_integer(bare.types.a) && bare.types.d == GX_F32)
+        bare.types.d = GX_I32;
+    return variant > 0 ? NULL : with_plan(describe(work, &bare, packed_b, stream));
 }
 
 static bool run_group(const gemmex_state *self, const gx_gemm_buffers *set, gx_stream stream) {
@@ -137,6 +162,19 @@ const char *gemmex_plan_algorithm(const void *state) {
     return self->members ? "a group" : gx_plan_algorithm(self->plan);
 }
 
-const contender gemmex_plan = {"gemmex", false, gx_version, NULL, prepare_plan, run_plan, release};
-const contender gemmex_one_shot = {"gemmex one-shot", false,        gx_version, NULL,
-                                   prepare_one_shot,  run_one_shot, release};
+const contender gemmex_plan = {.name = "gemmex",
+                               .version = gx_version,
+                               .prepare = prepare_plan,
+                               .run = run_plan,
+                               .release = release};
+const contender gemmex_one_shot = {.name = "gemmex one-shot",
+                                   .version = gx_version,
+                                   .prepare = prepare_one_shot,
+                                   .run = run_one_shot,
+                                   .release = release};
+const contender gemmex_bare = {.name = "bare",
+                               .takes = takes_bare,
+                               .prepare = prepare_bare,
+                               .run = run_plan,
+                               .release = release,
+                               .unverified = true};

@@ -27,7 +27,8 @@ static void compile_in_parallel(const workload_pool *pool, const case_list *list
 
 static bool same_group(const bench_case *one, const bench_case *other) {
     return one->packed_b == other->packed_b &&
-           strcmp(one->spec.types.name, other->spec.types.name) == 0;
+           strcmp(one->spec.types.name, other->spec.types.name) == 0 &&
+           strcmp(one->spec.epilogue.name, other->spec.epilogue.name) == 0;
 }
 
 /* Returns how many of gemmex's results were wrong. */

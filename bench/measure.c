@@ -38,7 +38,9 @@ static entrant try_variant(const bench_device *device, entrant entry, bool packe
         (timed_work){entry.who->run, entry.who->prepare(work, packed_b, variant, device->stream),
                      work->sets, work->set_count, 1};
     entry.estimate = INFINITY;
-    if (!entry.calls.state || !issue_calls(&entry.calls, device->stream))
+    if (entry.calls.state && entry.who->time_itself)
+        entry.estimate = entry.who->time_itself(entry.calls.state);
+    if (!entry.calls.state || entry.who->time_itself || !issue_calls(&entry.calls, device->stream))
         return entry;
     device->platform->wait(device->stream);
 
@@ -98,17 +100,19 @@ static void race(const bench_device *device, entrant *field, int count) {
         const double rotation_seconds = field[i].estimate * calls->set_count;
         calls->calls = calls->set_count * (int64_t)ceil(SAMPLE_SECONDS / rotation_seconds);
         round_seconds += field[i].estimate * (double)calls->calls;
-        recordings[i] = on->record(calls, device->stream);
+        recordings[i] = field[i].who->time_itself ? NULL : on->record(calls, device->stream);
     }
     const int samples =
         (int)clamp_count(on->race_seconds / round_seconds, FEWEST_SAMPLES, MOST_SAMPLES);
     double seconds[1 + MAX_PEERS][MOST_SAMPLES];
     for (int sample = 0; sample < samples; sample++)
         for (int i = 0; i < count; i++)
-            seconds[i][sample] = on->replay(recordings[i], device->stream);
+            seconds[i][sample] = recordings[i] ? on->replay(recordings[i], device->stream)
+                                               : field[i].who->time_itself(field[i].calls.state);
     for (int i = 0; i < count; i++) {
         field[i].result->seconds = median(seconds[i], samples);
-        on->discard(recordings[i]);
+        if (recordings[i])
+            on->discard(recordings[i]);
     }
 }
 
@@ -170,11 +174,13 @@ static double floor_seconds(const bench_device *device, const gemm_spec *spec) {
 }
 
 void choose_peers(bench_device *device, const bench_case *first) {
-    const gemm_types types = peer_spec(first->spec).types;
+    const gemm_spec spec = peer_spec(first->spec);
     device->peer_count = 0;
     for (int i = 0; i < MAX_PEERS && device->platform->peers[i]; i++)
-        if (device->platform->peers[i]->takes(&types, first->packed_b))
+        if (device->platform->peers[i]->takes(&spec, first->packed_b))
             device->peers[device->peer_count++] = device->platform->peers[i];
+    if (gemmex_bare.takes(&spec, first->packed_b))
+        device->peers[device->peer_count++] = &gemmex_bare;
 }
 
 case_result measure_case(const bench_device *device, const bench_case *of) {
@@ -200,8 +206,10 @@ case_result measure_case(const bench_device *device, const bench_case *of) {
              gemmex_plan_algorithm(field[0].calls.state));
     result.one_shot_host_seconds = one_shot_host_seconds(device, field[0], of->packed_b);
     for (entrant *entry = field; entry < field + count; entry++) {
-        entry->result->host_seconds = host_seconds(device, entry);
-        const workload_verdict verdict = check_answer(device, entry);
+        if (entry->who->run)
+            entry->result->host_seconds = host_seconds(device, entry);
+        const workload_verdict verdict = entry->who->unverified ? (workload_verdict){.right = true}
+                                                                : check_answer(device, entry);
         entry->result->wrong = !verdict.right;
         entry->result->error = verdict.error;
         if (entry == field && entry->result->wrong)

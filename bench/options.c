@@ -18,6 +18,8 @@ static const char usage[] =
     "  --layout NN|NT|TN|TT    one layout\n"
     "  --type TYPE[,TYPE...]   as for `gemmex profile`, such as f32,bf16,f16i8,e4m3,f16:f32\n"
     "                          (default: i8, and u8i8 too on the CPU)\n"
+    "  --epilogue LIST         as for `gemmex profile`, such as scales,bias,gelu\n"
+    "  --fused                 the fixed list of products with epilogues\n"
     "  --form FORM             call gemmex with arrays of `pointers`, with the batch `grouped`, "
     "or\n"
     "                          with the batch-`invariant` flag (default: strided)\n"
@@ -54,13 +56,14 @@ static call_form parse_form(const char *text) {
 
 bench_options parse_options(int argc, char **argv) {
     static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},  {"shape", required_argument, NULL, 's'},
-        {"random", required_argument, NULL, 'r'},  {"seed", required_argument, NULL, 'e'},
-        {"layout", required_argument, NULL, 'l'},  {"type", required_argument, NULL, 't'},
-        {"threads", required_argument, NULL, 'j'}, {"plain", no_argument, NULL, 'p'},
-        {"packed", no_argument, NULL, 'P'},        {"csv", required_argument, NULL, 'c'},
-        {"form", required_argument, NULL, 'f'},    {"quantize", required_argument, NULL, 'q'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+        {"device", required_argument, NULL, 'd'},   {"shape", required_argument, NULL, 's'},
+        {"random", required_argument, NULL, 'r'},   {"seed", required_argument, NULL, 'e'},
+        {"layout", required_argument, NULL, 'l'},   {"type", required_argument, NULL, 't'},
+        {"threads", required_argument, NULL, 'j'},  {"plain", no_argument, NULL, 'p'},
+        {"packed", no_argument, NULL, 'P'},         {"csv", required_argument, NULL, 'c'},
+        {"form", required_argument, NULL, 'f'},     {"quantize", required_argument, NULL, 'q'},
+        {"epilogue", required_argument, NULL, 'E'}, {"fused", no_argument, NULL, 'F'},
+        {"help", no_argument, NULL, 'h'},           {0}};
     bench_options options = {.cases.seed = (uint64_t)time(NULL)};
     case_choice *cases = &options.cases;
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
@@ -83,6 +86,12 @@ bench_options parse_options(int argc, char **argv) {
             break;
         case 't':
             cases->types = gemm_type_list_parse(optarg);
+            break;
+        case 'E':
+            cases->epilogue = gemm_epilogue_parse(optarg);
+            break;
+        case 'F':
+            cases->fused = true;
             break;
         case 'f':
             options.form = parse_form(optarg);
@@ -108,5 +117,10 @@ bench_options parse_options(int argc, char **argv) {
     reject_extra_arguments(argc, argv, optind);
     if (cases->random_count > 0 && cases->shape_count > 0)
         fatal(EXIT_BAD_INPUT, "give --shape or --random, not both");
+    if (cases->fused && (cases->random_count || cases->shape_count || cases->types.count ||
+                         has_epilogue(&cases->epilogue)))
+        fatal(EXIT_BAD_INPUT, "--fused has its own shapes, types and epilogues");
+    if ((cases->fused || has_epilogue(&cases->epilogue)) && options.form == GROUPED)
+        fatal(EXIT_BAD_INPUT, "--form grouped times only products with no epilogue");
     return options;
 }

@@ -5,7 +5,7 @@
 
 #include "contender.h"
 
-#define MAX_PEERS 3
+#define MAX_PEERS 4 /* of a case, with gemmex_bare */
 #define BANDWIDTH_LEVELS 8
 
 /* Calls that take the sets of buffers in turn. */

@@ -44,7 +44,8 @@ void report_device(const bench_device *device) {
            gemmex_plan.version());
     const contender *const *peers = device->platform->peers;
     for (int i = 0; i < MAX_PEERS && peers[i]; i++)
-        printf(", %s %s", peers[i]->name, peers[i]->version());
+        if (peers[i]->version)
+            printf(", %s %s", peers[i]->name, peers[i]->version());
     printf("%s\n   floors:", peers[0] ? "" : "; no peer was found when building");
 
     const floors *limits = &device->floors;
@@ -61,6 +62,8 @@ void report_group_start(const bench_device *device, const bench_case *first) {
     const gemm_types *types = &first->spec.types, given = peer_spec(first->spec).types;
     const double peak = peak_of(device, types);
     printf("\n%s, %s B", types->name, first->packed_b ? "packed" : "plain");
+    if (has_epilogue(&first->spec.epilogue))
+        printf(", with %s", first->spec.epilogue.name);
     if (given.b != types->b)
         printf(", beside peers on %s", given.name);
     if (peak > 0)
@@ -71,7 +74,7 @@ void report_group_start(const bench_device *device, const bench_case *first) {
     for (int i = 0; i < device->peer_count; i++)
         printf(" %10s ", device->peers[i]->name);
     printf(" %7s %9s %9s %9s", "ratio", "host", "one-shot", "peer host");
-    if (!is_integer(types->d))
+    if (has_error_in_norm(&first->spec))
         printf(" %8s %8s", "error", "peer's");
     puts("  algorithm");
 }
@@ -116,11 +119,11 @@ void report_case(const bench_device *device, const case_result *result) {
         printf(" %7s", "-");
     print_time(9, result->gemmex.host_seconds);
     print_time(9, result->one_shot_host_seconds);
-    if (best)
+    if (best && best->host_seconds > 0)
         print_time(9, best->host_seconds);
     else
         printf(" %9s", "-");
-    if (!is_integer(result->of.spec.types.d)) {
+    if (has_error_in_norm(&result->of.spec)) {
         print_error(&result->gemmex);
         print_error(best);
     }
@@ -192,17 +195,19 @@ void report_group_end(const bench_device *device, const case_result *results, in
 }
 
 void csv_header(FILE *csv) {
-    fputs("device,hardware,processors,type,b,batch,m,n,k,layout,a_offset,b_offset,d_offset,"
-          "floor_us,library,algorithm,status,us,ratio_to_gemmex,host_us,one_shot_host_us,error\n",
-          csv);
+    fputs(
+        "device,hardware,processors,type,epilogue,b,batch,m,n,k,layout,a_offset,b_offset,d_offset,"
+        "floor_us,library,algorithm,status,us,ratio_to_gemmex,host_us,one_shot_host_us,error\n",
+        csv);
 }
 
 static void csv_row(FILE *csv, const bench_device *device, const case_result *result,
                     const contender *who, const timing *time) {
     const gemm_spec *spec = &result->of.spec;
     const bool ours = who == &gemmex_plan;
-    fprintf(csv, "%s,\"%s\",%d,%s,%s,", device_name_of(device->info).text, device->info->name,
-            device->info->processors, spec->types.name, result->of.packed_b ? "packed" : "plain");
+    fprintf(csv, "%s,\"%s\",%d,%s,\"%s\",%s,", device_name_of(device->info).text,
+            device->info->name, device->info->processors, spec->types.name, spec->epilogue.name,
+            result->of.packed_b ? "packed" : "plain");
     fprintf(csv, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%s,%d,%d,%d,", spec->batch,
             spec->m, spec->n, spec->k, spec->layout.name, spec->a_offset, spec->b_offset,
             spec->d_offset);

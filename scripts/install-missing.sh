@@ -29,6 +29,7 @@ for group; do
     lint)
         need clang-format has_command clang-format
         need clang-tidy has_command clang-tidy
+        need python3-pip has_pip
         # clang-tidy cannot read GCC's omp.h.
         need libomp-dev sh -c 'ls /usr/lib*/llvm*/lib/clang/*/include/omp.h >/dev/null 2>&1 ||
                                ! command -v apt-get >/dev/null'

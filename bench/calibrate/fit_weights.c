@@ -84,6 +84,7 @@ typedef struct normal_equations {
 static void add_equations(const timed_problem *timed, const point *at, normal_equations *sum) {
     static double columns[WEIGHTS + 1][MAX_TIMED_WAYS + 1];
     find_residuals(timed, at, columns[WEIGHTS]);
+#pragma omp parallel for
     for (int w = 0; w < WEIGHTS; w++) {
         point nudged = *at;
         nudged.logs[w] += NUDGE;

@@ -10,7 +10,7 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: gemmex_calibrate time TYPES COUNT SEED > FILE\n"
+    "usage: gemmex_calibrate time TYPES COUNT SEED [EPILOGUE] > FILE\n"
     "         times every way to run COUNT drawn problems, or the benchmark's list if COUNT is 0\n"
     "       gemmex_calibrate fit FILE...\n"
     "         prints a new src/cuda/cost_weights.c\n"
@@ -35,8 +35,9 @@ static int read_files(char **paths, timed_problem *problems) {
 }
 
 static void print_way(const char *role, const timed_way *way) {
-    printf("  %s %s%s / %" PRId64 ": %.1f us", role, way->algorithm->info.name,
-           way->way.transposed ? " turned" : "", way->way.splits, 1e6 * way->seconds);
+    printf("  %s %s%s / %" PRId64 "%s: %.1f us", role, way->algorithm->info.name,
+           way->way.transposed ? " turned" : "", way->way.splits,
+           way->way.in_cluster ? " in a cluster" : "", 1e6 * way->seconds);
 }
 
 static void check(const timed_problem *problems, int count) {
@@ -55,8 +56,9 @@ static void check(const timed_problem *problems, int count) {
         if (loss < NOTABLE_LOSS)
             continue;
         const gemm_spec *spec = &timed->spec;
-        printf("%.2fx %s %" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 " %s", loss,
-               spec->types.name, spec->batch, spec->m, spec->n, spec->k, spec->layout.name);
+        printf("%.2fx %s %" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 " %s %s", loss,
+               spec->types.name, spec->batch, spec->m, spec->n, spec->k, spec->layout.name,
+               spec->epilogue.name);
         print_way("chosen", &timed->ways[chosen]);
         print_way("fastest", &timed->ways[fastest]);
         printf("\n");
@@ -81,9 +83,11 @@ static void fit(const timed_problem *problems, int count) {
 }
 
 int main(int argc, char **argv) {
-    if (argc == 5 && strcmp(argv[1], "time") == 0) {
+    if ((argc == 5 || argc == 6) && strcmp(argv[1], "time") == 0) {
         const gemm_type_list types = gemm_type_list_parse(argv[2]);
-        time_problems(&types, (int)parse_integer("COUNT", argv[3], 0, SHRT_MAX),
+        const gemm_epilogue epilogue =
+            argc == 6 ? gemm_epilogue_parse(argv[5]) : (gemm_epilogue){0};
+        time_problems(&types, &epilogue, (int)parse_integer("COUNT", argv[3], 0, SHRT_MAX),
                       (uint64_t)parse_integer("SEED", argv[4], 0, INT64_MAX), stdout);
         return EXIT_SUCCESS;
     }

@@ -66,7 +66,8 @@ static void start_trial(trial *t, const workload_pool *pool, const gemm_spec *sp
 
 /* Makes the plan take this way, if it can. */
 static bool take_way(gx_plan *plan, const timed_way *way) {
-    plan->schedule = (gxi_gemm_schedule){.algorithm = way->algorithm};
+    plan->schedule = (gxi_gemm_schedule){.algorithm = way->algorithm,
+                                         .normalises = plan->problem.chain.layernorm != 0};
     return !gxi_cuda_schedule_as(plan->context, &plan->problem, way->way, &plan->schedule) &&
            plan->schedule.workspace_bytes <= gxi_gemm_workspace_limit(&plan->problem);
 }
@@ -110,13 +111,15 @@ static void time_ways(const workload_pool *pool, void *workspace, timed_problem 
     }
 }
 
-void time_problems(const gemm_type_list *types, int count, uint64_t seed, FILE *output) {
+void time_problems(const gemm_type_list *types, const gemm_epilogue *epilogue, int count,
+                   uint64_t seed, FILE *output) {
     workload_pool pool = {.context = device_open((gx_context_desc){.device = GX_CUDA})};
     const case_list list = draw_problems(types, count, seed);
     timed_problem *timed = allocate_or_exit((size_t)list.count * sizeof *timed);
     for (int i = 0; i < list.count; i++) {
         timed[i] = (timed_problem){.spec = list.cases[i].spec,
                                    .device = *(gxi_cuda_device *)pool.context->device};
+        timed[i].spec.epilogue = *epilogue;
         workload_pool_reserve(&pool, &timed[i].spec);
     }
     workload_pool_allocate(&pool);
@@ -128,7 +131,8 @@ void time_problems(const gemm_type_list *types, int count, uint64_t seed, FILE *
         list_and_compile(&pool, &timed[i]);
     for (int i = 0; i < list.count; i++) {
         time_ways(&pool, workspace, &timed[i]);
-        write_timings(output, &timed[i]);
+        if (timed[i].count > 0) /* no way may be able to fuse a layernorm */
+            write_timings(output, &timed[i]);
         fflush(output);
     }
 

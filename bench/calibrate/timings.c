@@ -1,5 +1,5 @@
-/* A problem is a line of its GPU, types, shape, layout, offsets and number of ways; then a line for
- * each way. */
+/* A problem is a line of its GPU, types, shape, layout, offsets, epilogue and number of ways; then
+ * a line for each way. */
 #include "timings.h"
 
 #include "common/util.h"
@@ -14,13 +14,15 @@ void write_timings(FILE *file, const timed_problem *timed) {
     const gxi_cuda_device *device = &timed->device;
     const gemm_spec *spec = &timed->spec;
     fprintf(file,
-            "%d %d %d %.0f  %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s %d %d %d  %d\n",
+            "%d %d %d %.0f  %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64
+            " %s %d %d %d %s  %d\n",
             device->sm, device->processors, device->shared_bytes, device->bytes_per_ns,
             spec->types.name, spec->batch, spec->m, spec->n, spec->k, spec->layout.name,
-            spec->a_offset, spec->b_offset, spec->d_offset, timed->count);
+            spec->a_offset, spec->b_offset, spec->d_offset,
+            has_epilogue(&spec->epilogue) ? spec->epilogue.name : "-", timed->count);
     for (const timed_way *way = timed->ways; way < timed->ways + timed->count; way++)
-        fprintf(file, "  %s %d %" PRId64 " %.0f\n", way->algorithm->info.name, way->way.transposed,
-                way->way.splits, 1e9 * way->seconds);
+        fprintf(file, "  %s %d %" PRId64 " %d %.0f\n", way->algorithm->info.name,
+                way->way.transposed, way->way.splits, way->way.in_cluster, 1e9 * way->seconds);
 }
 
 typedef struct word {
@@ -75,6 +77,9 @@ bool read_timings(FILE *file, timed_problem *timed) {
     int *const offsets[] = {&spec->a_offset, &spec->b_offset, &spec->d_offset};
     for (int i = 0; i < COUNT(offsets); i++)
         *offsets[i] = read_number(file, "offset", UINT8_MAX);
+    const word epilogue = read_word(file);
+    spec->epilogue =
+        epilogue.text[0] == '-' ? (gemm_epilogue){0} : gemm_epilogue_parse(epilogue.text);
     timed->problem = problem_of(spec);
 
     const gx_context context = context_of(device);
@@ -85,6 +90,7 @@ bool read_timings(FILE *file, timed_problem *timed) {
         way->algorithm = context.algorithms[index];
         way->way.transposed = read_number(file, "transposed", 1);
         way->way.splits = read_number(file, "splits", INT32_MAX);
+        way->way.in_cluster = read_number(file, "in a cluster", 1);
         way->seconds = 1e-9 * read_number(file, "nanoseconds", INT32_MAX);
     }
     return true;

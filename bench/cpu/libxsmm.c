@@ -31,8 +31,10 @@ static char *interleave(const gemm_spec *spec, const char *b) {
     return packed;
 }
 
-static bool takes(const gemm_types *types, bool packed_b) {
-    return packed_b && types->a == GX_U8 && types->b == GX_I8 && types->d == GX_I32;
+static bool takes(const gemm_spec *spec, bool packed_b) {
+    const gemm_types *types = &spec->types;
+    return packed_b && !has_epilogue(&spec->epilogue) && types->a == GX_U8 && types->b == GX_I8 &&
+           types->d == GX_I32;
 }
 
 static void *prepare(const workload *work, bool packed_b, int variant, gx_stream stream) {
@@ -78,4 +80,9 @@ static void release(void *state) {
     free(self);
 }
 
-const contender libxsmm_peer = {"LIBXSMM", false, version, takes, prepare, run, release};
+const contender libxsmm_peer = {.name = "LIBXSMM",
+                                .version = version,
+                                .takes = takes,
+                                .prepare = prepare,
+                                .run = run,
+                                .release = release};

@@ -7,13 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SOURCE, WEIGHTS, DESTINATION, SCRATCHPAD, ARGUMENT_COUNT };
+enum { MOST_ARGUMENTS = 5 + GX_MAX_STEPS };
 
 typedef struct onednn_state {
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     dnnl_primitive_t matmul;
-    dnnl_exec_arg_t arguments[ARGUMENT_COUNT];
+    int argument_count;
+    dnnl_exec_arg_t arguments[MOST_ARGUMENTS];
 } onednn_state;
 
 #define REQUIRE_DNNL(call)                                                                         \
@@ -34,16 +35,26 @@ static const dnnl_data_type_t data_types[DTYPE_COUNT] = {
     [GX_I8] = dnnl_s8,   [GX_U8] = dnnl_u8,     [GX_I32] = dnnl_s32,
     [GX_F16] = dnnl_f16, [GX_BF16] = dnnl_bf16, [GX_F32] = dnnl_f32};
 
-static bool takes(const gemm_types *types, bool packed_b) {
+static const dnnl_alg_kind_t step_kinds[GX_STEP_LAYERNORM + 1] = {
+    [GX_STEP_ADD] = dnnl_binary_add,     [GX_STEP_MUL] = dnnl_binary_mul,
+    [GX_STEP_RELU] = dnnl_eltwise_relu,  [GX_STEP_GELU] = dnnl_eltwise_gelu_erf,
+    [GX_STEP_SILU] = dnnl_eltwise_swish, [GX_STEP_GELU_TANH] = dnnl_eltwise_gelu_tanh};
+
+static bool takes(const gemm_spec *spec, bool packed_b) {
     (void)packed_b;
-    return data_types[types->a] && data_types[types->b] && data_types[types->d];
+    const gemm_epilogue *epilogue = &spec->epilogue;
+    for (int i = 0; i < epilogue->step_count; i++)
+        if (!step_kinds[epilogue->steps[i]])
+            return false;
+    return data_types[spec->types.a] && data_types[spec->types.b] && data_types[spec->types.d] &&
+           !has_zero_points(epilogue) && !epilogue->scales && !epilogue->blocks;
 }
 
 /* With `any_format`, the primitive chooses the layout. */
-static dnnl_memory_desc_t describe(const gx_tensor *tensor, bool any_format) {
+static dnnl_memory_desc_t describe(const gx_tensor *tensor, int rank, bool any_format) {
     gx_tensor view;
     require_ok(gx_tensor_resolve(tensor, &view));
-    const int rank = view.shape[0] == 1 ? 2 : 3; /* a single matrix is given without a batch */
+
     dnnl_dims_t shape = {0}, strides = {0};
     for (int axis = 0; axis < rank; axis++) {
         shape[axis] = view.shape[view.rank - rank + axis];
@@ -59,39 +70,68 @@ static dnnl_memory_desc_t describe(const gx_tensor *tensor, bool any_format) {
     return desc;
 }
 
+/* A single matrix is given without a batch. */
+static int rank_of(const gx_gemm_desc *desc) {
+    return desc->d->shape[0] == 1 ? 2 : 3;
+}
+
+static void add_steps(dnnl_primitive_attr_t attributes, const gx_gemm_desc *desc) {
+    dnnl_post_ops_t steps = NULL;
+    REQUIRE_DNNL(dnnl_post_ops_create(&steps));
+    for (const gx_step *step = desc->steps; step < desc->steps + desc->step_count; step++) {
+        if (!step->operand) {
+            REQUIRE_DNNL(dnnl_post_ops_append_eltwise(steps, step_kinds[step->op],
+                                                      step->op == GX_STEP_SILU, 0));
+            continue;
+        }
+        dnnl_memory_desc_t operand = describe(step->operand, rank_of(desc), false);
+        REQUIRE_DNNL(dnnl_post_ops_append_binary(steps, step_kinds[step->op], operand));
+        dnnl_memory_desc_destroy(operand);
+    }
+    REQUIRE_DNNL(dnnl_primitive_attr_set_post_ops(attributes, steps));
+    dnnl_post_ops_destroy(steps);
+}
+
 /* NULL if oneDNN has no implementation. */
-static dnnl_primitive_desc_t choose(dnnl_engine_t engine, const gemm_tensors *tensors,
-                                    bool packed_b) {
-    dnnl_memory_desc_t a = describe(&tensors->a, false), b = describe(&tensors->b, packed_b),
-                       d = describe(&tensors->d, false);
+static dnnl_primitive_desc_t choose(dnnl_engine_t engine, const gx_gemm_desc *desc, bool packed_b) {
+    const int rank = rank_of(desc);
+    dnnl_memory_desc_t a = describe(desc->a, rank, false), b = describe(desc->b, rank, packed_b),
+                       d = describe(desc->d, rank, false),
+                       bias = desc->bias ? describe(desc->bias, rank, false) : NULL;
     dnnl_primitive_attr_t attributes = NULL;
     REQUIRE_DNNL(dnnl_primitive_attr_create(&attributes));
     REQUIRE_DNNL(dnnl_primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user));
+    if (desc->step_count > 0)
+        add_steps(attributes, desc);
     dnnl_primitive_desc_t chosen = NULL;
-    if (dnnl_matmul_primitive_desc_create(&chosen, engine, a, b, NULL, d, attributes) !=
+    if (dnnl_matmul_primitive_desc_create(&chosen, engine, a, b, bias, d, attributes) !=
         dnnl_success)
         chosen = NULL;
     dnnl_primitive_attr_destroy(attributes);
     dnnl_memory_desc_destroy(a);
     dnnl_memory_desc_destroy(b);
     dnnl_memory_desc_destroy(d);
+    dnnl_memory_desc_destroy(bias);
     return chosen;
 }
 
-static dnnl_memory_t bind(const onednn_state *self, const_dnnl_primitive_desc_t chosen,
-                          dnnl_query_t which, void *data) {
+static dnnl_memory_t bind(onednn_state *self, const_dnnl_primitive_desc_t chosen, int argument,
+                          void *data) {
     dnnl_memory_t memory = NULL;
-    REQUIRE_DNNL(dnnl_memory_create(&memory, dnnl_primitive_desc_query_md(chosen, which, 0),
-                                    self->engine, data));
+    REQUIRE_DNNL(dnnl_memory_create(
+        &memory, dnnl_primitive_desc_query_md(chosen, dnnl_query_exec_arg_md, argument),
+        self->engine, data));
+    self->arguments[self->argument_count++] = (dnnl_exec_arg_t){argument, memory};
     return memory;
 }
 
-static dnnl_memory_t pack_weights(const onednn_state *self, const_dnnl_primitive_desc_t chosen,
-                                  const gx_tensor *b) {
-    dnnl_memory_desc_t plain_desc = describe(b, false);
+static void pack_weights(onednn_state *self, const_dnnl_primitive_desc_t chosen,
+                         const gx_gemm_desc *desc) {
+    const gx_tensor *b = desc->b;
+    dnnl_memory_desc_t plain_desc = describe(b, rank_of(desc), false);
     dnnl_memory_t plain = NULL;
     REQUIRE_DNNL(dnnl_memory_create(&plain, plain_desc, self->engine, b->data));
-    dnnl_memory_t packed = bind(self, chosen, dnnl_query_weights_md, DNNL_MEMORY_ALLOCATE);
+    dnnl_memory_t packed = bind(self, chosen, DNNL_ARG_WEIGHTS, DNNL_MEMORY_ALLOCATE);
 
     dnnl_primitive_desc_t reorder_desc = NULL;
     dnnl_primitive_t reorder = NULL;
@@ -107,12 +147,11 @@ static dnnl_memory_t pack_weights(const onednn_state *self, const_dnnl_primitive
     dnnl_primitive_desc_destroy(reorder_desc);
     dnnl_memory_destroy(plain);
     dnnl_memory_desc_destroy(plain_desc);
-    return packed;
 }
 
 static void release(void *state) {
     onednn_state *self = state;
-    for (int i = 0; i < ARGUMENT_COUNT; i++)
+    for (int i = 0; i < self->argument_count; i++)
         dnnl_memory_destroy(self->arguments[i].memory);
     dnnl_primitive_destroy(self->matmul);
     dnnl_stream_destroy(self->stream);
@@ -129,22 +168,26 @@ static void *prepare(const workload *work, bool packed_b, int variant, gx_stream
     REQUIRE_DNNL(dnnl_engine_create(&self->engine, dnnl_cpu, 0));
     REQUIRE_DNNL(dnnl_stream_create(&self->stream, self->engine, dnnl_stream_default_flags));
     gemm_tensors tensors;
-    gemm_spec_describe(&work->spec, &work->sets[0], &tensors);
-    dnnl_primitive_desc_t chosen = choose(self->engine, &tensors, packed_b);
+    const gx_gemm_desc desc = gemm_spec_describe(&work->spec, &work->sets[0], &tensors);
+    dnnl_primitive_desc_t chosen = choose(self->engine, &desc, packed_b);
     if (!chosen) {
         release(self);
         return NULL;
     }
     REQUIRE_DNNL(dnnl_primitive_create(&self->matmul, chosen));
-    self->arguments[SOURCE] =
-        (dnnl_exec_arg_t){DNNL_ARG_SRC, bind(self, chosen, dnnl_query_src_md, tensors.a.data)};
-    self->arguments[WEIGHTS] = (dnnl_exec_arg_t){
-        DNNL_ARG_WEIGHTS, packed_b ? pack_weights(self, chosen, &tensors.b)
-                                   : bind(self, chosen, dnnl_query_weights_md, tensors.b.data)};
-    self->arguments[DESTINATION] =
-        (dnnl_exec_arg_t){DNNL_ARG_DST, bind(self, chosen, dnnl_query_dst_md, tensors.d.data)};
-    self->arguments[SCRATCHPAD] = (dnnl_exec_arg_t){
-        DNNL_ARG_SCRATCHPAD, bind(self, chosen, dnnl_query_scratchpad_md, DNNL_MEMORY_ALLOCATE)};
+    bind(self, chosen, DNNL_ARG_SRC, desc.a->data);
+    if (packed_b)
+        pack_weights(self, chosen, &desc);
+    else
+        bind(self, chosen, DNNL_ARG_WEIGHTS, desc.b->data);
+    bind(self, chosen, DNNL_ARG_DST, desc.d->data);
+    bind(self, chosen, DNNL_ARG_SCRATCHPAD, DNNL_MEMORY_ALLOCATE);
+    if (desc.bias)
+        bind(self, chosen, DNNL_ARG_BIAS, desc.bias->data);
+    for (int i = 0; i < desc.step_count; i++)
+        if (desc.steps[i].operand)
+            bind(self, chosen, DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1,
+                 desc.steps[i].operand->data);
     dnnl_primitive_desc_destroy(chosen);
     return self;
 }
@@ -152,9 +195,15 @@ static void *prepare(const workload *work, bool packed_b, int variant, gx_stream
 static bool run(void *state, const gx_gemm_buffers *set, gx_stream stream) {
     (void)set, (void)stream;
     const onednn_state *self = state;
-    return dnnl_primitive_execute(self->matmul, self->stream, ARGUMENT_COUNT, self->arguments) ==
-               dnnl_success &&
+    return dnnl_primitive_execute(self->matmul, self->stream, self->argument_count,
+                                  self->arguments) == dnnl_success &&
            dnnl_stream_wait(self->stream) == dnnl_success;
 }
 
-const contender onednn_peer = {"oneDNN", true, version, takes, prepare, run, release};
+const contender onednn_peer = {.name = "oneDNN",
+                               .rated = true,
+                               .version = version,
+                               .takes = takes,
+                               .prepare = prepare,
+                               .run = run,
+                               .release = release};

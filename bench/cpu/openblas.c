@@ -47,8 +47,9 @@ static const char *version(void) {
     return text;
 }
 
-static bool takes(const gemm_types *types, bool packed_b) {
-    return !packed_b && (types->a == GX_F64 || is_complex(types->a));
+static bool takes(const gemm_spec *spec, bool packed_b) {
+    return !packed_b && !has_epilogue(&spec->epilogue) &&
+           (spec->types.a == GX_F64 || is_complex(spec->types.a));
 }
 
 /* Its threads share each product. In the second variant, ours take whole matrices of the batch. */
@@ -99,4 +100,10 @@ static bool run(void *state, const gx_gemm_buffers *set, gx_stream stream) {
     return true;
 }
 
-const contender openblas_peer = {"OpenBLAS", true, version, takes, prepare, run, free};
+const contender openblas_peer = {.name = "OpenBLAS",
+                                 .rated = true,
+                                 .version = version,
+                                 .takes = takes,
+                                 .prepare = prepare,
+                                 .run = run,
+                                 .release = free};

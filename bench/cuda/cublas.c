@@ -9,6 +9,8 @@
 
 enum { WORKSPACE_BYTES = 256 << 20, MOST_HEURISTICS = 16, LARGEST_ALIGNMENT = 256 };
 
+#define BLOCK_SCALES_VERSION 120900
+
 #define REQUIRE_CUBLAS(call)                                                                       \
     do {                                                                                           \
         const cublasStatus_t status = (call);                                                      \
@@ -70,14 +72,22 @@ static bool is_fp8(gx_dtype dtype) {
     return dtype == GX_E4M3 || dtype == GX_E5M2;
 }
 
-/* An fp8 D would need a C of another type, and scales. */
-static bool lt_takes(const gemm_types *types, bool packed_b) {
-    return !packed_b && types->a != GX_U8 && types->b != GX_U8 && types->d != GX_I64 &&
-           !is_fp8(types->d) && !(types->a == GX_E5M2 && types->b == GX_E5M2);
+static bool takes_epilogue(const gemm_spec *spec) {
+    return !has_epilogue(&spec->epilogue) ||
+           (CUBLAS_VERSION >= BLOCK_SCALES_VERSION && is_fp8(spec->types.a) &&
+            spec->epilogue.blocks && !spec->epilogue.bias && spec->epilogue.step_count == 0);
 }
 
-static bool default_takes(const gemm_types *types, bool packed_b) {
-    return lt_takes(types, packed_b) && !is_fp8(types->a);
+/* An fp8 D would need a C of another type, and scales. */
+static bool lt_takes(const gemm_spec *spec, bool packed_b) {
+    const gemm_types *types = &spec->types;
+    return !packed_b && takes_epilogue(spec) && types->a != GX_U8 && types->b != GX_U8 &&
+           (!is_integer(types->a) || types->d == GX_I32) && !is_fp8(types->d) &&
+           !(types->a == GX_E5M2 && types->b == GX_E5M2);
+}
+
+static bool default_takes(const gemm_spec *spec, bool packed_b) {
+    return lt_takes(spec, packed_b) && !is_fp8(spec->types.a);
 }
 
 static gx_dtype scalar_dtype_of(gx_dtype a) {
@@ -100,6 +110,9 @@ static bool is_ruled_out(const workload *work) {
     const gemm_spec *spec = &work->spec;
     const gx_gemm_buffers *set = &work->sets[0];
     const uint32_t inputs = (uint32_t)min64(alignment_of(set->a), alignment_of(set->b));
+    if (spec->epilogue.blocks &&
+        (spec->batch > 1 || spec->m % 4 != 0 || spec->k % ((int64_t)4 * SCALE_BLOCK) != 0))
+        return true;
     if (is_fp8(spec->types.a))
         return inputs < 16 || alignment_of(set->d) < 16 || spec->k % 16 != 0 ||
                spec->n * (int64_t)gx_dtype_size(spec->types.d) % 16 != 0;
@@ -202,6 +215,27 @@ static void release_lt(void *state) {
     free(self);
 }
 
+/* Every set of buffers has the same scales. */
+static void give_block_scales(cublasLtMatmulDesc_t matmul, const gx_gemm_buffers *set) {
+#if CUBLAS_VERSION >= BLOCK_SCALES_VERSION
+    const int32_t squares = CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F,
+                  lines = CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F;
+    const struct {
+        cublasLtMatmulDescAttributes_t attribute;
+        const void *value;
+        size_t bytes;
+    } settings[] = {{CUBLASLT_MATMUL_DESC_A_SCALE_MODE, &squares, sizeof squares},
+                    {CUBLASLT_MATMUL_DESC_B_SCALE_MODE, &lines, sizeof lines},
+                    {CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, &set->b_scale, sizeof(void *)},
+                    {CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, &set->a_scale, sizeof(void *)}};
+    for (int i = 0; i < COUNT(settings); i++)
+        REQUIRE_CUBLAS(cublasLtMatmulDescSetAttribute(matmul, settings[i].attribute,
+                                                      settings[i].value, settings[i].bytes));
+#else
+    (void)matmul, (void)set;
+#endif
+}
+
 static void *prepare_lt(const workload *work, bool packed_b, int variant, gx_stream stream) {
     (void)packed_b;
     cublas_state *self = describe(work, stream);
@@ -212,6 +246,8 @@ static void *prepare_lt(const workload *work, bool packed_b, int variant, gx_str
                                                   &self->b.operation, sizeof self->b.operation));
     REQUIRE_CUBLAS(cublasLtMatmulDescSetAttribute(self->matmul, CUBLASLT_MATMUL_DESC_TRANSB,
                                                   &self->a.operation, sizeof self->a.operation));
+    if (work->spec.epilogue.blocks)
+        give_block_scales(self->matmul, &work->sets[0]);
     self->a_layout = lt_layout(self->a, self->batch);
     self->b_layout = lt_layout(self->b, self->batch);
     self->d_layout = lt_layout(self->d, self->batch);
@@ -239,7 +275,17 @@ static bool run_lt(void *state, const gx_gemm_buffers *set, gx_stream stream) {
                                    WORKSPACE_BYTES, stream));
 }
 
-const contender cublas_peer = {"cuBLAS",        true,        version, default_takes,
-                               prepare_default, run_default, free};
-const contender cublaslt_peer = {"cuBLASLt", true,   version,   lt_takes,
-                                 prepare_lt, run_lt, release_lt};
+const contender cublas_peer = {.name = "cuBLAS",
+                               .rated = true,
+                               .version = version,
+                               .takes = default_takes,
+                               .prepare = prepare_default,
+                               .run = run_default,
+                               .release = free};
+const contender cublaslt_peer = {.name = "cuBLASLt",
+                                 .rated = true,
+                                 .version = version,
+                                 .takes = lt_takes,
+                                 .prepare = prepare_lt,
+                                 .run = run_lt,
+                                 .release = release_lt};

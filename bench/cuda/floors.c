@@ -1,5 +1,6 @@
 /* Compiles floors.cu with NVRTC, and times its kernels as the GEMMs are timed. */
 #include "cuda/runtime.h"
+#include "embed.h"
 #include "timing.h"
 
 #include <math.h>
@@ -16,11 +17,7 @@ enum {
     PEAK_ROUNDS = 16384          /* about 10 ms on an H100 */
 };
 
-__asm__(".pushsection .rodata\n"
-        "floors_source: .incbin \"" FLOORS_SOURCE_PATH "\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char floors_source[] __attribute__((visibility("hidden")));
+EMBED_TEXT(floors_source, EMBEDDED_PATH);
 
 static void require_nvrtc(nvrtcResult result) {
     if (result != NVRTC_SUCCESS)

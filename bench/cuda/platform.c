@@ -59,7 +59,7 @@ static void discard(void *closure) {
 }
 
 const platform cuda_platform = {
-    .peers = {&cublas_peer, &cublaslt_peer},
+    .peers = {&cublas_peer, &cublaslt_peer, &pytorch_peer},
     .race_seconds = 0.6, /* the power controller swings the clock for the first few hundred ms */
     .open = open_gpu,
     .close = close_gpu,
