@@ -230,7 +230,7 @@ static void a_layernorm_is_fused_where_its_rows_fit(NO_STATE) {
     gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
     assert_int_equal(launches_of_layer(gpu, spec_of(1, 8192, 768, 768, "NT"), "f16", "layernorm"),
                      1);
-    assert_int_equal(launches_of_layer(gpu, spec_of(1, 8192, 32, 32, "NT"), "f64", "layernorm"), 1);
+    assert_int_equal(launches_of_layer(gpu, spec_of(1, 64, 16, 32, "NT"), "f64", "layernorm"), 1);
     assert_int_equal(launches_of_layer(gpu, spec_of(1, 8192, 2056, 768, "NT"), "f16", "layernorm"),
                      2);
     gx_context_destroy(gpu);

@@ -96,10 +96,10 @@ static void finish(const nest *at, const gxi_cpu_view *sums, int64_t row, int64_
 /* The epilogue's lines of D and of the matrices that it reads arrive while the kernel multiplies.
  * It is inline because GCC drops calls to a function that only prefetches. */
 GXI_INLINE void prefetch_outputs(const nest *at, int64_t row, int64_t rows, int64_t col,
-                                 int64_t cols) {
+                                 int64_t cols, bool but_d) {
     for (gxi_operand operand = GXI_C; operand < at->product->operand_end; operand++) {
         const gxi_cpu_view part = gxi_cpu_view_from(&at->product->operand[operand], row, col);
-        if (part.dtype == GX_NO_DTYPE || part.row_stride == 0 ||
+        if (part.dtype == GX_NO_DTYPE || part.row_stride == 0 || (but_d && operand == GXI_D) ||
             part.col_stride != gxi_cpu_size_of(part.dtype))
             continue;
         for (int64_t i = 0; i < rows; i++)
@@ -118,6 +118,7 @@ static int64_t stream_middle(const nest *at, gxi_cpu_strip strip, const gxi_cpu_
     strip.sums = (uint32_t *)gxi_cpu_at(d, row, col);
     strip.sums_stride = d->row_stride / 4;
     strip.carry = &carry;
+    strip.destination = NULL;
     at->plan->kernel->multiply(&strip);
     return panels;
 }
@@ -140,6 +141,10 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
     const int64_t b_step =
         kernel->pack_b ? gxi_cpu_panel_bytes(kernel, at->k, step) : step * at->b.col_stride;
     const int64_t end = at->col + at->cols;
+    /* It spreads its prefetches over its tiles, where a burst from here would stall. */
+    const gxi_cpu_view *d = &at->product->operand[GXI_D];
+    const bool kernel_fetches_d = plan->prefetch_outputs && kernel->pack_b &&
+                                  d->col_stride == size && gxi_cpu_size_of(d->dtype) == size;
     for (int64_t col = at->col, piece = 0; col < end; col += step, piece++) {
         if (piece == 1 && plan->kernel_streams) {
             strip->b.data = at->b.data + b_step;
@@ -161,8 +166,12 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
         }
         strip->sums = staged ? (uint32_t *)stage.data : waiting;
         strip->sums_stride = (staged ? stage.row_stride : at->sums.row_stride) / 4;
+        strip->destination = !staged            ? waiting
+                             : kernel_fetches_d ? (uint32_t *)gxi_cpu_at(d, row, col)
+                                                : NULL;
+        strip->destination_stride = (staged ? d->row_stride : at->sums.row_stride) / 4;
         if (staged && plan->prefetch_outputs)
-            prefetch_outputs(at, row, strip->rows, col, strip->cols);
+            prefetch_outputs(at, row, strip->rows, col, strip->cols, kernel_fetches_d);
         kernel->multiply(strip);
         if (staged)
             finish(at, &stage, row, strip->rows, col, strip->cols);

@@ -25,6 +25,10 @@ typedef struct gxi_cpu_strip {
     const uint32_t *start; /* NULL for zeros; may be `sums` */
     uint32_t *sums;
     int64_t start_stride, sums_stride; /* in 32-bit words, whatever the sums are */
+    /* If set, where the sums are bound in the end, laid out as they are. The kernel may prefetch
+     * it. */
+    const uint32_t *destination;
+    int64_t destination_stride;
     /* If set, the columns are whole panels, and the middle piece of rows that the epilogue's
      * `stream` began and will end. The kernel streams them too, with these lines to carry. */
     const gxi_cpu_view *carry;

@@ -26,6 +26,7 @@ enum {
     LOOKING_STRIPS = 16,
     /* Unpacked at a time for a kernel that reads B in place. */
     UNPACKED_PANELS = 2,
+    STREAMED_CHAIN_PANELS = 8,
     /* The least k whose multiplying outlasts prefetching C and D. */
     PREFETCHING_K = 32,
 };
@@ -167,9 +168,12 @@ static void cut_output(const search *s, split parts, int64_t side, gxi_cpu_plan 
     plan->block_m = plan->pack_a ? gxi_min(plan->task_m, TRANSPOSED_BLOCK_M) : plan->task_m;
 
     const int64_t rows = gxi_min(plan->task_m, kernel->strip_rows);
-    const int64_t stage_n = plan->streamed
-                                ? kernel->panel_cols
-                                : kernel->stage_bytes / gxi_cpu_size_of(problem->sum) / rows;
+    /* Short bursts of streaming stores drain while the kernel runs, but a chain gains more from few
+     * calls. */
+    const int64_t stage_n =
+        !plan->streamed
+            ? kernel->stage_bytes / gxi_cpu_size_of(problem->sum) / rows
+            : kernel->panel_cols * (gxi_gemm_has_chain(problem) ? STREAMED_CHAIN_PANELS : 1);
     plan->stage_n = part_length(gxi_round_up(plan->block_n, kernel->panel_cols), 1, stage_n,
                                 kernel->panel_cols);
 

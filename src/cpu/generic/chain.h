@@ -9,13 +9,24 @@
 
 enum { HELD_ROWS = BLOCK_ROWS / 2, HELD = HELD_ROWS * BLOCK_VECTORS };
 
+/* The links that do anything, with their inputs from some row and column on. */
 typedef struct chain_job {
     const gxi_cpu_product *product;
     gx_dtype stored;
-    gxi_constant alpha, beta;
     bool converts_sums; /* from i32 */
-    block_source sums, inputs[GXI_MAX_LINKS];
+    block_source sums;
+    int count;
+    struct job_link {
+        gxi_link_op op;
+        block_source input;
+    } links[GXI_MAX_LINKS];
 } chain_job;
+
+/* Some rows of a block. Those past the last repeat it. */
+typedef struct held_place {
+    int64_t rows[HELD_ROWS];
+    int64_t byte; /* where the block starts in each */
+} held_place;
 
 GXI_INLINE vec splat_value(const void *from, gx_dtype dtype) {
     return splat_step(from, dtype == GX_F32 ? GX_F32 : GX_F64);
@@ -49,62 +60,62 @@ GXI_INLINE vec apply_link(gxi_link_op op, vec v, vec input, gx_dtype stored, gx_
     }
 }
 
-/* Rows past the last repeat it. */
-GXI_INLINE vec input_at(block_source source, const int64_t *rows, int i, bool splats,
+GXI_INLINE vec input_at(block_source source, const held_place *at, int i, bool splats,
                         gx_dtype dtype) {
-    const uint8_t *row = source.data + rows[i / BLOCK_VECTORS] * source.row_stride;
-    return splats ? splat_value(row, dtype) : vec_load(row + i % BLOCK_VECTORS * VEC_BYTES);
+    const uint8_t *row = source.data + at->rows[i / BLOCK_VECTORS] * source.row_stride;
+    return splats ? splat_value(row, dtype)
+                  : vec_load(row + at->byte + i % BLOCK_VECTORS * VEC_BYTES);
 }
 
-GXI_INLINE void apply_to_held(gxi_link_op op, vec *held, block_source input, const int64_t *rows,
+GXI_INLINE void apply_to_held(gxi_link_op op, vec *held, block_source input, const held_place *at,
                               gx_dtype stored, gx_dtype dtype) {
     if (op > GXI_ROUND) {
         UNROLLED for (int i = 0; i < HELD; i++) held[i] =
             apply_link(op, held[i], held[i], stored, dtype);
     } else if (input.splats) {
         UNROLLED for (int i = 0; i < HELD; i++) held[i] =
-            apply_link(op, held[i], input_at(input, rows, i, true, dtype), stored, dtype);
+            apply_link(op, held[i], input_at(input, at, i, true, dtype), stored, dtype);
     } else {
         UNROLLED for (int i = 0; i < HELD; i++) held[i] =
-            apply_link(op, held[i], input_at(input, rows, i, false, dtype), stored, dtype);
+            apply_link(op, held[i], input_at(input, at, i, false, dtype), stored, dtype);
     }
 }
 
 /* An alpha of 0 that was read at run time must still hide Inf and NaN in the sums. */
 GXI_INLINE void apply_alpha_and_c(const chain_job *job, vec *held, block_source c,
-                                  const int64_t *rows, gx_dtype dtype) {
+                                  const held_place *at, gx_dtype dtype) {
+    const gxi_constant alpha = gxi_constant_of(*job->product->alpha, dtype);
+    const gxi_constant beta = gxi_constant_of(*job->product->beta, dtype);
     if (gxi_scalar_is(*job->product->alpha, 0)) {
         UNROLLED for (int i = 0; i < HELD; i++) held[i] = vec_splat(0);
     } else if (!gxi_scalar_is(*job->product->alpha, 1)) {
         UNROLLED for (int i = 0; i < HELD; i++) held[i] =
-            apply_link(GXI_MULTIPLY, held[i], splat_value(&job->alpha, dtype), dtype, dtype);
+            apply_link(GXI_MULTIPLY, held[i], splat_value(&alpha, dtype), dtype, dtype);
     }
     if (!c.data)
         return;
     UNROLLED for (int i = 0; i < HELD; i++) {
-        const vec addend = apply_link(GXI_MULTIPLY, input_at(c, rows, i, c.splats, dtype),
-                                      splat_value(&job->beta, dtype), dtype, dtype);
+        const vec addend = apply_link(GXI_MULTIPLY, input_at(c, at, i, c.splats, dtype),
+                                      splat_value(&beta, dtype), dtype, dtype);
         held[i] = apply_link(GXI_ADD, held[i], addend, dtype, dtype);
     }
 }
 
-GXI_INLINE void run_links(const chain_job *job, int64_t first, int64_t last, block results,
-                          gx_dtype dtype) {
-    const int64_t rows[HELD_ROWS] = {first, gxi_min(first + 1, last), gxi_min(first + 2, last)};
-    const gxi_chain *chain = job->product->chain;
+GXI_INLINE void run_links(const chain_job *job, const held_place *at, uint8_t *to,
+                          int64_t row_stride, gx_dtype dtype) {
     vec held[HELD];
-    UNROLLED for (int i = 0; i < HELD; i++) held[i] = input_at(job->sums, rows, i, false, dtype);
+    UNROLLED for (int i = 0; i < HELD; i++) held[i] = input_at(job->sums, at, i, false, dtype);
     if (dtype == GX_F32 && job->converts_sums) {
         UNROLLED for (int i = 0; i < HELD; i++) held[i] = (vec)to_f32(held[i]);
     }
-    for (int link = 0; link < chain->count; link++) {
-        const block_source input = job->inputs[link];
+    for (const struct job_link *link = job->links; link < job->links + job->count; link++) {
+        const block_source input = link->input;
 #define LINK(op, is_possible)                                                                      \
     case op:                                                                                       \
         if (is_possible)                                                                           \
-            apply_to_held(op, held, input, rows, job->stored, dtype);                              \
+            apply_to_held(op, held, input, at, job->stored, dtype);                                \
         break;
-        switch (chain->links[link].op) {
+        switch (link->op) {
             LINK(GXI_ADD, true)
             LINK(GXI_MULTIPLY, true)
             LINK(GXI_AT_LEAST, true)
@@ -115,51 +126,115 @@ GXI_INLINE void run_links(const chain_job *job, int64_t first, int64_t last, blo
             LINK(GXI_GELU_TANH, dtype != GX_I64)
             LINK(GXI_SILU, dtype != GX_I64)
         default:
-            apply_alpha_and_c(job, held, input, rows, dtype);
+            apply_alpha_and_c(job, held, input, at, dtype);
         }
 #undef LINK
     }
-    UNROLLED for (int i = 0; i < HELD; i++) results[first + i / BLOCK_VECTORS][i % BLOCK_VECTORS] =
-        held[i];
+    UNROLLED for (int i = 0; i < HELD; i++) vec_store(
+        to + at->rows[i / BLOCK_VECTORS] * row_stride + at->byte + i % BLOCK_VECTORS * VEC_BYTES,
+        held[i]);
 }
 
-GXI_INLINE void run_block(chain_job *job, gxi_cpu_view d, gxi_cpu_view sums, int64_t row,
-                          int64_t rows, int64_t col, int64_t cols, gx_dtype dtype) {
+/* On whole blocks, `bytes` of each row. */
+GXI_INLINE void run_rows_in(gx_dtype dtype, const chain_job *job, int64_t rows, int64_t bytes,
+                            uint8_t *to, int64_t row_stride) {
+    for (int64_t first = 0; first < rows; first += HELD_ROWS) {
+        held_place at = {{first, gxi_min(first + 1, rows - 1), gxi_min(first + 2, rows - 1)}, 0};
+        for (; at.byte < bytes; at.byte += BLOCK_ROW_BYTES)
+            run_links(job, &at, to, row_stride, dtype);
+    }
+}
+
+/* Not inline, so that the loop has the registers to itself. */
+static __attribute__((noinline)) void run_rows(const chain_job *job, int64_t rows, int64_t bytes,
+                                               uint8_t *to, int64_t row_stride) {
+    if (job->product->chain->dtype == GX_F32)
+        run_rows_in(GX_F32, job, rows, bytes, to, row_stride);
+    else if (job->product->chain->dtype == GX_F64)
+        run_rows_in(GX_F64, job, rows, bytes, to, row_stride);
+    else
+        run_rows_in(GX_I64, job, rows, bytes, to, row_stride);
+}
+
+/* A part of the product. */
+typedef struct chain_part {
+    gxi_cpu_view d, sums;
+    int64_t row, rows, col, cols;
+} chain_part;
+
+/* With `staged`, the part is one block. Without, it fails unless all can be read in place. */
+GXI_INLINE bool find_source(gxi_cpu_view from, const chain_part *part, block staged,
+                            block_source *source, gx_dtype dtype) {
+    if (!staged && !is_in_place(&from, part->cols, dtype))
+        return false;
+    *source = fetch_block(from, part->rows, part->cols, dtype, staged);
+    return true;
+}
+
+GXI_INLINE bool find_sources(chain_job *job, const chain_part *part, block *staged,
+                             gx_dtype dtype) {
     const gxi_cpu_product *product = job->product;
-    block staged[GXI_OPERAND_COUNT], results;
-    job->converts_sums = dtype == GX_F32 && is_in_place(&sums, cols, GX_I32);
-    job->sums = job->converts_sums ? (block_source){sums.data, sums.row_stride, false}
-                                   : fetch_block(sums, rows, cols, dtype, staged[GXI_D]);
-    for (int i = 0; i < product->chain->count; i++) {
-        const gxi_link *link = &product->chain->links[i];
+    job->converts_sums = dtype == GX_F32 && is_in_place(&part->sums, part->cols, GX_I32);
+    job->sums = (block_source){part->sums.data, part->sums.row_stride, false};
+    if (!job->converts_sums &&
+        !find_source(part->sums, part, staged ? staged[GXI_D] : NULL, &job->sums, dtype))
+        return false;
+    struct job_link *next = job->links;
+    for (const gxi_link *link = product->chain->links;
+         link < product->chain->links + product->chain->count; link++) {
         const int operand = link->op == GXI_ALPHA_AND_C ? GXI_C : link->operand;
         const gxi_cpu_view *view = &product->operand[operand];
-        if (!operand)
-            job->inputs[i] = (block_source){(const uint8_t *)&link->constant, 0, true};
-        else if (view->dtype == GX_NO_DTYPE)
-            job->inputs[i] = (block_source){0};
-        else
-            job->inputs[i] =
-                fetch_block(gxi_cpu_view_from(view, row, col), rows, cols, dtype, staged[operand]);
+        *next = (struct job_link){link->op,
+                                  {operand ? NULL : (const uint8_t *)&link->constant, 0, true}};
+        if (operand && view->dtype != GX_NO_DTYPE &&
+            !find_source(gxi_cpu_view_from(view, part->row, part->col), part,
+                         staged ? staged[operand] : NULL, &next->input, dtype))
+            return false;
+        next += next->input.data || !gxi_scalar_is(*product->alpha, 1);
     }
-    for (int64_t first = 0; first < rows; first += HELD_ROWS)
-        run_links(job, first, rows - 1, results, dtype);
-    store_block(d, results, rows, cols, dtype);
+    job->count = (int)(next - job->links);
+    return true;
 }
 
-GXI_INLINE void run_chain_in(gx_dtype dtype, const gxi_cpu_view *d, const gxi_cpu_view *sums,
-                             const gxi_cpu_product *product, int64_t row, int64_t rows, int64_t col,
-                             int64_t cols) {
+GXI_INLINE void run_blocks_in(gx_dtype dtype, chain_job *job, const chain_part *all) {
     const int64_t width = BLOCK_ROW_BYTES / lane_bytes(dtype);
+    block staged[GXI_OPERAND_COUNT], results;
+    for (int64_t i = 0; i < all->rows; i += BLOCK_ROWS) {
+        for (int64_t j = 0; j < all->cols; j += width) {
+            const chain_part part = {gxi_cpu_view_from(&all->d, i, j),
+                                     gxi_cpu_view_from(&all->sums, i, j),
+                                     all->row + i,
+                                     gxi_min(all->rows - i, BLOCK_ROWS),
+                                     all->col + j,
+                                     gxi_min(all->cols - j, width)};
+            find_sources(job, &part, staged, dtype);
+            run_rows(job, part.rows, BLOCK_ROW_BYTES, (uint8_t *)results, BLOCK_ROW_BYTES);
+            store_block(part.d, results, part.rows, part.cols, dtype);
+        }
+    }
+}
+
+/* For any dtypes and strides. */
+static __attribute__((noinline)) void run_blocks(chain_job *job, const chain_part *all) {
+    if (job->product->chain->dtype == GX_F32)
+        run_blocks_in(GX_F32, job, all);
+    else if (job->product->chain->dtype == GX_F64)
+        run_blocks_in(GX_F64, job, all);
+    else
+        run_blocks_in(GX_I64, job, all);
+}
+
+/* Where nothing needs converting, the sources are found once for all blocks. */
+GXI_INLINE void run_chain(const gxi_cpu_product *product, chain_part part) {
     chain_job job;
     job.product = product;
-    job.stored = d->dtype;
-    job.alpha = gxi_constant_of(*product->alpha, dtype);
-    job.beta = gxi_constant_of(*product->beta, dtype);
-    for (int64_t i = 0; i < rows; i += BLOCK_ROWS)
-        for (int64_t j = 0; j < cols; j += width)
-            run_block(&job, gxi_cpu_view_from(d, i, j), gxi_cpu_view_from(sums, i, j), row + i,
-                      gxi_min(rows - i, BLOCK_ROWS), col + j, gxi_min(cols - j, width), dtype);
+    job.stored = part.d.dtype;
+    if (product->chain->dtype == GX_F32 && part.d.col_stride == WORD &&
+        is_in_place(&part.d, part.cols, GX_F32) && find_sources(&job, &part, NULL, GX_F32))
+        run_rows(&job, part.rows, part.cols * WORD, part.d.data, part.d.row_stride);
+    else
+        run_blocks(&job,
+                   &(chain_part){part.d, part.sums, part.row, part.rows, part.col, part.cols});
 }
 
 #define DEFINE_RUN_CHAIN(name)                                                                     \
@@ -167,12 +242,8 @@ GXI_INLINE void run_chain_in(gx_dtype dtype, const gxi_cpu_view *d, const gxi_cp
               int64_t row, int64_t rows, int64_t col, int64_t cols) {                              \
         if (product->block_bits)                                                                   \
             add_block(d, sums, product, row, rows, col, cols);                                     \
-        else if (product->chain->dtype == GX_F32)                                                  \
-            run_chain_in(GX_F32, d, sums, product, row, rows, col, cols);                          \
-        else if (product->chain->dtype == GX_F64)                                                  \
-            run_chain_in(GX_F64, d, sums, product, row, rows, col, cols);                          \
         else                                                                                       \
-            run_chain_in(GX_I64, d, sums, product, row, rows, col, cols);                          \
+            run_chain(product, (chain_part){*d, *sums, row, rows, col, cols});                     \
     }
 
 #endif

@@ -60,8 +60,8 @@ GXI_INLINE void convert_row(vec *to, const uint8_t *from, int64_t stride, int64_
 
 GXI_INLINE bool is_in_place(const gxi_cpu_view *view, int64_t cols, gx_dtype dtype) {
     return view->dtype == dtype &&
-           (view->col_stride == 0 ||
-            (view->col_stride == lane_bytes(dtype) && cols * lane_bytes(dtype) == BLOCK_ROW_BYTES));
+           (view->col_stride == 0 || (view->col_stride == lane_bytes(dtype) &&
+                                      cols * lane_bytes(dtype) % BLOCK_ROW_BYTES == 0));
 }
 
 /* In place if it can be, else by way of `staged`. */

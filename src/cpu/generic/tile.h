@@ -89,6 +89,11 @@ GXI_INLINE void tile_stream(tile_sums sums, const gxi_cpu_strip *strip, int64_t 
 }
 #endif
 
+GXI_INLINE void prefetch_tile(const uint32_t *first, int64_t stride, tile_form form) {
+    UNROLLED for (int i = 0; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
+        __builtin_prefetch(first + i * stride + v * VEC_WORDS, 1, 3);
+}
+
 /* Multiplies the strip by the panel at `col`. `ends` holds each row's last, partial step. */
 GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uint32_t *ends,
                               tile_form form) {
@@ -100,10 +105,10 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
     const uint8_t *a = strip->a;
     const int64_t a_stride = strip->a_stride;
     /* A short k ends before the hardware would have fetched the lines that it stores to. */
-    if (!strip->carry) {
-        UNROLLED for (int i = 0; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
-            __builtin_prefetch(strip->sums + col + i * strip->sums_stride + v * VEC_WORDS, 1, 3);
-    }
+    if (strip->destination)
+        prefetch_tile(strip->destination + col, strip->destination_stride, form);
+    if (strip->start && strip->start != strip->destination)
+        prefetch_tile(strip->start + col, strip->start_stride, form);
     tile_sums sums;
     tile_start(sums, strip, b + steps * step, form);
     tile_sums odd_sums;
