@@ -160,6 +160,10 @@ const char *gxi_wgmma_refuse_block(const gxi_cuda_product *product) {
         product->tile->tile_n > 64)
         return "fp8 and scales in blocks need a second sum, for which two such blocks lack "
                "registers";
+    if (gxi_gemm_has_b_zero(problem) && product->row->blocks_per_processor > 1 &&
+        product->tile->tile_n > 64)
+        return "B's zero point needs the sums of A's rows, for which two such blocks lack "
+               "registers";
     if (loads_b_in_panels(product) && product->tile->tile_n < PANEL)
         return "a 16-bit factor with a line for each k needs a tile at least 64 wide";
     if (product->splits_in_cluster && !holds_other_splits(product))
