@@ -115,8 +115,8 @@ static dnnl_primitive_desc_t choose(dnnl_engine_t engine, const gx_gemm_desc *de
     return chosen;
 }
 
-static dnnl_memory_t bind(onednn_state *self, const_dnnl_primitive_desc_t chosen, int argument,
-                          void *data) {
+static dnnl_memory_t attach(onednn_state *self, const_dnnl_primitive_desc_t chosen, int argument,
+                            void *data) {
     dnnl_memory_t memory = NULL;
     REQUIRE_DNNL(dnnl_memory_create(
         &memory, dnnl_primitive_desc_query_md(chosen, dnnl_query_exec_arg_md, argument),
@@ -131,7 +131,7 @@ static void pack_weights(onednn_state *self, const_dnnl_primitive_desc_t chosen,
     dnnl_memory_desc_t plain_desc = describe(b, rank_of(desc), false);
     dnnl_memory_t plain = NULL;
     REQUIRE_DNNL(dnnl_memory_create(&plain, plain_desc, self->engine, b->data));
-    dnnl_memory_t packed = bind(self, chosen, DNNL_ARG_WEIGHTS, DNNL_MEMORY_ALLOCATE);
+    dnnl_memory_t packed = attach(self, chosen, DNNL_ARG_WEIGHTS, DNNL_MEMORY_ALLOCATE);
 
     dnnl_primitive_desc_t reorder_desc = NULL;
     dnnl_primitive_t reorder = NULL;
@@ -175,19 +175,19 @@ static void *prepare(const workload *work, bool packed_b, int variant, gx_stream
         return NULL;
     }
     REQUIRE_DNNL(dnnl_primitive_create(&self->matmul, chosen));
-    bind(self, chosen, DNNL_ARG_SRC, desc.a->data);
+    attach(self, chosen, DNNL_ARG_SRC, desc.a->data);
     if (packed_b)
         pack_weights(self, chosen, &desc);
     else
-        bind(self, chosen, DNNL_ARG_WEIGHTS, desc.b->data);
-    bind(self, chosen, DNNL_ARG_DST, desc.d->data);
-    bind(self, chosen, DNNL_ARG_SCRATCHPAD, DNNL_MEMORY_ALLOCATE);
+        attach(self, chosen, DNNL_ARG_WEIGHTS, desc.b->data);
+    attach(self, chosen, DNNL_ARG_DST, desc.d->data);
+    attach(self, chosen, DNNL_ARG_SCRATCHPAD, DNNL_MEMORY_ALLOCATE);
     if (desc.bias)
-        bind(self, chosen, DNNL_ARG_BIAS, desc.bias->data);
+        attach(self, chosen, DNNL_ARG_BIAS, desc.bias->data);
     for (int i = 0; i < desc.step_count; i++)
         if (desc.steps[i].operand)
-            bind(self, chosen, DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1,
-                 desc.steps[i].operand->data);
+            attach(self, chosen, DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1,
+                   desc.steps[i].operand->data);
     dnnl_primitive_desc_destroy(chosen);
     return self;
 }

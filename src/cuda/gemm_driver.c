@@ -196,11 +196,11 @@ static int list_splits(const gx_context *context, const gxi_gemm_problem *proble
                               gxi_ceil_div(problem->k, longest_split(problem))};
     const int64_t most = gxi_ceil_div(problem->k, tile_terms(problem, algorithm));
     int count = 1;
-    ways[0] = (gxi_cuda_way){transposed, 1, false};
+    ways[0] = (gxi_cuda_way){1, transposed, false};
     for (int i = 0; i < GXI_COUNT(wanted); i++) {
         const int64_t parts = gxi_min(wanted[i], most);
         if (parts > 1 && parts != ways[count - 1].splits)
-            ways[count++] = (gxi_cuda_way){transposed, parts, false};
+            ways[count++] = (gxi_cuda_way){parts, transposed, false};
     }
     if (row->family != &gxi_cuda_wgmma_family || row->cluster > 1)
         return count;
@@ -208,7 +208,7 @@ static int list_splits(const gx_context *context, const gxi_gemm_problem *proble
     for (int size = (int)gxi_min(GXI_CUDA_MOST_CLUSTER, most); size > 1; size--)
         if (tiles <= gxi_cuda_cluster_room(context->device, size, row->blocks_per_processor) &&
             (count == apart || size == 2))
-            ways[count++] = (gxi_cuda_way){transposed, size, true};
+            ways[count++] = (gxi_cuda_way){size, transposed, true};
     return count;
 }
 
@@ -252,7 +252,7 @@ const char *gxi_cuda_schedule(const gx_context *context, const gxi_gemm_problem 
 const char *gxi_cuda_schedule_like(const gx_context *context, const gxi_gemm_problem *problem,
                                    const gxi_gemm_schedule *leader, gxi_gemm_schedule *schedule) {
     *schedule = (gxi_gemm_schedule){.algorithm = leader->algorithm};
-    const gxi_cuda_way way = {choice_of(leader)->transposed, choice_of(leader)->splits, false};
+    const gxi_cuda_way way = {choice_of(leader)->splits, choice_of(leader)->transposed, false};
     const char *refusal = refuse_types(leader->algorithm, problem);
     if (refusal || (refusal = gxi_cuda_schedule_as(context, problem, way, schedule)))
         return refusal;

@@ -28,8 +28,8 @@ const char *gxi_cuda_schedule_like(const gx_context *context, const gxi_gemm_pro
 
 /* One way for a row to run a problem: which way round, and in about how many parts of k. */
 typedef struct gxi_cuda_way {
-    bool transposed;
     int64_t splits;
+    bool transposed;
     bool in_cluster; /* the parts are added within the product's launch, not by a second */
 } gxi_cuda_way;
 
