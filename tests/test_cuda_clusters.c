@@ -20,7 +20,7 @@ typedef struct cluster_case {
 typedef struct trial {
     const char *name;
     gxi_cuda_way way;
-    gx_plan plan;
+    gxi_gemm_plan plan;
 } trial;
 
 static gx_context *gpu;
@@ -36,7 +36,7 @@ static gemm_spec spec_for(const cluster_case *test) {
                                                   : (gemm_epilogue){.name = ""}};
 }
 
-static int list_trials(const gx_plan *usual, trial *trials) {
+static int list_trials(const gxi_gemm_plan *usual, trial *trials) {
     const bool normalises = usual->problem.chain.layernorm;
     int count = 0;
     for (int row = 0; row < gpu->algorithm_count; row++) {
@@ -55,13 +55,13 @@ static int list_trials(const gx_plan *usual, trial *trials) {
 }
 
 static bool passes(const trial *self, const workload *work, const gx_packed *packed) {
-    const size_t bytes = gx_plan_workspace_size(&self->plan);
+    const size_t bytes = gx_plan_workspace_size(&self->plan.head);
     gx_gemm_buffers buffers = work->sets[0];
     buffers.packed_b = packed;
     void *workspace;
     require_ok(gx_malloc(gpu, bytes, &workspace));
     workload_spoil(work);
-    require_ok(gx_gemm_run(&self->plan, &buffers, workspace, bytes, NULL));
+    require_ok(gx_gemm_run(&self->plan.head, &buffers, workspace, bytes, NULL));
     require_ok(gx_synchronize(gpu, NULL));
     gx_free(gpu, workspace);
     const workload_verdict verdict = workload_verify(work);
@@ -85,7 +85,7 @@ static void check_every_way(const cluster_case *test) {
         desc.b = NULL;
         desc.packed_b = packed;
     }
-    gx_plan usual;
+    gxi_gemm_plan usual;
     assert_ok(gxi_gemm_describe(gpu, &desc, false, &usual));
     trial *trials =
         allocate_or_exit((size_t)GXI_MAX_ALGORITHMS * GXI_CUDA_MAX_WAYS * sizeof *trials);

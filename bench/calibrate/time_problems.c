@@ -53,7 +53,7 @@ static case_list draw_problems(const gemm_type_list *types, int count, uint64_t 
 
 typedef struct trial {
     workload work;
-    gx_plan plan;
+    gxi_gemm_plan plan;
     void *workspace;
 } trial;
 
@@ -61,11 +61,11 @@ static void start_trial(trial *t, const workload_pool *pool, const gemm_spec *sp
     workload_init(&t->work, pool, spec);
     gemm_tensors tensors;
     const gx_gemm_desc desc = gemm_spec_describe(spec, &t->work.sets[0], &tensors);
-    require_ok(gxi_gemm_plan(pool->context, &desc, false, &t->plan));
+    require_ok(gxi_gemm_make_plan(pool->context, &desc, false, &t->plan));
 }
 
 /* Makes the plan take this way, if it can. */
-static bool take_way(gx_plan *plan, const timed_way *way) {
+static bool take_way(gxi_gemm_plan *plan, const timed_way *way) {
     plan->schedule = (gxi_gemm_schedule){.algorithm = way->algorithm,
                                          .normalises = plan->problem.chain.layernorm != 0};
     return !gxi_cuda_schedule_as(plan->context, &plan->problem, way->way, &plan->schedule) &&
@@ -85,7 +85,7 @@ static void list_and_compile(const workload_pool *pool, timed_problem *timed) {
             const timed_way way = {context->algorithms[row], ways[i], 0};
             if (!take_way(&t.plan, &way) || t.plan.schedule.seconds > HOPELESS * lowest)
                 continue;
-            require_ok(gxi_cuda_prepare(context, &t.plan.problem, &t.plan.schedule));
+            require_ok(gxi_gemm_prepare(&t.plan));
             timed->ways[timed->count++] = way;
         }
     }
@@ -93,8 +93,8 @@ static void list_and_compile(const workload_pool *pool, timed_problem *timed) {
 
 static gx_status run_once(void *closure, int64_t index, gx_stream stream) {
     const trial *t = closure;
-    return gx_gemm_run(&t->plan, &t->work.sets[index % t->work.set_count], t->workspace,
-                       gx_plan_workspace_size(&t->plan), stream);
+    return gx_gemm_run(&t->plan.head, &t->work.sets[index % t->work.set_count], t->workspace,
+                       gx_plan_workspace_size(&t->plan.head), stream);
 }
 
 /* One short sample each: the fit averages the noise out. */
@@ -105,7 +105,7 @@ static void time_ways(const workload_pool *pool, void *workspace, timed_problem 
     const int64_t calls = gxi_min(gxi_max(t.work.set_count, MIN_CALLS), MAX_CALLS);
     for (timed_way *way = timed->ways; way < timed->ways + timed->count; way++) {
         take_way(&t.plan, way);
-        require_ok(gxi_cuda_prepare(context, &t.plan.problem, &t.plan.schedule));
+        require_ok(gxi_gemm_prepare(&t.plan));
         require_ok(context->backend->time(context, run_once, &t, calls, 1, &way->seconds));
         way->seconds /= (double)calls;
     }

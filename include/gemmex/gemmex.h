@@ -285,20 +285,76 @@ typedef enum gx_quantize_op { GX_QUANTIZE, GX_DEQUANTIZE, GX_QUANTIZE_DYNAMIC } 
 /* The slow, obvious version of those three, on host memory. */
 GX_API gx_status gx_quantize_reference(gx_quantize_op op, const gx_quantize_desc *desc);
 
+/* ---- Max pooling ---- */
+
+#define GX_MAX_POOL_AXES 3
+
+typedef enum gx_pool_pass { GX_POOL_FORWARD = 0, GX_POOL_BACKWARD } gx_pool_pass;
+
+/* What an index counts. A window of padding alone gets -1, which as a u8 is 255. */
+typedef enum gx_index_kind {
+    GX_INDEX_IN_PLANE = 0, /* i32 or i64: row-major, within one (n, c) plane, as in PyTorch */
+    GX_INDEX_IN_BUFFER,    /* i32 or i64: elements from x's `data`, under x's strides */
+    GX_INDEX_IN_WINDOW     /* u8: row-major, among the window's taps */
+} gx_index_kind;
+
+/* Forward writes y and the indices from x. Backward reads the indices and the gradient dy, given as
+ * `y`, and writes all of dx, given as `x`. docs/pooling.md has the rules. */
+typedef struct gx_pool_desc {
+    const gx_tensor *x;       /* (N, C, 1 to 3 spatial axes): f32, f64, f16, bf16, i8 or u8 */
+    const gx_tensor *y;       /* of x's dtype, with the shape from gx_pool_shape */
+    const gx_tensor *indices; /* of y's shape; optional in the forward pass */
+    /* Each has a number for every spatial axis. */
+    const int64_t *window;
+    const int64_t *stride;                 /* the window if absent */
+    const int64_t *dilation;               /* 1 if absent */
+    const int64_t *pad_before, *pad_after; /* 0 if absent */
+    const char *algorithm;                 /* a name from gx_pool_algorithm */
+    gx_index_kind index_kind;
+    int ceil_mode;
+    int ignore_nan; /* NaN counts as -Inf */
+    int64_t reserved[8];
+} gx_pool_desc;
+
+/* Fills in the shape of y, which has x's rank. It reads neither `y` nor `indices`. */
+GX_API gx_status gx_pool_shape(const gx_pool_desc *desc, int64_t *shape);
+
+GX_API gx_status gx_max_pool(gx_context *context, const gx_pool_desc *desc, gx_stream stream);
+GX_API gx_status gx_max_pool_backward(gx_context *context, const gx_pool_desc *desc,
+                                      gx_stream stream);
+
+typedef struct gx_pool_buffers {
+    void *x, *y, *indices;
+} gx_pool_buffers;
+
+/* As gx_gemm_plan and gx_gemm_run. */
+GX_API gx_status gx_pool_plan(gx_context *context, gx_pool_pass pass, const gx_pool_desc *desc,
+                              gx_plan **plan);
+GX_API gx_status gx_pool_run(const gx_plan *plan, const gx_pool_buffers *buffers, void *workspace,
+                             size_t workspace_bytes, gx_stream stream);
+
+/* The slow, obvious version of either pass, on host memory. */
+GX_API gx_status gx_pool_reference(gx_pool_pass pass, const gx_pool_desc *desc);
+
 /* ---- Algorithms, timing and checking ---- */
 
 typedef struct gx_algorithm_info {
     const char *name;
-    /* The block of the product that its kernel takes in one step. A GPU counts k in bytes. */
+    /* The block of the product that its kernel takes in one step. A GPU counts k in bytes.
+     * Pooling has none. */
     int tile_m, tile_n, tile_k;
 } gx_algorithm_info;
 
 /* The algorithms of this context's device, by index from 0; NULL past the last. */
 GX_API const gx_algorithm_info *gx_gemm_algorithm(const gx_context *context, int index);
+GX_API const gx_algorithm_info *gx_pool_algorithm(const gx_context *context, gx_pool_pass pass,
+                                                  int index);
 
 /* The median seconds of one run, cycling through `count` sets of buffers and writing each D. On a
  * GPU this times graph replay, so it leaves out the host's share. */
 GX_API gx_status gx_gemm_time(const gx_plan *plan, const gx_gemm_buffers *buffers, int count,
+                              double *seconds);
+GX_API gx_status gx_pool_time(const gx_plan *plan, const gx_pool_buffers *buffers, int count,
                               double *seconds);
 
 /* The slow, obvious GEMM, on host memory. It shares no arithmetic with the kernels. */

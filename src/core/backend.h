@@ -3,6 +3,7 @@
 #define GXI_CORE_BACKEND_H
 
 #include "core/gemm_problem.h"
+#include "core/pool_problem.h"
 #include "core/quantize_problem.h"
 
 typedef struct gxi_backend gxi_backend;
@@ -10,6 +11,7 @@ typedef struct gxi_gemm_algorithm gxi_gemm_algorithm;
 typedef struct gxi_gemm_schedule gxi_gemm_schedule;
 
 #define GXI_MAX_ALGORITHMS 64
+#define GXI_MAX_POOL_ALGORITHMS 8
 
 struct gx_context {
     const gxi_backend *backend;
@@ -18,6 +20,7 @@ struct gx_context {
     gx_device_info info;
     int algorithm_count;
     const gxi_gemm_algorithm *algorithms[GXI_MAX_ALGORITHMS]; /* those that this device can run */
+    const gxi_pool_algorithm *pool_algorithms[GXI_MAX_POOL_ALGORITHMS]; /* then NULL */
 };
 
 /* How one algorithm would run one problem. Plain data that owns nothing: it is copied and dropped

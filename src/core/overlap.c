@@ -2,6 +2,8 @@
 
 #include "core/arithmetic.h"
 #include "core/dtype.h"
+#include "core/status.h"
+#include "core/tensor.h"
 
 /* Ordinary views settle in a few steps; the bound keeps contrived strides to about a millisecond.
  */
@@ -90,4 +92,27 @@ bool gxi_tensors_overlap(const gx_tensor *first, const gx_tensor *second) {
     add_bytes_of(&e, first, 1);
     add_bytes_of(&e, second, -1);
     return has_solution(&e);
+}
+
+gx_status gxi_check_writable(const char *name, const gx_tensor *view) {
+    if (gxi_has_elements(view) && gxi_overlaps_itself(view))
+        return GXI_INVALID("%s: its strides make it overlap itself; each element of an output "
+                           "needs an address of its own",
+                           name);
+    return GX_OK;
+}
+
+gx_status gxi_check_memory(const gxi_named_view *operands, int count) {
+    for (const gxi_named_view *one = operands; one < operands + count; one++) {
+        if (!gxi_has_elements(&one->view))
+            continue;
+        GXI_TRY(gxi_check_address(one->name, one->view.data, gx_dtype_size(one->view.dtype)));
+        for (const gxi_named_view *other = operands; other < one; other++)
+            if ((one->is_output || other->is_output) && gxi_has_elements(&other->view) &&
+                gxi_tensors_overlap(&one->view, &other->view))
+                return GXI_INVALID("%s overlaps %s; an output may share no elements with another "
+                                   "operand",
+                                   one->name, other->name);
+    }
+    return GX_OK;
 }

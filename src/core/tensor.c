@@ -124,6 +124,11 @@ int64_t gxi_tensor_elements(const gx_tensor *tensor) {
     return elements;
 }
 
+bool gxi_same_shape(const gx_tensor *one, const gx_tensor *other) {
+    return one->rank == other->rank &&
+           memcmp(one->shape, other->shape, (size_t)one->rank * sizeof *one->shape) == 0;
+}
+
 gxi_shape_text gxi_tensor_shape_text(const gx_tensor *tensor) {
     gxi_shape_text shape = {"("};
     size_t used = 1;

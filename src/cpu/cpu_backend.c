@@ -9,6 +9,7 @@
 #include "cpu/memory.h"
 #include "cpu/normal_tail.h"
 #include "cpu/packed.h"
+#include "cpu/pool.h"
 #include "cpu/read_ahead.h"
 #include "cpu/threads.h"
 #include "cpu/words.h"
@@ -64,6 +65,19 @@ static const gxi_cpu_quantizer *quantizer_for(const gxi_cpu_machine *machine) {
     return &gxi_cpu_portable_quantizer;
 }
 
+static void list_pool_rows(const gxi_cpu_machine *machine, const gxi_pool_algorithm **next) {
+#ifdef __x86_64__
+    if (machine->usable[GXI_ISA_AVX512]) {
+        *next++ = &gxi_cpu_avx512_pool_windows;
+        *next++ = &gxi_cpu_avx512_pool_gather;
+    }
+#endif
+    (void)machine;
+    *next++ = &gxi_cpu_pool_plain;
+    *next++ = &gxi_cpu_pool_passes;
+    *next = &gxi_cpu_pool_tiles;
+}
+
 static gx_status count_devices(int *count) {
     *count = 1;
     return GX_OK;
@@ -83,6 +97,7 @@ static gx_status open_cpu(gx_context *context, const gx_context_desc *desc) {
     (void)snprintf(info->name, sizeof info->name, "%s", machine.name);
     *(gxi_cpu_device *)context->device =
         (gxi_cpu_device){.machine = machine, .quantizer = quantizer_for(&machine)};
+    list_pool_rows(&machine, context->pool_algorithms);
     context->algorithm_count = 0;
     for (int entry = 0; entry < GXI_COUNT(table); entry++) {
         if (!machine.usable[table[entry].isa] || (table[entry].needs_bf16 && !machine.bf16))

@@ -9,6 +9,7 @@
 #include "cuda/kernels.h"
 #include "cuda/layernorm.h"
 #include "cuda/packed.h"
+#include "cuda/pool.h"
 #include "cuda/quantize.h"
 #include "cuda/repack.h"
 #include "cuda/timing.h"
@@ -26,6 +27,7 @@ static gx_status open_context(gx_context *context, const gx_context_desc *desc) 
     }
     context->device = device;
     gxi_cuda_list_algorithms(context);
+    gxi_cuda_list_pool_rows(context);
     return GX_OK;
 }
 

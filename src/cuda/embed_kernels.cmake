@@ -1,8 +1,15 @@
-# Writes the files of FOLDER into OUTPUT, as the C data that embedded_kernels.h declares.
+# Writes the files of FOLDER, and the SHARED ones under ROOT, into OUTPUT, as the C data that
+# embedded_kernels.h declares.
 file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*)
+string(REPLACE "," ";" shared ${SHARED})
+list(APPEND names ${shared})
 list(LENGTH names count)
 foreach(name IN LISTS names)
-  file(READ ${FOLDER}/${name} hex HEX)
+  if(name MATCHES /)
+    file(READ ${ROOT}/${name} hex HEX)
+  else()
+    file(READ ${FOLDER}/${name} hex HEX)
+  endif()
   string(REGEX REPLACE "(..)" "\\\\x\\1" text "${hex}")
   string(APPEND all_names "    \"${name}\",\n")
   string(APPEND all_texts "    \"${text}\",\n")

@@ -31,13 +31,7 @@ typedef struct layout {
 } layout;
 
 static gxi_kernel_axis axis_of(const gxi_axis *axis) {
-    gxi_kernel_axis made = {.radix = axis->length};
-    if (axis->length > 0 && axis->length <= INT32_MAX) {
-        while (((int64_t)1 << made.shift) < axis->length)
-            made.shift++;
-        const uint64_t excess = ((uint64_t)1 << made.shift) - (uint64_t)axis->length;
-        made.magic = (unsigned)((excess << 32) / (uint64_t)axis->length + 1);
-    }
+    gxi_kernel_axis made = {.length = gxi_divisor_of(axis->length)};
     for (int operand = 0; operand < GXI_QUANTIZE_OPERANDS; operand++)
         made.stride[operand] = axis->stride[operand];
     return made;

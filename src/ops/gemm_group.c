@@ -25,7 +25,7 @@ typedef struct group {
     gx_context *context;
     const gx_gemm_desc *descs;
     int count;
-    gx_plan *plans;
+    gxi_gemm_plan *plans;
     gxi_gemm_member *members;
     span *spans;
 } group;
@@ -38,7 +38,7 @@ static gx_status blame(int member, gx_status status) {
     return GXI_FAIL(status, "descs[%d]: %s", member, sentence);
 }
 
-static double work_of(const gx_plan *plan) {
+static double work_of(const gxi_gemm_plan *plan) {
     const gxi_gemm_problem *problem = &plan->problem;
     return plan->empty ? 0
                        : (double)problem->batch * (double)problem->m * (double)problem->n *
@@ -52,8 +52,8 @@ static gxi_gemm_problem stand_in(const group *self) {
         total += work_of(&self->plans[i]);
         busy += !self->plans[i].empty;
     }
-    const gx_plan *typical = self->plans;
-    for (const gx_plan *plan = self->plans; plan < self->plans + self->count; plan++)
+    const gxi_gemm_plan *typical = self->plans;
+    for (const gxi_gemm_plan *plan = self->plans; plan < self->plans + self->count; plan++)
         if (typical->empty || (!plan->empty && fabs(work_of(plan) - total / busy) <
                                                    fabs(work_of(typical) - total / busy)))
             typical = plan;
@@ -73,7 +73,7 @@ static gxi_gemm_problem stand_in(const group *self) {
 }
 
 static gx_status follow(const group *self, int index, const gxi_gemm_schedule *leader) {
-    gx_plan *plan = &self->plans[index];
+    gxi_gemm_plan *plan = &self->plans[index];
     const char *named = self->descs[index].algorithm;
     plan->problem.grouped = !gxi_plan_has_passes(plan);
     if (named || !leader->algorithm || plan->problem.chain.layernorm ||
@@ -104,7 +104,7 @@ static gx_status plan_alike(const group *self) {
 
 static gx_status plan_apart(const group *self) {
     for (int i = 0; i < self->count; i++) {
-        const gx_plan *cached;
+        const gxi_gemm_plan *cached;
         GXI_TRY(blame(i, gxi_cached_gemm_plan(self->context, &self->descs[i], &cached)));
         self->plans[i] = *cached;
     }
@@ -112,14 +112,14 @@ static gx_status plan_apart(const group *self) {
 }
 
 static gx_status bind(const group *self, int index, gx_stream stream) {
-    gx_plan *plan = &self->plans[index];
+    gxi_gemm_plan *plan = &self->plans[index];
     gxi_gemm_member *member = &self->members[index];
     *member = (gxi_gemm_member){&plan->problem, &plan->schedule, {.stream = stream}};
     return plan->empty ? GX_OK : gxi_gemm_bind(plan, &self->descs[index], &member->args);
 }
 
 static gx_status read_ahead(const group *self, int index) {
-    gx_plan *plan = &self->plans[index];
+    gxi_gemm_plan *plan = &self->plans[index];
     return plan->empty || plan->is_plain
                ? GX_OK
                : gxi_gemm_read_ahead(plan, &self->members[index].args, &plan->problem);
@@ -134,7 +134,7 @@ static int compare_spans(const void *first, const void *second) {
 static int list_spans(const group *self, bool outputs, span *spans) {
     int count = 0;
     for (int i = 0; i < self->count; i++) {
-        const gx_plan *plan = &self->plans[i];
+        const gxi_gemm_plan *plan = &self->plans[i];
         for (int u = !outputs; u < gxi_min(plan->used_count, outputs ? 1 : INT32_MAX); u++) {
             const struct gxi_used_operand *used = &plan->used[u];
             const uintptr_t address = (uintptr_t)self->members[i].args.data[used->operand];
@@ -148,7 +148,7 @@ static int list_spans(const group *self, bool outputs, span *spans) {
 }
 
 static gx_tensor view_of(const group *self, const span *of) {
-    const gx_plan *plan = &self->plans[of->member];
+    const gxi_gemm_plan *plan = &self->plans[of->member];
     return gxi_gemm_used_view(plan, &plan->used[of->used], &self->members[of->member].args);
 }
 
@@ -198,7 +198,7 @@ static gx_status run(const group *self, gx_stream stream) {
         GXI_TRY(blame(i, read_ahead(self, i)));
     int together = 0;
     for (int i = 0; i < self->count; i++) {
-        const gx_plan *plan = &self->plans[i];
+        const gxi_gemm_plan *plan = &self->plans[i];
         if (!plan->empty && gxi_plan_has_passes(plan))
             GXI_TRY(blame(i, gxi_gemm_run_once(plan, &self->members[i].args)));
         else if (!plan->empty)
@@ -221,7 +221,7 @@ gx_status gx_gemm_grouped(gx_context *context, const gx_gemm_desc *descs, int64_
     const group self = {context,
                         descs,
                         (int)count,
-                        malloc((size_t)count * sizeof(gx_plan)),
+                        malloc((size_t)count * sizeof(gxi_gemm_plan)),
                         malloc((size_t)count * sizeof(gxi_gemm_member)),
                         malloc((size_t)count * GXI_OPERAND_COUNT * sizeof(span))};
     const gx_status status =

@@ -8,10 +8,6 @@
 #include "ops/gemm_validate.h"
 #include "ops/packed.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 const gx_algorithm_info *gx_gemm_algorithm(const gx_context *context, int index) {
     if (!context || index < 0 || index >= context->algorithm_count)
         return NULL;
@@ -19,15 +15,8 @@ const gx_algorithm_info *gx_gemm_algorithm(const gx_context *context, int index)
 }
 
 gx_status gxi_find_algorithm(const gx_context *context, const char *name, int *index) {
-    for (*index = 0; *index < context->algorithm_count; ++*index)
-        if (strcmp(context->algorithms[*index]->info.name, name) == 0)
-            return GX_OK;
-    char names[800] = "";
-    size_t used = 0;
-    for (int i = 0; i < context->algorithm_count && used < sizeof names; i++)
-        used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "",
-                                 context->algorithms[i]->info.name);
-    return GXI_INVALID("algorithm: this device has none named \"%.100s\"; it has %s", name, names);
+    return gxi_find_row((const gx_algorithm_info *const *)context->algorithms,
+                        context->algorithm_count, name, index);
 }
 
 /* Replaces `best` if the algorithm does better. Returns NULL, or why it cannot run the problem. */
@@ -74,7 +63,7 @@ gx_status gxi_gemm_choose(const gx_context *context, const char *algorithm,
                     context->algorithms[end - 1]->info.name, refusal);
 }
 
-static void add_used_operand(gx_plan *plan, gxi_operand given) {
+static void add_used_operand(gxi_gemm_plan *plan, gxi_operand given) {
     const gxi_gemm_problem *problem = &plan->problem;
     const gxi_operand operand = problem->transposed ? gxi_operand_transposed(given) : given;
     if (!gxi_gemm_has(problem, operand) || (given <= GXI_B && problem->k == 0))
@@ -95,8 +84,8 @@ static void add_used_operand(gx_plan *plan, gxi_operand given) {
 }
 
 gx_status gxi_gemm_describe(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
-                            gx_plan *plan) {
-    *plan = (gx_plan){.context = context};
+                            gxi_gemm_plan *plan) {
+    *plan = (gxi_gemm_plan){.head.kind = GXI_GEMM_PLAN, .context = context};
     gxi_gemm_problem *problem = &plan->problem;
     GXI_TRY(gxi_gemm_validate(desc, problem));
     if (desc->packed_b) {
@@ -130,7 +119,7 @@ gx_status gxi_gemm_describe(gx_context *context, const gx_gemm_desc *desc, bool 
     return GX_OK;
 }
 
-gx_status gxi_gemm_prepare(gx_plan *plan) {
+gx_status gxi_gemm_prepare(gxi_gemm_plan *plan) {
     gx_context *context = plan->context;
     for (const gxi_quads_copy *copy = plan->quads; copy < plan->quads + 2; copy++)
         if (copy->bytes != 0)
@@ -144,19 +133,21 @@ gx_status gxi_gemm_prepare(gx_plan *plan) {
         product = gxi_before_layernorm(product, &room);
     }
     const gxi_gemm_algorithm *algorithm = plan->schedule.algorithm;
+    plan->head.algorithm = &algorithm->info;
+    plan->head.workspace_bytes = gxi_plan_workspace_bytes(plan);
     return algorithm->prepare ? algorithm->prepare(context, product, &plan->schedule) : GX_OK;
 }
 
 /* All of planning but its slow part. */
 static gx_status draft(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
-                       gx_plan *plan) {
+                       gxi_gemm_plan *plan) {
     GXI_TRY(gxi_gemm_describe(context, desc, any_alignment, plan));
     return plan->empty ? GX_OK
                        : gxi_gemm_choose(context, desc->algorithm, &plan->problem, &plan->schedule);
 }
 
-gx_status gxi_gemm_plan(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
-                        gx_plan *plan) {
+gx_status gxi_gemm_make_plan(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
+                             gxi_gemm_plan *plan) {
     GXI_TRY(draft(context, desc, any_alignment, plan));
     return plan->empty ? GX_OK : gxi_gemm_prepare(plan);
 }
@@ -166,35 +157,17 @@ gx_status gx_gemm_plan(gx_context *context, const gx_gemm_desc *desc, gx_plan **
     *plan = NULL;
     GXI_REQUIRE(context);
     GXI_REQUIRE(desc);
-    gx_plan made;
-    GXI_TRY(gxi_gemm_plan(context, desc, true, &made));
-    *plan = malloc(sizeof made);
-    if (!*plan)
-        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a plan");
-    **plan = made;
-    return GX_OK;
-}
-
-void gx_plan_destroy(gx_plan *plan) {
-    free(plan);
-}
-
-const char *gx_plan_algorithm(const gx_plan *plan) {
-    return !plan || plan->empty ? "none" : plan->schedule.algorithm->info.name;
-}
-
-size_t gx_plan_workspace_size(const gx_plan *plan) {
-    if (!plan || gxi_plan_workspace_bytes(plan) == 0)
-        return 0;
-    return gxi_plan_workspace_bytes(plan) + GXI_WORKSPACE_ALIGNMENT - 1;
+    gxi_gemm_plan made;
+    GXI_TRY(gxi_gemm_make_plan(context, desc, true, &made));
+    return gxi_keep_plan(&made.head, sizeof made, plan);
 }
 
 gx_status gx_gemm_workspace_size(gx_context *context, const gx_gemm_desc *desc, size_t *bytes) {
     GXI_REQUIRE(context);
     GXI_REQUIRE(desc);
     GXI_REQUIRE(bytes);
-    gx_plan plan;
+    gxi_gemm_plan plan;
     GXI_TRY(draft(context, desc, true, &plan));
-    *bytes = gx_plan_workspace_size(&plan);
+    *bytes = gxi_with_room_to_align(gxi_plan_workspace_bytes(&plan));
     return GX_OK;
 }

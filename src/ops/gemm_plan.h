@@ -3,10 +3,11 @@
 
 #include "core/backend.h"
 #include "core/layernorm.h"
+#include "ops/plan.h"
 #include "ops/quads.h"
 
-/* Plain data: kernels belong to the context, so dropping a plan unloads nothing. */
-struct gx_plan {
+typedef struct gxi_gemm_plan {
+    gx_plan head;
     gx_context *context;
     bool empty; /* D has no elements, and nothing below is set */
     gxi_gemm_problem problem;
@@ -25,31 +26,31 @@ struct gx_plan {
 
     gx_tensor packed_view;   /* of the packed B that was planned for; rank 0 if none */
     gxi_quads_copy quads[2]; /* of A and B, as the caller knows them */
-};
+} gxi_gemm_plan;
 
-/* The steps of gxi_gemm_plan. The last two are for a plan that is not empty; between them, its
+/* The steps of gxi_gemm_make_plan. The last two are for a plan that is not empty; between them, its
  * schedule may be set in any other way. */
 gx_status gxi_gemm_describe(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
-                            gx_plan *plan);
+                            gxi_gemm_plan *plan);
 gx_status gxi_gemm_choose(const gx_context *context, const char *algorithm,
                           const gxi_gemm_problem *problem, gxi_gemm_schedule *schedule);
-gx_status gxi_gemm_prepare(gx_plan *plan);
+gx_status gxi_gemm_prepare(gxi_gemm_plan *plan);
 
 /* With `any_alignment` false, the plan runs only on addresses aligned like those in `desc`. */
-gx_status gxi_gemm_plan(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
-                        gx_plan *plan);
+gx_status gxi_gemm_make_plan(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
+                             gxi_gemm_plan *plan);
 
-static inline bool gxi_plan_normalises_apart(const gx_plan *plan) {
+static inline bool gxi_plan_normalises_apart(const gxi_gemm_plan *plan) {
     return plan->problem.chain.layernorm && !plan->schedule.normalises;
 }
 
 /* Whether it may take passes besides its schedule's. */
-static inline bool gxi_plan_has_passes(const gx_plan *plan) {
+static inline bool gxi_plan_has_passes(const gxi_gemm_plan *plan) {
     return plan->problem.scratch_taken != 0 || plan->problem.chain.layernorm;
 }
 
 /* The copies of quads come first, then a layernorm's values, then the schedule's own. */
-static inline size_t gxi_plan_workspace_bytes(const gx_plan *plan) {
+static inline size_t gxi_plan_workspace_bytes(const gxi_gemm_plan *plan) {
     return (size_t)(plan->problem.scratch_taken +
                     (gxi_plan_normalises_apart(plan) ? gxi_layernorm_bytes(&plan->problem) : 0)) +
            plan->schedule.workspace_bytes;
@@ -57,7 +58,7 @@ static inline size_t gxi_plan_workspace_bytes(const gx_plan *plan) {
 
 /* The problem that describes an operand as it lies in the caller's memory. `operand` comes as its
  * place in the plan's problem, and leaves as its place in that one. */
-static inline const gxi_gemm_problem *gxi_plan_stored(const gx_plan *plan, gxi_operand given,
+static inline const gxi_gemm_problem *gxi_plan_stored(const gxi_gemm_plan *plan, gxi_operand given,
                                                       gxi_operand *operand) {
     if (given > GXI_B || plan->quads[given].bytes == 0)
         return &plan->problem;

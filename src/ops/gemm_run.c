@@ -19,7 +19,7 @@ static bool same_elements(const gx_tensor *first, const gx_tensor *second) {
            memcmp(first->strides, second->strides, bytes) == 0;
 }
 
-__attribute__((noinline)) static gx_status check_packed(const gx_plan *plan,
+__attribute__((noinline)) static gx_status check_packed(const gxi_gemm_plan *plan,
                                                         const gx_packed *packed) {
     if (!packed)
         return GXI_INVALID("packed_b is NULL, but the plan was made for a packed B");
@@ -32,7 +32,7 @@ __attribute__((noinline)) static gx_status check_packed(const gx_plan *plan,
     return GX_OK;
 }
 
-gx_tensor gxi_gemm_used_view(const gx_plan *plan, const struct gxi_used_operand *used,
+gx_tensor gxi_gemm_used_view(const gxi_gemm_plan *plan, const struct gxi_used_operand *used,
                              const gxi_gemm_args *args) {
     gxi_operand operand = used->operand;
     const gxi_gemm_problem *stored = gxi_plan_stored(plan, used->given, &operand);
@@ -40,7 +40,7 @@ gx_tensor gxi_gemm_used_view(const gx_plan *plan, const struct gxi_used_operand 
 }
 
 /* For an input whose address range meets D's. */
-__attribute__((noinline)) static gx_status check_disjoint(const gx_plan *plan,
+__attribute__((noinline)) static gx_status check_disjoint(const gxi_gemm_plan *plan,
                                                           const struct gxi_used_operand *used,
                                                           const gxi_gemm_args *args) {
     const gx_tensor d = gxi_gemm_used_view(plan, &plan->used[0], args);
@@ -58,7 +58,7 @@ __attribute__((noinline)) static gx_status check_disjoint(const gx_plan *plan,
 
 /* The addresses are in `buffers`, or else in `desc`. */
 static inline __attribute__((always_inline)) gx_status
-bind_addresses(const gx_plan *plan, const gx_gemm_buffers *buffers, const gx_gemm_desc *desc,
+bind_addresses(const gxi_gemm_plan *plan, const gx_gemm_buffers *buffers, const gx_gemm_desc *desc,
                gxi_gemm_args *args) {
     const gx_packed *packed = buffers ? buffers->packed_b : desc->packed_b;
     if (plan->packed_view.rank != 0)
@@ -83,7 +83,7 @@ bind_addresses(const gx_plan *plan, const gx_gemm_buffers *buffers, const gx_gem
     return GX_OK;
 }
 
-gx_status gxi_gemm_read_ahead(const gx_plan *plan, const gxi_gemm_args *args,
+gx_status gxi_gemm_read_ahead(const gxi_gemm_plan *plan, const gxi_gemm_args *args,
                               gxi_gemm_problem *problem) {
     const gxi_backend *backend = plan->context->backend;
     *problem = plan->problem;
@@ -100,7 +100,7 @@ gx_status gxi_gemm_read_ahead(const gx_plan *plan, const gxi_gemm_args *args,
     return backend->read_ahead(problem, args);
 }
 
-static gx_status run_then_normalise(const gx_plan *plan, const gxi_gemm_problem *problem,
+static gx_status run_then_normalise(const gxi_gemm_plan *plan, const gxi_gemm_problem *problem,
                                     const gxi_gemm_args *args) {
     gxi_gemm_args first = *args;
     first.data[GXI_D] = args->workspace;
@@ -114,7 +114,8 @@ static gx_status run_then_normalise(const gx_plan *plan, const gxi_gemm_problem 
     return plan->context->backend->normalise(plan->context, &room, args);
 }
 
-__attribute__((noinline)) static gx_status run_in_steps(const gx_plan *plan, gxi_gemm_args args) {
+__attribute__((noinline)) static gx_status run_in_steps(const gxi_gemm_plan *plan,
+                                                        gxi_gemm_args args) {
     gx_context *context = plan->context;
     gxi_gemm_problem problem;
     GXI_TRY(gxi_gemm_read_ahead(plan, &args, &problem));
@@ -135,13 +136,13 @@ __attribute__((noinline)) static gx_status run_in_steps(const gx_plan *plan, gxi
     return plan->schedule.run(context, &problem, &plan->schedule, &args);
 }
 
-static inline gx_status run(const gx_plan *plan, const gxi_gemm_args *args) {
+static inline gx_status run(const gxi_gemm_plan *plan, const gxi_gemm_args *args) {
     return plan->is_plain ? plan->schedule.run(plan->context, &plan->problem, &plan->schedule, args)
                           : run_in_steps(plan, *args);
 }
 
 /* Clearing the places of a chain too would take as long as a tiny product. */
-static inline void clear_args(const gx_plan *plan, gx_stream stream, gxi_gemm_args *args) {
+static inline void clear_args(const gxi_gemm_plan *plan, gx_stream stream, gxi_gemm_args *args) {
     memset((void *)args->data, 0, GXI_A_SCALE * sizeof *args->data);
     if (gxi_gemm_has_chain(&plan->problem))
         memset((void *)args->data, 0, sizeof args->data);
@@ -151,27 +152,23 @@ static inline void clear_args(const gx_plan *plan, gx_stream stream, gxi_gemm_ar
 
 gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers, void *workspace,
                       size_t workspace_bytes, gx_stream stream) {
-    GXI_REQUIRE(plan);
+    GXI_TRY(gxi_check_plan(plan, GXI_GEMM_PLAN));
     GXI_REQUIRE(buffers);
-    if (plan->empty)
+    const gxi_gemm_plan *gemm = (const gxi_gemm_plan *)plan;
+    if (gemm->empty)
         return GX_OK;
     gxi_gemm_args args;
-    clear_args(plan, stream, &args);
-    GXI_TRY(bind_addresses(plan, buffers, NULL, &args));
-    if (gxi_plan_workspace_bytes(plan) != 0) {
-        if (!workspace || workspace_bytes < gx_plan_workspace_size(plan))
-            return GXI_INVALID("workspace: %zu bytes is less than the %zu that this plan needs",
-                               workspace ? workspace_bytes : 0, gx_plan_workspace_size(plan));
-        args.workspace = (char *)workspace + -(uintptr_t)workspace % GXI_WORKSPACE_ALIGNMENT;
-    }
-    return run(plan, &args);
+    clear_args(gemm, stream, &args);
+    GXI_TRY(bind_addresses(gemm, buffers, NULL, &args));
+    GXI_TRY(gxi_take_workspace(plan, workspace, workspace_bytes, &args.workspace));
+    return run(gemm, &args);
 }
 
-gx_status gxi_gemm_bind(const gx_plan *plan, const gx_gemm_desc *desc, gxi_gemm_args *args) {
+gx_status gxi_gemm_bind(const gxi_gemm_plan *plan, const gx_gemm_desc *desc, gxi_gemm_args *args) {
     return bind_addresses(plan, NULL, desc, args);
 }
 
-gx_status gxi_gemm_run_once(const gx_plan *plan, gxi_gemm_args *args) {
+gx_status gxi_gemm_run_once(const gxi_gemm_plan *plan, gxi_gemm_args *args) {
     gx_context *context = plan->context;
     const size_t bytes = gxi_plan_workspace_bytes(plan);
     if (bytes != 0)
@@ -185,7 +182,7 @@ gx_status gxi_gemm_run_once(const gx_plan *plan, gxi_gemm_args *args) {
 gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream stream) {
     GXI_REQUIRE(context);
     GXI_REQUIRE(desc);
-    const gx_plan *plan;
+    const gxi_gemm_plan *plan;
     GXI_TRY(gxi_cached_gemm_plan(context, desc, &plan));
     if (plan->empty)
         return GX_OK;

@@ -21,8 +21,11 @@
 
 typedef struct slot {
     size_t key_length; /* 0 while the slot is free */
-    gx_plan plan;
     uint64_t key[KEY_WORDS];
+    union {
+        gxi_gemm_plan gemm;
+        gxi_pool_plan pool;
+    };
 } slot;
 
 static _Thread_local slot *thread_slots;
@@ -99,8 +102,8 @@ static uint64_t *append_steps_and_blocks(uint64_t *key, const gx_gemm_desc *desc
     return key;
 }
 
-static size_t make_key(const gx_context *context, const gx_gemm_desc *desc, int algorithm,
-                       uint64_t *key) {
+static size_t make_gemm_key(const gx_context *context, const gx_gemm_desc *desc, int algorithm,
+                            uint64_t *key) {
     const bool has_more = desc->step_count != 0 || gxi_gemm_names_blocks(desc);
     uint64_t *end = key;
     *end++ = context->id;
@@ -115,6 +118,30 @@ static size_t make_key(const gx_context *context, const gx_gemm_desc *desc, int 
     for (gxi_operand operand = 0; operand < GXI_GAMMA; operand++)
         end = append_tensor(end, (int)operand, gxi_gemm_tensor(desc, operand));
     end = append_tensor(end, GXI_OPERAND_COUNT, desc->packed_b ? &desc->packed_b->view : NULL);
+    return (size_t)(end - key);
+}
+
+/* Its first word is no GEMM's. */
+static size_t make_pool_key(const gx_context *context, gx_pool_pass pass, const gx_pool_desc *desc,
+                            int algorithm, uint64_t *key) {
+    const int64_t *const lists[] = {desc->window, desc->stride, desc->dilation, desc->pad_before,
+                                    desc->pad_after};
+    const int axes =
+        desc->x && desc->x->rank > 2 && desc->x->rank <= GXI_POOL_AXES ? desc->x->rank - 2 : 0;
+    uint64_t *end = key;
+    *end++ = ~context->id;
+    *end++ = (uint64_t)(uint32_t)pass << 32 | (uint32_t)desc->index_kind;
+    *end++ = (uint64_t)(uint32_t)algorithm << 3 |
+             (uint64_t)(4 * !desc->ceil_mode + 2 * !desc->ignore_nan +
+                        !any_bits(desc->reserved, GXI_COUNT(desc->reserved)));
+    end = append_tensor(end, GXI_POOL_X, desc->x);
+    end = append_tensor(end, GXI_POOL_Y, desc->y);
+    end = append_tensor(end, GXI_POOL_INDICES, desc->indices);
+    for (int i = 0; i < GXI_COUNT(lists); i++) {
+        *end++ = lists[i] != NULL;
+        for (int axis = 0; lists[i] && axis < axes; axis++)
+            *end++ = (uint64_t)lists[i][axis];
+    }
     return (size_t)(end - key);
 }
 
@@ -138,8 +165,13 @@ static slot *find_slot(const uint64_t *key, size_t length) {
     return evicted;
 }
 
+static void occupy(slot *free_slot, const uint64_t *key, size_t length) {
+    memcpy(free_slot->key, key, length * sizeof *key);
+    free_slot->key_length = length;
+}
+
 gx_status gxi_cached_gemm_plan(gx_context *context, const gx_gemm_desc *desc,
-                               const gx_plan **plan) {
+                               const gxi_gemm_plan **plan) {
     int algorithm = -1;
     if (desc->algorithm)
         GXI_TRY(gxi_find_algorithm(context, desc->algorithm, &algorithm));
@@ -147,13 +179,30 @@ gx_status gxi_cached_gemm_plan(gx_context *context, const gx_gemm_desc *desc,
         GXI_TRY(allocate_slots());
 
     uint64_t key[KEY_WORDS];
-    const size_t length = make_key(context, desc, algorithm, key);
+    const size_t length = make_gemm_key(context, desc, algorithm, key);
     slot *found = find_slot(key, length);
     if (found->key_length == 0) {
-        GXI_TRY(gxi_gemm_plan(context, desc, false, &found->plan));
-        memcpy(found->key, key, length * sizeof *key);
-        found->key_length = length;
+        GXI_TRY(gxi_gemm_make_plan(context, desc, false, &found->gemm));
+        occupy(found, key, length);
     }
-    *plan = &found->plan;
+    *plan = &found->gemm;
+    return GX_OK;
+}
+
+gx_status gxi_cached_pool_plan(gx_context *context, gx_pool_pass pass, const gx_pool_desc *desc,
+                               const gxi_pool_plan **plan) {
+    int algorithm;
+    GXI_TRY(gxi_find_pool_algorithm(context, pass, desc->algorithm, &algorithm));
+    if (!thread_slots)
+        GXI_TRY(allocate_slots());
+
+    uint64_t key[KEY_WORDS];
+    const size_t length = make_pool_key(context, pass, desc, algorithm, key);
+    slot *found = find_slot(key, length);
+    if (found->key_length == 0) {
+        GXI_TRY(gxi_pool_make_plan(context, pass, desc, false, &found->pool));
+        occupy(found, key, length);
+    }
+    *plan = &found->pool;
     return GX_OK;
 }

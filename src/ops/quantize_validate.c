@@ -8,7 +8,6 @@
 #include "core/tensor.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static gx_status resolve(gxi_quantize_operand operand, const gx_tensor *tensor,
                          gxi_dtype_set dtypes, gx_tensor *view) {
@@ -25,11 +24,6 @@ static gx_status resolve(gxi_quantize_operand operand, const gx_tensor *tensor,
         return GXI_INVALID("%s: dtype %s is not supported; it may be %s", name,
                            gx_dtype_name(view->dtype), gxi_dtype_set_text(dtypes).text);
     return GX_OK;
-}
-
-static bool same_shape(const gx_tensor *one, const gx_tensor *other) {
-    return one->rank == other->rank &&
-           memcmp(one->shape, other->shape, (size_t)one->rank * sizeof *one->shape) == 0;
 }
 
 static gx_status take_blocks(const gx_quantize_desc *desc, gxi_quantize_call *call) {
@@ -87,7 +81,7 @@ static gx_status take_zero_point(gx_quantize_op op, const gx_tensor *given,
     if (given->rank == 0 && !dynamic)
         return gxi_read_zero_point("zero_point", given, dtype, &call->zero);
     GXI_TRY(take_broadcast(GXI_ZERO, given, dtype, call));
-    if (dynamic && !same_shape(&call->view[GXI_ZERO], &call->view[GXI_SCALE]))
+    if (dynamic && !gxi_same_shape(&call->view[GXI_ZERO], &call->view[GXI_SCALE]))
         return GXI_INVALID("zero_point: shape %s is not that of scale, %s",
                            gxi_tensor_shape_text(&call->view[GXI_ZERO]).text,
                            gxi_tensor_shape_text(&call->view[GXI_SCALE]).text);
@@ -98,29 +92,15 @@ static bool is_output(gx_quantize_op op, gxi_quantize_operand operand) {
     return operand >= GXI_SCALE ? op == GX_QUANTIZE_DYNAMIC : operand != gxi_quantize_input(op);
 }
 
-static bool has_elements(const gx_tensor *view) {
-    return view->rank > 0 && gxi_tensor_elements(view) > 0;
-}
-
 static gx_status check_memory(gx_quantize_op op, const gxi_quantize_call *call) {
-    for (gxi_quantize_operand one = 0; one < GXI_QUANTIZE_OPERANDS; one++) {
-        const gx_tensor *view = &call->view[one];
-        const char *name = gxi_quantize_operand_name(one);
-        if (!has_elements(view))
-            continue;
-        GXI_TRY(gxi_check_address(name, view->data, gx_dtype_size(view->dtype)));
-        if (is_output(op, one) && gxi_overlaps_itself(view))
-            return GXI_INVALID("%s: its strides make it overlap itself; each element of an output "
-                               "needs an address of its own",
-                               name);
-        for (gxi_quantize_operand other = 0; other < one; other++)
-            if ((is_output(op, one) || is_output(op, other)) && has_elements(&call->view[other]) &&
-                gxi_tensors_overlap(view, &call->view[other]))
-                return GXI_INVALID("%s overlaps %s; an output may share no elements with another "
-                                   "operand",
-                                   name, gxi_quantize_operand_name(other));
+    gxi_named_view views[GXI_QUANTIZE_OPERANDS];
+    for (gxi_quantize_operand operand = 0; operand < GXI_QUANTIZE_OPERANDS; operand++) {
+        views[operand] = (gxi_named_view){gxi_quantize_operand_name(operand), call->view[operand],
+                                          is_output(op, operand)};
+        if (views[operand].is_output)
+            GXI_TRY(gxi_check_writable(views[operand].name, &views[operand].view));
     }
-    return GX_OK;
+    return gxi_check_memory(views, GXI_QUANTIZE_OPERANDS);
 }
 
 gx_status gxi_quantize_validate(gx_quantize_op op, const gx_quantize_desc *desc,
@@ -130,7 +110,7 @@ gx_status gxi_quantize_validate(gx_quantize_op op, const gx_quantize_desc *desc,
     gx_tensor *x = &call->view[GXI_X], *q = &call->view[GXI_Q];
     GXI_TRY(resolve(GXI_X, desc->x, GXI_ONLY(GX_F32) | GXI_HALVES, x));
     GXI_TRY(resolve(GXI_Q, desc->q, GXI_INT8 | GXI_FP8, q));
-    if (!same_shape(x, q))
+    if (!gxi_same_shape(x, q))
         return GXI_INVALID("q: shape %s is not that of x, %s", gxi_tensor_shape_text(q).text,
                            gxi_tensor_shape_text(x).text);
     GXI_TRY(take_blocks(desc, call));
@@ -140,6 +120,6 @@ gx_status gxi_quantize_validate(gx_quantize_op op, const gx_quantize_desc *desc,
         GXI_TRY(take_broadcast(GXI_SCALE, desc->scale, GX_F32, call));
     GXI_TRY(take_zero_point(op, desc->zero_point, call));
     call->writes_nothing =
-        !has_elements(&call->view[op == GX_QUANTIZE_DYNAMIC ? GXI_SCALE : GXI_X]);
+        !gxi_has_elements(&call->view[op == GX_QUANTIZE_DYNAMIC ? GXI_SCALE : GXI_X]);
     return call->writes_nothing ? GX_OK : check_memory(op, call);
 }

@@ -3,6 +3,8 @@
 #ifndef GXI_CUDA_KERNELS_PARAMS_H
 #define GXI_CUDA_KERNELS_PARAMS_H
 
+#include "core/divisor.h"
+
 #define GXI_KERNEL_BATCH_RANK 6
 
 typedef struct gxi_kernel_batch {
@@ -170,10 +172,8 @@ typedef struct gxi_kernel_layernorm {
 #define GXI_KERNEL_AXES 17
 #define GXI_QUANTIZE_HELD 32 /* elements that a thread has at a time */
 
-/* n / radix is (n + umulhi(n, magic)) >> shift, for any n under 2^31. */
 typedef struct gxi_kernel_axis {
-    long long radix;
-    unsigned magic, shift;
+    gxi_divisor length;
     long long stride[4]; /* of x, q, the scales and the zero points, in bytes */
 } gxi_kernel_axis;
 

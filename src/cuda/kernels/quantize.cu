@@ -14,9 +14,9 @@ constexpr int WIDTH = 16 / sizeof(Wide), HELD = GXI_QUANTIZE_HELD / WIDTH;
 constexpr int COLUMNS = APART ? WIDTH : 1;
 
 DEVICE INDEX take_digit(INDEX &number, const gxi_kernel_axis &axis) {
-    const INDEX rest = sizeof(INDEX) == 4 ? (number + __umulhi(number, axis.magic)) >> axis.shift
-                                          : number / (INDEX)axis.radix;
-    const INDEX digit = number - rest * (INDEX)axis.radix;
+    const INDEX rest = sizeof(INDEX) == 4 ? gxi_divide_small(number, &axis.length)
+                                          : number / (INDEX)axis.length.radix;
+    const INDEX digit = number - rest * (INDEX)axis.length.radix;
     number = rest;
     return digit;
 }
@@ -35,7 +35,7 @@ struct Place {
             for (int i = 0; i < OPERANDS; i++)
                 to.at[i] += (s64)digit * walk.axes[axis].stride[i];
             if (!WHOLE && axis == walk.line_digit)
-                to.count = (int)min(job.line.radix - (s64)digit * WIDTH, (s64)WIDTH);
+                to.count = (int)min(job.line.length.radix - (s64)digit * WIDTH, (s64)WIDTH);
         };
         constexpr int RANK = OPERANDS == 2 ? WITHIN_RANK : SLICES_RANK;
 #pragma unroll
@@ -258,7 +258,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     const bool writes_scales = part == 0 && member == 0;
     // Neighbouring slices have neighbouring words.
     const auto stored = [&](int c, int word) {
-        return job.ranges + (2 * c + word) * job.teams.radix + number;
+        return job.ranges + (2 * c + word) * job.teams.length.radix + number;
     };
     Range ranges[COLUMNS] = {};
     Scales scales;

@@ -1,0 +1,122 @@
+/* The masked operations that pooling is written in, for AVX-512. `size`, the bytes in a lane, and
+ * `dtype` are constants. */
+#ifndef GXI_CPU_AVX512_LANES_H
+#define GXI_CPU_AVX512_LANES_H
+
+#include "cpu/avx512/vec.h"
+
+/* A bit for each lane. */
+typedef uint32_t lane_mask;
+
+/* Bits `first` to `end` - 1. Both are from 0 to 64. */
+GXI_INLINE uint64_t bits_between(int64_t first, int64_t end) {
+    return _bzhi_u64(~0ULL, end) & ~_bzhi_u64(~0ULL, first);
+}
+
+/* Touches only the lanes in the mask, and zeros the rest. */
+GXI_INLINE vec lanes_load(const void *from, lane_mask mask, int64_t size) {
+    return (vec)(size == 1   ? _mm512_castsi256_si512(_mm256_maskz_loadu_epi8(mask, from))
+                 : size == 2 ? _mm512_maskz_loadu_epi16(mask, from)
+                 : size == 4 ? _mm512_maskz_loadu_epi32(mask, from)
+                             : _mm512_maskz_loadu_epi64(mask, from));
+}
+
+/* For a mask within the first VEC_WORDS lanes, and a size of 1 or 2. */
+GXI_INLINE vec lanes_load_few(const void *from, lane_mask mask, int64_t size) {
+    return (vec)(size == 1 ? _mm512_castsi128_si512(_mm_maskz_loadu_epi8(mask, from))
+                           : _mm512_castsi256_si512(_mm256_maskz_loadu_epi16(mask, from)));
+}
+
+/* The first `bytes`, of which `to` is a multiple: a quarter of a vector, a half or all. */
+GXI_INLINE void lanes_stream(void *to, vec v, int64_t bytes) {
+    if (bytes == 16)
+        _mm_stream_si128(to, _mm512_castsi512_si128((__m512i)v));
+    else if (bytes == 32)
+        _mm256_stream_si256(to, _mm512_castsi512_si256((__m512i)v));
+    else if (bytes == VEC_BYTES)
+        vec_stream(to, v);
+}
+
+/* Lane i of the result is lane `picks[i]` of `first` followed by `second`. */
+GXI_INLINE vec lanes_pick(vec first, vec second, vec picks, int64_t size) {
+    const __m512i a = (__m512i)first, b = (__m512i)second, from = (__m512i)picks;
+    return (vec)(size == 2   ? _mm512_permutex2var_epi16(a, from, b)
+                 : size == 4 ? _mm512_permutex2var_epi32(a, from, b)
+                             : _mm512_permutex2var_epi64(a, from, b));
+}
+
+GXI_INLINE vec lanes_select(lane_mask mask, vec if_set, vec if_clear, int64_t size) {
+    const __m512i a = (__m512i)if_clear, b = (__m512i)if_set;
+    return (vec)(size == 2   ? _mm512_mask_mov_epi16(a, mask, b)
+                 : size == 4 ? _mm512_mask_mov_epi32(a, mask, b)
+                             : _mm512_mask_mov_epi64(a, mask, b));
+}
+
+/* Of f32 or f64, and `a` outside the mask. */
+GXI_INLINE vec lanes_add(lane_mask within, vec a, vec b, int64_t size) {
+    __asm__("" : "+v"(b)); /* or its load would become a masked one, and wait for the mask */
+    return size == 4 ? (vec)_mm512_mask_add_ps((__m512)a, within, (__m512)a, (__m512)b)
+                     : (vec)_mm512_mask_add_pd((__m512d)a, within, (__m512d)a, (__m512d)b);
+}
+
+/* The comparisons look only `within` a mask. This one takes f32, f64, or else i16. */
+GXI_INLINE lane_mask lanes_greater(lane_mask within, vec a, vec b, gx_dtype dtype) {
+    return dtype == GX_F32   ? _mm512_mask_cmp_ps_mask(within, (__m512)a, (__m512)b, _CMP_GT_OQ)
+           : dtype == GX_F64 ? _mm512_mask_cmp_pd_mask(within, (__m512d)a, (__m512d)b, _CMP_GT_OQ)
+                             : _mm512_mask_cmpgt_epi16_mask(within, (__m512i)a, (__m512i)b);
+}
+
+/* Where either is NaN, in f32 or f64. */
+GXI_INLINE lane_mask lanes_nan(lane_mask within, vec a, vec b, gx_dtype dtype) {
+    return dtype == GX_F32 ? _mm512_mask_cmp_ps_mask(within, (__m512)a, (__m512)b, _CMP_UNORD_Q)
+                           : _mm512_mask_cmp_pd_mask(within, (__m512d)a, (__m512d)b, _CMP_UNORD_Q);
+}
+
+GXI_INLINE lane_mask lanes_equal(lane_mask within, vec a, vec b) {
+    return _mm512_mask_cmpeq_epi32_mask(within, (__m512i)a, (__m512i)b);
+}
+
+/* These keep masks in their own registers, which C's operators would not. */
+GXI_INLINE lane_mask lanes_either(lane_mask a, lane_mask b, int64_t size) {
+    return size == 2 ? _kor_mask32(a, b) : size == 4 ? _kor_mask16(a, b) : _kor_mask8(a, b);
+}
+
+/* Of 16-bit lanes, those that the second vector of words stands for. */
+GXI_INLINE lane_mask lanes_second_half(lane_mask mask) {
+    return _kshiftri_mask32(mask, VEC_WORDS);
+}
+
+/* `a` where lanes_greater holds, and otherwise `b`. */
+GXI_INLINE vec lanes_max(lane_mask within, vec a, vec b, gx_dtype dtype) {
+    return dtype == GX_F32 ? (vec)_mm512_mask_max_ps((__m512)b, within, (__m512)a, (__m512)b)
+           : dtype == GX_F64
+               ? (vec)_mm512_mask_max_pd((__m512d)b, within, (__m512d)a, (__m512d)b)
+               : (vec)_mm512_mask_max_epi16((__m512i)b, within, (__m512i)a, (__m512i)b);
+}
+
+GXI_INLINE vec words_gather(const int32_t *from, vec places, lane_mask mask) {
+    return (vec)_mm512_mask_i32gather_epi32(_mm512_setzero_si512(), mask, (__m512i)places, from, 4);
+}
+
+GXI_INLINE vec halves_from_bytes(vec v, bool is_signed) {
+    return is_signed ? (vec)vec_bytes_to_halves(v)
+                     : (vec)_mm512_cvtepu8_epi16(_mm512_castsi512_si256((__m512i)v));
+}
+
+GXI_INLINE vec halves_to_bytes(vec v) {
+    return (vec)_mm512_castsi256_si512(_mm512_cvtepi16_epi8((__m512i)v));
+}
+
+/* The first or second half of the words, with their signs extended to 64 bits. */
+GXI_INLINE vec_i64 words_to_wide(vec v, int half) {
+    return (vec_i64)_mm512_cvtepi32_epi64(half ? _mm512_extracti64x4_epi64((__m512i)v, 1)
+                                               : _mm512_castsi512_si256((__m512i)v));
+}
+
+/* It saturates. */
+GXI_INLINE vec wide_to_words(vec_u64 first, vec_u64 second) {
+    return (vec)_mm512_inserti64x4(_mm512_castsi256_si512(_mm512_cvtsepi64_epi32((__m512i)first)),
+                                   _mm512_cvtsepi64_epi32((__m512i)second), 1);
+}
+
+#endif

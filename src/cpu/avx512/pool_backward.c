@@ -1,0 +1,11 @@
+#include "cpu/avx512/lanes.h"
+
+#include "cpu/generic/pool_backward.h"
+
+const gxi_pool_algorithm gxi_cpu_avx512_pool_gather = {
+    .info.name = "cpu.avx512.pool.gather",
+    .pass = GX_POOL_BACKWARD,
+    .schedule = gxi_cpu_schedule_pool_vectors,
+    .run = gxi_cpu_run_pool_vectors,
+    .kernel = &(const gxi_cpu_pool_kernel){VEC_BYTES, run_backward_lines},
+};

@@ -1,0 +1,70 @@
+/* The CPU's rows for max pooling, and what an instruction set gives those that use vectors. */
+#ifndef GXI_CPU_POOL_H
+#define GXI_CPU_POOL_H
+
+#include "core/backend.h"
+
+#define GXI_CPU_POOL_COPIES 4
+/* The most taps along W for a vector of several pixels, and of all such vectors in a line. */
+#define GXI_CPU_POOL_ROW_TAPS 32
+#define GXI_CPU_POOL_LINE_TAPS 512
+/* The most taps, and the longest stride along W, of the backward pass. */
+#define GXI_CPU_POOL_GATHERED 256
+
+/* What the lanes of a vector are. */
+typedef enum gxi_cpu_pool_form {
+    GXI_CPU_CHANNELS, /* neighbouring channels of a pixel */
+    GXI_CPU_PIXELS,   /* whole pixels of a row, whose taps are neighbours too */
+    GXI_CPU_PICKED    /* the same, but each tap must be picked out of what is loaded */
+} gxi_cpu_pool_form;
+
+typedef struct gxi_cpu_pool_layout {
+    gxi_cpu_pool_form form;
+    int64_t pixels, channels; /* in a vector */
+    bool fills_lanes;         /* or masks them anyway */
+    bool has_all_channels;    /* a line does, rather than one */
+    /* A few vectors share their bookkeeping. They lie this far apart along this axis; 0 if there
+     * are none. */
+    int copy_axis;
+    int64_t copies_apart;
+    bool outgrows_l2, outgrows_cache;
+    int workers;
+} gxi_cpu_pool_layout;
+
+/* How a dense operand is prefetched: from end to end, in step with the lines and well ahead.
+ * Windows and masked loads give the hardware nothing to follow. */
+typedef struct gxi_cpu_pool_prefetch {
+    const uint8_t *first; /* NULL for none */
+    double per_line, per_vector;
+} gxi_cpu_pool_prefetch;
+
+typedef struct gxi_cpu_pool_job {
+    const gxi_pool_problem *problem;
+    void *const *data;
+    gxi_cpu_pool_layout layout;
+    gxi_pool_grid lines; /* pieces of rows of the output, with their copies */
+    gxi_cpu_pool_prefetch prefetch[GXI_POOL_OPERANDS];
+    int64_t prefetch_batch; /* in vectors */
+    bool streams[GXI_POOL_OPERANDS];
+} gxi_cpu_pool_job;
+
+typedef struct gxi_cpu_pool_kernel {
+    int64_t vector_bytes;
+    void (*run_lines)(const gxi_cpu_pool_job *job, int64_t first, int64_t end);
+} gxi_cpu_pool_kernel;
+
+/* For rows whose `kernel` is a gxi_cpu_pool_kernel. */
+const char *gxi_cpu_schedule_pool_vectors(const gx_context *context,
+                                          const gxi_pool_problem *problem,
+                                          gxi_pool_schedule *schedule);
+gx_status gxi_cpu_run_pool_vectors(const gx_context *context, const gxi_pool_problem *problem,
+                                   const gxi_pool_schedule *schedule, const gxi_pool_args *args);
+
+/* Chooses the workers, and estimates their time from the cycles that one would compute for. */
+int gxi_cpu_estimate_pool(const gx_context *context, const gxi_pool_problem *problem, double cycles,
+                          gxi_pool_schedule *schedule);
+
+extern const gxi_pool_algorithm gxi_cpu_avx512_pool_windows, gxi_cpu_avx512_pool_gather;
+extern const gxi_pool_algorithm gxi_cpu_pool_plain, gxi_cpu_pool_passes, gxi_cpu_pool_tiles;
+
+#endif
