@@ -5,5 +5,7 @@
 int info_command(int argc, char **argv);
 int gemm_command(int argc, char **argv);
 int profile_command(int argc, char **argv);
+int profile_gemm_command(int argc, char **argv);
+int profile_pool_command(int argc, char **argv);
 
 #endif

@@ -1,6 +1,7 @@
 /* gemmex info: the devices, their algorithms, and why a device is missing. */
 #include "commands.h"
 #include "common/device.h"
+#include "common/pool_spec.h"
 #include "common/util.h"
 #include "formats/json.h"
 
@@ -24,6 +25,10 @@ static void print_device(const gx_context *context) {
         printf("  %-34s tile %d x %d x %d\n", algorithm->name, algorithm->tile_m, algorithm->tile_n,
                algorithm->tile_k);
     }
+    for (gx_pool_pass pass = GX_POOL_FORWARD; pass <= GX_POOL_BACKWARD; pass++)
+        for (int i = 0; i < pool_algorithm_count(context, pass); i++)
+            printf("  %-34s max pooling, %s\n", gx_pool_algorithm(context, pass, i)->name,
+                   pool_pass_name(pass));
 }
 
 static void write_device(json_writer *json, const gx_context *context) {
@@ -43,6 +48,16 @@ static void write_device(json_writer *json, const gx_context *context) {
         json_string(json, "name", algorithm->name);
         json_integers(json, "tile", tile, COUNT(tile));
         json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_open(json, "pool_algorithms", '[');
+    for (gx_pool_pass pass = GX_POOL_FORWARD; pass <= GX_POOL_BACKWARD; pass++) {
+        for (int i = 0; i < pool_algorithm_count(context, pass); i++) {
+            json_open(json, NULL, '{');
+            json_string(json, "name", gx_pool_algorithm(context, pass, i)->name);
+            json_string(json, "pass", pool_pass_name(pass));
+            json_close(json, '}');
+        }
     }
     json_close(json, ']');
     json_close(json, '}');

@@ -41,3 +41,10 @@ int algorithm_count(const gx_context *context) {
         count++;
     return count;
 }
+
+int pool_algorithm_count(const gx_context *context, gx_pool_pass pass) {
+    int count = 0;
+    while (gx_pool_algorithm(context, pass, count))
+        count++;
+    return count;
+}

@@ -18,5 +18,6 @@ device_name device_name_of(const gx_device_info *info);
 gx_context *device_open(gx_context_desc desc);
 
 int algorithm_count(const gx_context *context);
+int pool_algorithm_count(const gx_context *context, gx_pool_pass pass);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void fatal(int exit_status, const char *format, ...) {
     fflush(stdout);
@@ -50,6 +51,19 @@ int64_t parse_integer(const char *option, const char *text, int64_t low, int64_t
         fatal(EXIT_BAD_INPUT, "%s: '%s' is not an integer from %" PRId64 " to %" PRId64, option,
               text, low, high);
     return value;
+}
+
+int parse_integers(const char *option, const char *text, int64_t low, int64_t high, int64_t *values,
+                   int room) {
+    char *const copy = memcpy(allocate_or_exit(strlen(text) + 1), text, strlen(text) + 1);
+    int count = 0;
+    for (char *rest = copy; rest; count++) {
+        if (count == room)
+            fatal(EXIT_BAD_INPUT, "%s: '%s' has more than %d numbers", option, text, room);
+        values[count] = parse_integer(option, strsep(&rest, ","), low, high);
+    }
+    free(copy);
+    return count;
 }
 
 double parse_real(const char *option, const char *text) {

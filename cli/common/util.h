@@ -41,6 +41,10 @@ void *allocate_or_exit(size_t bytes);
 /* Exits with a sentence naming `option` unless `text` is an integer from `low` to `high`. */
 int64_t parse_integer(const char *option, const char *text, int64_t low, int64_t high);
 
+/* The same for at most `room` of them, with commas between. Returns how many. */
+int parse_integers(const char *option, const char *text, int64_t low, int64_t high, int64_t *values,
+                   int room);
+
 /* The same for any number that strtod reads whole, short of overflow. */
 double parse_real(const char *option, const char *text);
 

@@ -1,13 +1,9 @@
-#include "profile_report.h"
+#include "profile_gemm_report.h"
 
 #include "common/device.h"
 
-#include "formats/json.h"
-
 #include <inttypes.h>
 #include <stdio.h>
-
-static const char *const outcome_names[] = {"verified", "invalid", "wrong"};
 
 typedef struct digest_text {
     char text[40];
@@ -27,13 +23,14 @@ static bool has_error(const profile_report *report) {
 static void print_line(const profile_report *report, const entry *line) {
     printf("%-34s ", line->name);
     if (line->outcome != VERIFIED) {
-        printf("%12s %10s %8s %11s  %s: %s", "-", "-", "-", "-", outcome_names[line->outcome],
-               line->reason);
+        printf("%12s %10s %8s %11s  ", "-", "-", "-", "-");
+        print_outcome(line);
     } else {
-        printf("%12.3f %10.1f %8.1f %11zu  %s", line->seconds * 1e6,
+        printf("%12.3f %10.1f %8.1f %11zu  ", line->seconds * 1e6,
                gemm_spec_operations(report->spec) / line->seconds / 1e9,
                gemm_spec_bytes(report->spec) / line->seconds / 1e9,
-               gx_plan_workspace_size(line->plan), outcome_names[VERIFIED]);
+               gx_plan_workspace_size(line->plan));
+        print_outcome(line);
         if (has_error(report))
             printf(", error %.1e", line->error);
         if (report->with_digest)
@@ -58,22 +55,14 @@ void print_profile_table(const profile_report *report) {
 }
 
 static void write_entry(json_writer *json, const profile_report *report, const entry *line) {
-    json_open(json, NULL, '{');
-    json_string(json, "name", line->name);
-    json_boolean(json, "default", line->is_default);
-    json_string(json, "result", outcome_names[line->outcome]);
+    open_entry(json, line, gemm_spec_bytes(report->spec));
     if (line->outcome == VERIFIED) {
-        json_number(json, "seconds", line->seconds);
         json_number(json, "operations_per_second",
                     gemm_spec_operations(report->spec) / line->seconds);
-        json_number(json, "bytes_per_second", gemm_spec_bytes(report->spec) / line->seconds);
-        json_integer(json, "workspace_bytes", (int64_t)gx_plan_workspace_size(line->plan));
         if (has_error(report))
             json_number(json, "error", line->error);
         if (report->with_digest) /* a string, since it may be infinite or exceed 2^53 */
             json_string(json, "digest", digest_text_of(line).text);
-    } else {
-        json_string(json, "reason", line->reason);
     }
     json_close(json, '}');
 }
