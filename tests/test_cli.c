@@ -33,7 +33,9 @@ static void help_and_version_go_to_standard_output(NO_STATE) {
     assert_contains(run_command(0, "gemmex --help"), "profile");
     assert_contains(run_command(0, "gemmex info --help"), "--json");
     assert_contains(run_command(0, "gemmex gemm --help"), "--a-zero-point");
-    assert_contains(run_command(0, "gemmex profile --help"), "--layout");
+    assert_contains(run_command(0, "gemmex profile --help"), "pool");
+    assert_contains(run_command(0, "gemmex profile gemm --help"), "--layout");
+    assert_contains(run_command(0, "gemmex profile pool --help"), "--window");
 }
 
 static void mistakes_are_named(NO_STATE) {
@@ -179,10 +181,44 @@ static void profile_checks_its_arguments(NO_STATE) {
     assert_rejects("gemmex profile gemm -m 4000000000 -n 4000000000 -k 1", "GB");
 }
 
+static void profile_verifies_both_passes_of_pooling(NO_STATE) {
+    static const char *const forms[] = {"--type f16,i8 --indices buffer64 --ceil",
+                                        "--layout first --indices buffer",
+                                        "--indices window --dilation 1,2"};
+    for (int i = 0; i < COUNT(forms); i++) {
+        const char *table = run_command(
+            0, "gemmex profile pool --shape 3,20,9,11 --window 3 --stride 2,1 --pad-before 1 %s",
+            forms[i]);
+        assert_int_equal(occurrences(table, "verified (default)"), i == 0 ? 4 : 2);
+        assert_contains(table, "pool backward");
+    }
+    const char *json = run_command(
+        0, "gemmex profile pool --shape 1,2,50 --window 4 --algorithm cpu.pool.tiles --json");
+    assert_int_equal(occurrences(json, "\"pass\""), 1);
+    assert_contains(json, "\"stride\": [4]");
+    assert_contains(json, "\"result\": \"verified\"");
+}
+
+static void pooling_mistakes_are_named(NO_STATE) {
+    assert_rejects("gemmex profile pool --window 2", "--shape and --window");
+    assert_rejects("gemmex profile pool --shape 8,8 --window 2", "--shape: '8,8'");
+    assert_rejects("gemmex profile pool --shape 1,1,8,8 --window 2,2,2",
+                   "--window: '2,2,2' has 3 numbers");
+    assert_rejects("gemmex profile pool --shape 1,1,8 --window 2 --stride 0", "--stride");
+    assert_rejects("gemmex profile pool --shape 1,1,8 --window 2 --padding -1", "padding");
+    assert_rejects("gemmex profile pool --shape 1,1,8 --window 9", "window[0]");
+    assert_rejects("gemmex profile pool --shape 1,1,8 --window 2 --type f32,e4m3", "'e4m3'");
+    assert_rejects("gemmex profile pool --shape 1,1,300 --window 300 --indices window",
+                   "too narrow");
+    assert_rejects("gemmex profile pool --shape 9999,9999,999,999 --window 2", "GB");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         command_test(help_and_version_go_to_standard_output),
         command_test(mistakes_are_named),
+        command_test(profile_verifies_both_passes_of_pooling),
+        command_test(pooling_mistakes_are_named),
         command_test(lost_output_is_an_error),
         command_test(info_lists_the_algorithms),
         command_test(info_says_why_there_is_no_gpu),

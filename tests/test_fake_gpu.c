@@ -9,6 +9,7 @@
 #include "support/small_gemm.h"
 #include "support/testing.h"
 #include "sweep/chain_case.h"
+#include "sweep/pool_case.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -255,6 +256,32 @@ static void quantization_compiles(NO_STATE) {
     check_quantization(open_gpu(86, LEAST_SHARED_BYTES));
 }
 
+static void every_pooling_kernel_compiles(NO_STATE) {
+    gx_context *gpus[] = {open_gpu(90, HOPPER_SHARED_BYTES), open_gpu(86, LEAST_SHARED_BYTES)};
+    int failures = 0, planned = 0;
+#pragma omp parallel for schedule(dynamic) reduction(+ : failures, planned)
+    for (int i = 0; i < 24; i++) {
+        gx_context *gpu = gpus[i / 12];
+        const pool_case test = draw_pool_case(i);
+        gx_pool_desc desc = describe_pool_case(&test, NULL, (gx_tensor[POOL_OPERANDS]){0});
+        for (int row = 0; row < (i < 12 ? 2 : 1); row++) {
+            desc.algorithm = gx_pool_algorithm(gpu, test.pass, row)->name;
+            gx_plan *plan;
+            const gx_status status = gx_pool_plan(gpu, test.pass, &desc, &plan);
+            planned += status == GX_OK;
+            if (status != GX_OK && status != GX_ERROR_UNSUPPORTED) {
+                print_error("%s\n", gx_last_error());
+                failures++;
+            }
+            gx_plan_destroy(plan);
+        }
+    }
+    gx_context_destroy(gpus[0]);
+    gx_context_destroy(gpus[1]);
+    assert_int_equal(failures, 0);
+    assert_true(planned > 30);
+}
+
 static bool plans_chain(gx_context *gpu, const char *algorithm, int kind) {
 
     chain_case test = draw_chain_case((random_source){(uint64_t)kind}, kind % CHAIN_TYPES, 0);
@@ -334,6 +361,7 @@ int main(int count, char **arguments) {
         command_test(a_quantized_layer_is_two_launches),
         command_test(a_layernorm_is_fused_where_its_rows_fit),
         command_test(quantization_compiles),
+        command_test(every_pooling_kernel_compiles),
         command_test(chains_compile),
         command_test(the_disk_cache_serves_whole_files_from_private_folders),
         command_test(a_bad_cap_is_named)};

@@ -162,13 +162,7 @@ static void print_case(const target *on, int index, const quantize_case *test) {
     print_error("case %d on %s: operation %d, blocks %s, scale %a\n", index, on->label,
                 (int)test->op, tuple_text_of(test->block, test->operands[X].tensor.rank).text,
                 test->scale);
-    for (const placed_tensor *placed = test->operands; placed < test->operands + OPERANDS; placed++)
-        if (placed->tensor.dtype != GX_NO_DTYPE)
-            print_error("    %s %s, layout %d, strides %s, at byte %zu\n",
-                        gx_dtype_name(placed->tensor.dtype), shape_text_of(&placed->tensor).text,
-                        (int)placed->tensor.layout,
-                        tuple_text_of(placed->tensor.strides, placed->tensor.rank).text,
-                        placed->offset);
+    print_placements(test->operands, OPERANDS);
 }
 
 static bool passes(const target *on, int index) {

@@ -3,6 +3,7 @@
  *
  * usage: test_large [TEST [ALGORITHM]], each a pattern such as "*_a_*" or "cuda.wgmma.*" */
 #include "common/device.h"
+#include "common/pool_workload.h"
 #include "common/util.h"
 #include "support/problem.h"
 #include "support/testing.h"
@@ -75,6 +76,53 @@ static void an_f16_a_past_2_to_the_31(NO_STATE) {
     assert_solved_everywhere(spec_of(1, 46352, 16, 46352, "NT"), "f16");
 }
 
+static int pool_with_each_algorithm(const target *on, const pool_spec *spec) {
+    pool_workload work = {0};
+    int tried = 0;
+    for (int i = 0; i < pool_algorithm_count(on->context, spec->pass); i++) {
+        const char *name = gx_pool_algorithm(on->context, spec->pass, i)->name;
+        if (fnmatch(algorithm_pattern, name, FNM_EXTMATCH) != 0)
+            continue;
+        if (tried++ == 0)
+            pool_workload_init(&work, on->context, spec);
+        print_message("%s on %s\n", name, on->label);
+        gx_tensor tensors[POOL_OPERANDS];
+        gx_pool_desc desc = pool_spec_describe(spec, work.sets, tensors);
+        desc.algorithm = name;
+        pool_workload_spoil(&work);
+        assert_ok((spec->pass == GX_POOL_FORWARD ? gx_max_pool
+                                                 : gx_max_pool_backward)(on->context, &desc, NULL));
+        char why[200];
+        if (!pool_workload_verify(&work, true, why, sizeof why))
+            fail_msg("%s", why);
+    }
+    pool_workload_free(&work);
+    return tried;
+}
+
+static void pooling_past_2_to_the_31(NO_STATE) {
+    pool_spec spec = {.dtype = GX_I8,
+                      .channels_last = true,
+                      .indices = pool_indices_parse("buffer64"),
+                      .rank = 4,
+                      .shape = {190, 2933, 64, 64},
+                      .window = {4, 4},
+                      .stride = {4, 4},
+                      .dilation = {1, 1}};
+    target_list list = {0};
+    targets_open(&list, GX_CPU, two_threads);
+    targets_open(&list, GX_CUDA, NULL);
+    int tried = 0;
+    for (const target *on = list.targets; on < list.targets + list.count; on++)
+        for (spec.pass = GX_POOL_FORWARD; spec.pass <= GX_POOL_BACKWARD && !on->repeats_rows;
+             spec.pass++)
+            tried += pool_with_each_algorithm(on, &spec);
+    targets_close(&list);
+    if (tried == 0)
+        skip();
+    algorithms_tried += tried;
+}
+
 int main(int argc, char **argv) {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
@@ -85,7 +133,8 @@ int main(int argc, char **argv) {
                                        cmocka_unit_test(an_a_past_2_to_the_31),
                                        cmocka_unit_test(a_b_past_2_to_the_31),
                                        cmocka_unit_test(an_f32_output_past_2_to_the_31),
-                                       cmocka_unit_test(an_f16_a_past_2_to_the_31)};
+                                       cmocka_unit_test(an_f16_a_past_2_to_the_31),
+                                       cmocka_unit_test(pooling_past_2_to_the_31)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     if (failures == 0 && algorithms_tried == 0)
         fatal(EXIT_FAILURE, "the patterns select nothing");

@@ -2,7 +2,9 @@
 
 #include "common/shape.h"
 #include "common/util.h"
+
 #include "support/block.h"
+#include <stdio.h>
 
 #include <inttypes.h>
 
@@ -21,6 +23,16 @@ placed_tensor place_tightly(gx_tensor tensor) {
     placed.offset = (size_t)before * gx_dtype_size(view.dtype);
     placed.bytes = (size_t)(before + after) * gx_dtype_size(view.dtype);
     return placed;
+}
+
+void print_placements(const placed_tensor *all, int count) {
+    for (const placed_tensor *placed = all; placed < all + count; placed++)
+        if (placed->tensor.dtype != GX_NO_DTYPE)
+            fprintf(stderr, "    %s %s, layout %d, strides %s, at byte %zu\n",
+                    gx_dtype_name(placed->tensor.dtype), shape_text_of(&placed->tensor).text,
+                    (int)placed->tensor.layout,
+                    tuple_text_of(placed->tensor.strides, placed->tensor.rank).text,
+                    placed->offset);
 }
 
 gx_tensor view_in_block(const placed_tensor *placed, const unsigned char *memory) {

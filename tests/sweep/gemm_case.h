@@ -101,6 +101,9 @@ typedef struct gemm_binding {
 /* A tensor in a block exactly as large as its extent, right after the first guard page. */
 placed_tensor place_tightly(gx_tensor tensor);
 
+/* A line on standard error for each that is present. */
+void print_placements(const placed_tensor *all, int count);
+
 /* The tensor under GX_STRIDED, in a copy of its block. */
 gx_tensor view_in_block(const placed_tensor *placed, const unsigned char *memory);
 
