@@ -19,10 +19,10 @@ function(add_peer name)
   target_link_libraries(gemmex_bench PRIVATE ${peer_LIBRARIES})
 endfunction()
 
-function(embed source text)
-  set(path ${CMAKE_CURRENT_SOURCE_DIR}/${text})
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${path}
-                              COMPILE_DEFINITIONS EMBEDDED_PATH="${path}")
+function(embed source pattern)
+  file(GLOB texts ${pattern})
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${texts}"
+                              COMPILE_DEFINITIONS BENCH_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 endfunction()
 
 if(GEMMEX_BENCH_CPU_PEERS)
@@ -37,7 +37,7 @@ if(GEMMEX_BENCH_CPU_PEERS)
   if(ONEDNN_IS_VERSION_3)
     # By flags, because CMake warns about a path whose folder holds a libgomp, as conda's does.
     get_filename_component(folder ${ONEDNN_LIBRARY} DIRECTORY)
-    add_peer(ONEDNN SOURCES cpu/onednn.c INCLUDE ${ONEDNN_INCLUDE}
+    add_peer(ONEDNN SOURCES cpu/onednn.c cpu/onednn_gemm.c cpu/onednn_pool.c INCLUDE ${ONEDNN_INCLUDE}
              LIBRARIES -L${folder} -ldnnl -Wl,-rpath,${folder})
   else()
     message(STATUS "No oneDNN 3 was found; add its prefix to CMAKE_PREFIX_PATH")
@@ -74,5 +74,5 @@ if(CUDAToolkit_FOUND)
   add_peer(CUDA SOURCES cuda/cublas.c cuda/floors.c cuda/platform.c cuda/pytorch.c
            LIBRARIES CUDA::cublas CUDA::cublasLt CUDA::nvrtc CUDA::cudart_static)
   embed(cuda/floors.c cuda/floors.cu)
-  embed(cuda/pytorch.c cuda/pytorch_peer.py)
+  embed(cuda/pytorch.c cuda/python/*.py)
 endif()

@@ -1,7 +1,8 @@
-/* An implementation of GEMM to be timed: gemmex, or a peer. */
+/* An implementation of an operation to be timed: gemmex, or a peer. */
 #ifndef BENCH_CONTENDER_H
 #define BENCH_CONTENDER_H
 
+#include "common/pool_workload.h"
 #include "common/workload.h"
 
 /* How gemmex is asked for the product. The peers always get a strided batch. */
@@ -12,8 +13,8 @@ typedef struct bench_case {
     bool packed_b; /* every contender packs B before the clock starts */
 } bench_case;
 
-/* Issues one product, and says whether it was accepted. */
-typedef bool (*contender_run)(void *state, const gx_gemm_buffers *set, gx_stream stream);
+/* Issues one call on a set of the operation's buffers, and says whether it was accepted. */
+typedef bool (*contender_run)(void *state, const void *set, gx_stream stream);
 
 typedef struct contender {
     const char *name;
@@ -35,6 +36,17 @@ extern const contender gemmex_plan, gemmex_one_shot;
 extern const contender gemmex_bare; /* the product alone, to show what its epilogue costs */
 extern const contender onednn_peer, openblas_peer, libxsmm_peer, cublas_peer, cublaslt_peer,
     pytorch_peer;
+
+/* The same, for either pass of max pooling. A peer keeps indices in its own way. */
+typedef struct pool_contender {
+    const char *name;
+    void *(*prepare)(const pool_workload *work);
+    contender_run run;
+    void (*release)(void *state);
+    double (*time_itself)(void *state);
+} pool_contender;
+
+extern const pool_contender onednn_pool_peer, cudnn_pool_peer, pytorch_pool_peer;
 
 /* For all of gemmex's contenders, from now on. */
 void gemmex_set_form(call_form chosen);

@@ -126,7 +126,7 @@ static bool run_group(const gemmex_state *self, const gx_gemm_buffers *set, gx_s
     return gx_gemm_grouped(self->context, self->members, spec->batch, stream) == GX_OK;
 }
 
-static bool run_plan(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool run_plan(void *state, const void *set, gx_stream stream) {
     const gemmex_state *self = state;
     if (self->members)
         return run_group(self, set, stream);
@@ -135,7 +135,7 @@ static bool run_plan(void *state, const gx_gemm_buffers *set, gx_stream stream) 
            GX_OK;
 }
 
-static bool run_one_shot(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool run_one_shot(void *state, const void *set, gx_stream stream) {
     gemmex_state *self = state;
     if (self->members)
         return run_group(self, set, stream);

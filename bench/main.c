@@ -1,6 +1,7 @@
 #include "common/device.h"
 #include "common/util.h"
 #include "options.h"
+#include "pool.h"
 #include "quantize.h"
 #include "report.h"
 
@@ -54,31 +55,46 @@ static int run_cases(bench_device *device, const case_list *list, FILE *csv) {
     return wrong;
 }
 
+static void measure_and_report_floors(bench_device *device) {
+    device->floors = device->platform->measure_floors(device->info, device->stream);
+    report_device(device);
+}
+
+static int run_products(bench_device *device, const bench_options *options, FILE *csv) {
+    const case_list list = list_cases(device->info->device, &options->cases);
+    for (int i = 0; i < list.count; i++) {
+        const gemm_spec for_peers = peer_spec(list.cases[i].spec), padded = pad_spec(for_peers);
+        workload_pool_reserve(&device->pool, &list.cases[i].spec);
+        workload_pool_reserve(&device->pool, &for_peers);
+        workload_pool_reserve(&device->pool, &padded);
+    }
+    workload_pool_allocate(&device->pool);
+    if (device->info->device != GX_CPU)
+        compile_in_parallel(&device->pool, &list);
+
+    measure_and_report_floors(device);
+    const int wrong = run_cases(device, &list, csv);
+
+    free(list.cases);
+    workload_pool_free(&device->pool);
+    return wrong;
+}
+
 static int run_device(const platform *on, gx_context_desc desc, const bench_options *options,
                       FILE *csv) {
-    if (options->quantized[0] > 0)
-        return run_quantization(on, desc, options->quantized[0], options->quantized[1]);
     gx_context *context = device_open(desc);
     bench_device device = {
         .platform = on, .info = gx_context_info(context), .pool.context = context};
     device.stream = on->open(device.info);
-    const case_list list = list_cases(desc.device, &options->cases);
-    for (int i = 0; i < list.count; i++) {
-        const gemm_spec for_peers = peer_spec(list.cases[i].spec), padded = pad_spec(for_peers);
-        workload_pool_reserve(&device.pool, &list.cases[i].spec);
-        workload_pool_reserve(&device.pool, &for_peers);
-        workload_pool_reserve(&device.pool, &padded);
+    int wrong = 0;
+    if (options->quantized[0] > 0 || options->pool_cases > 0) {
+        measure_and_report_floors(&device);
+        wrong = options->pool_cases > 0
+                    ? run_pooling(&device, options->pool_cases)
+                    : run_quantization(&device, options->quantized[0], options->quantized[1]);
+    } else {
+        wrong = run_products(&device, options, csv);
     }
-    workload_pool_allocate(&device.pool);
-    if (desc.device != GX_CPU)
-        compile_in_parallel(&device.pool, &list);
-
-    device.floors = on->measure_floors(device.info, device.stream);
-    report_device(&device);
-    const int wrong = run_cases(&device, &list, csv);
-
-    free(list.cases);
-    workload_pool_free(&device.pool);
     on->close(device.stream);
     gx_context_destroy(context);
     return wrong;

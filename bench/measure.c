@@ -8,12 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A sample is long enough to hide the timer and a graph's launch. Slow cases get fewer of them. */
-#define SAMPLE_SECONDS 1e-3
 enum {
-    FEWEST_SAMPLES = 5,
-    MOST_SAMPLES = 301,
-    SCREENING_CALLS = 64,
     HOST_SAMPLES = 5,
     MOST_HOST_CALLS = 100 /* more would fill a GPU's queue, and so time the device */
 };
@@ -22,50 +17,35 @@ enum {
 typedef struct entrant {
     const contender *who;
     const workload *work;
-    timed_work calls;
-    double estimate; /* seconds for one call */
+    racer racer;
     timing *result;
 } entrant;
-
-static int64_t clamp_count(double value, int64_t low, int64_t high) {
-    return (int64_t)fmax((double)low, fmin(value, (double)high));
-}
 
 /* Prepares one variant and gives it a first rough time, which is infinite if it fails to run. */
 static entrant try_variant(const bench_device *device, entrant entry, bool packed_b, int variant) {
     const workload *work = entry.work;
-    entry.calls =
-        (timed_work){entry.who->run, entry.who->prepare(work, packed_b, variant, device->stream),
-                     work->sets, work->set_count, 1};
-    entry.estimate = INFINITY;
-    if (entry.calls.state && entry.who->time_itself)
-        entry.estimate = entry.who->time_itself(entry.calls.state);
-    if (!entry.calls.state || entry.who->time_itself || !issue_calls(&entry.calls, device->stream))
-        return entry;
-    device->platform->wait(device->stream);
-
-    const double start = seconds_now();
-    issue_calls(&entry.calls, device->stream);
-    device->platform->wait(device->stream);
-    entry.estimate = seconds_now() - start;
-    if (entry.estimate < SAMPLE_SECONDS) { /* short enough for the launch to have blurred it */
-        entry.calls.calls = clamp_count(SAMPLE_SECONDS / entry.estimate, 1, SCREENING_CALLS);
-        entry.estimate = time_alone(device->platform, &entry.calls, 3, device->stream);
-    }
+    entry.racer =
+        (racer){{entry.who->run, entry.who->prepare(work, packed_b, variant, device->stream),
+                 work->sets, sizeof *work->sets, work->set_count, 1},
+                entry.who->time_itself,
+                INFINITY,
+                0};
+    if (entry.racer.calls.state)
+        entry.racer.estimate = estimate_seconds(device->platform, entry.racer, device->stream);
     return entry;
 }
 
 /* Keeps the contender's fastest variant. The result has no state if all of them refuse. */
 static entrant enter(const bench_device *device, const contender *who, const workload *work,
                      bool packed_b, timing *result) {
-    entrant best = {.who = who, .work = work, .estimate = INFINITY, .result = result};
+    entrant best = {.who = who, .work = work, .racer.estimate = INFINITY, .result = result};
     for (int variant = 0;; variant++) {
         const entrant next = try_variant(device, best, packed_b, variant);
-        if (!next.calls.state)
+        if (!next.racer.calls.state)
             return best;
-        void *loser = next.calls.state;
-        if (next.estimate < best.estimate) {
-            loser = best.calls.state;
+        void *loser = next.racer.calls.state;
+        if (next.racer.estimate < best.racer.estimate) {
+            loser = best.racer.calls.state;
             best = next;
         }
         if (loser)
@@ -82,43 +62,26 @@ static bool enter_peers(const bench_device *device, const workload *work, case_r
         if (result->padded && !peer->rated)
             continue;
         const entrant entry = enter(device, peer, work, result->of.packed_b, &result->peers[i]);
-        if (entry.calls.state)
+        if (entry.racer.calls.state)
             field[(*count)++] = entry;
-        refused |= peer->rated && !entry.calls.state;
-        accepted |= peer->rated && entry.calls.state;
+        refused |= peer->rated && !entry.racer.calls.state;
+        accepted |= peer->rated && entry.racer.calls.state;
     }
     return refused && !accepted;
 }
 
-/* Contenders take turns, so that drifting clocks and temperatures touch them all alike. */
-static void race(const bench_device *device, entrant *field, int count) {
-    const platform *on = device->platform;
-    void *recordings[1 + MAX_PEERS];
-    double round_seconds = 0;
-    for (int i = 0; i < count; i++) {
-        timed_work *calls = &field[i].calls;
-        const double rotation_seconds = field[i].estimate * calls->set_count;
-        calls->calls = calls->set_count * (int64_t)ceil(SAMPLE_SECONDS / rotation_seconds);
-        round_seconds += field[i].estimate * (double)calls->calls;
-        recordings[i] = field[i].who->time_itself ? NULL : on->record(calls, device->stream);
-    }
-    const int samples =
-        (int)clamp_count(on->race_seconds / round_seconds, FEWEST_SAMPLES, MOST_SAMPLES);
-    double seconds[1 + MAX_PEERS][MOST_SAMPLES];
-    for (int sample = 0; sample < samples; sample++)
-        for (int i = 0; i < count; i++)
-            seconds[i][sample] = recordings[i] ? on->replay(recordings[i], device->stream)
-                                               : field[i].who->time_itself(field[i].calls.state);
-    for (int i = 0; i < count; i++) {
-        field[i].result->seconds = median(seconds[i], samples);
-        if (recordings[i])
-            on->discard(recordings[i]);
-    }
+static void race_entrants(const bench_device *device, entrant *field, int count) {
+    racer *racers[1 + MAX_PEERS];
+    for (int i = 0; i < count; i++)
+        racers[i] = &field[i].racer;
+    race(device->platform, racers, count, device->stream);
+    for (int i = 0; i < count; i++)
+        field[i].result->seconds = racers[i]->seconds;
 }
 
 static double host_seconds(const bench_device *device, const entrant *entry) {
-    timed_work calls = entry->calls;
-    calls.calls = clamp_count(SAMPLE_SECONDS / entry->estimate, 1, MOST_HOST_CALLS);
+    timed_work calls = entry->racer.calls;
+    calls.calls = times_within(SAMPLE_SECONDS, entry->racer.estimate, 1, MOST_HOST_CALLS);
     double seconds[HOST_SAMPLES];
     for (int sample = 0; sample < HOST_SAMPLES; sample++) {
         const double start = seconds_now();
@@ -131,21 +94,21 @@ static double host_seconds(const bench_device *device, const entrant *entry) {
 
 static workload_verdict check_answer(const bench_device *device, const entrant *entry) {
     workload_spoil(entry->work);
-    entry->who->run(entry->calls.state, &entry->work->sets[0], device->stream);
+    entry->who->run(entry->racer.calls.state, &entry->work->sets[0], device->stream);
     device->platform->wait(device->stream);
     return workload_verify(entry->work);
 }
 
 /* Not through `enter`: nothing here needs a recording, which would hold the call's scratch. */
 static double one_shot_host_seconds(const bench_device *device, entrant entry, bool packed_b) {
-    entry.calls.run = gemmex_one_shot.run;
-    entry.calls.state = gemmex_one_shot.prepare(entry.work, packed_b, 0, device->stream);
-    entry.calls.calls = 1;
-    if (!issue_calls(&entry.calls, device->stream))
+    entry.racer.calls.run = gemmex_one_shot.run;
+    entry.racer.calls.state = gemmex_one_shot.prepare(entry.work, packed_b, 0, device->stream);
+    entry.racer.calls.calls = 1;
+    if (!issue_calls(&entry.racer.calls, device->stream))
         fatal(EXIT_FAILURE, "%s", gx_last_error());
     device->platform->wait(device->stream);
     const double seconds = host_seconds(device, &entry);
-    gemmex_one_shot.release(entry.calls.state);
+    gemmex_one_shot.release(entry.racer.calls.state);
     return seconds;
 }
 
@@ -189,7 +152,7 @@ case_result measure_case(const bench_device *device, const bench_case *of) {
     workload_init(&work, &device->pool, &of->spec);
     entrant field[1 + MAX_PEERS] = {
         enter(device, &gemmex_plan, &work, of->packed_b, &result.gemmex)};
-    if (!field[0].calls.state)
+    if (!field[0].racer.calls.state)
         fatal(EXIT_FAILURE, "%s", gx_last_error());
     int count = 1;
     const gemm_spec for_peers = peer_spec(of->spec);
@@ -200,10 +163,10 @@ case_result measure_case(const bench_device *device, const bench_case *of) {
         result.padded = true;
         enter_peers(device, &padded_work, &result, field, &count);
     }
-    race(device, field, count);
+    race_entrants(device, field, count);
 
     snprintf(result.algorithm, sizeof result.algorithm, "%s",
-             gemmex_plan_algorithm(field[0].calls.state));
+             gemmex_plan_algorithm(field[0].racer.calls.state));
     result.one_shot_host_seconds = one_shot_host_seconds(device, field[0], of->packed_b);
     for (entrant *entry = field; entry < field + count; entry++) {
         if (entry->who->run)
@@ -214,7 +177,7 @@ case_result measure_case(const bench_device *device, const bench_case *of) {
         entry->result->error = verdict.error;
         if (entry == field && entry->result->wrong)
             printf("gemmex is WRONG in the next case: %s\n", verdict.why);
-        entry->who->release(entry->calls.state);
+        entry->who->release(entry->racer.calls.state);
     }
     return result;
 }

@@ -24,20 +24,18 @@ static const char usage[] =
     "or\n"
     "                          with the batch-`invariant` flag (default: strided)\n"
     "  --quantize ROWS,COLS    time quantization of that matrix, and no GEMM\n"
+    "  --pool[=COUNT]          time max pooling, and no GEMM: its list, or the first COUNT cases\n"
     "  --threads N             CPU threads (default: 1, then 2)\n"
     "  --plain, --packed       on the CPU, only a plain B or only a packed one\n"
     "  --csv FILE              also write every figure to FILE\n";
 
-static void parse_sizes(const char *option, char *text, int count, int64_t *sizes) {
-    for (int i = 0; i < count; i++) {
-        const char *size = strsep(&text, ",");
-        if ((text == NULL) != (i == count - 1))
-            fatal(EXIT_BAD_INPUT, "%s: give %d sizes with commas between them", option, count);
-        sizes[i] = parse_integer(option, size, 1, INT_MAX / 2); /* the peers take ints */
-    }
+static void parse_sizes(const char *option, const char *text, int count, int64_t *sizes) {
+    if (parse_integers(option, text, 1, INT_MAX / 2, sizes, count) !=
+        count) /* the peers take ints */
+        fatal(EXIT_BAD_INPUT, "%s: give %d sizes with commas between them", option, count);
 }
 
-static void add_shape(case_choice *cases, char *text) {
+static void add_shape(case_choice *cases, const char *text) {
     if (cases->shape_count == MAX_SHAPES)
         fatal(EXIT_BAD_INPUT, "--shape: at most %d may be given", MAX_SHAPES);
     int64_t sizes[4];
@@ -54,16 +52,29 @@ static call_form parse_form(const char *text) {
     fatal(EXIT_BAD_INPUT, "--form: '%s' is not strided, pointers, grouped or invariant", text);
 }
 
+/* With no text, there is no limit. */
+static int parse_count(const char *option, const char *text) {
+    return text ? (int)parse_integer(option, text, 1, SHRT_MAX) : SHRT_MAX;
+}
+
 bench_options parse_options(int argc, char **argv) {
-    static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},   {"shape", required_argument, NULL, 's'},
-        {"random", required_argument, NULL, 'r'},   {"seed", required_argument, NULL, 'e'},
-        {"layout", required_argument, NULL, 'l'},   {"type", required_argument, NULL, 't'},
-        {"threads", required_argument, NULL, 'j'},  {"plain", no_argument, NULL, 'p'},
-        {"packed", no_argument, NULL, 'P'},         {"csv", required_argument, NULL, 'c'},
-        {"form", required_argument, NULL, 'f'},     {"quantize", required_argument, NULL, 'q'},
-        {"epilogue", required_argument, NULL, 'E'}, {"fused", no_argument, NULL, 'F'},
-        {"help", no_argument, NULL, 'h'},           {0}};
+    static const struct option known[] = {{"device", required_argument, NULL, 'd'},
+                                          {"shape", required_argument, NULL, 's'},
+                                          {"random", required_argument, NULL, 'r'},
+                                          {"seed", required_argument, NULL, 'e'},
+                                          {"layout", required_argument, NULL, 'l'},
+                                          {"type", required_argument, NULL, 't'},
+                                          {"threads", required_argument, NULL, 'j'},
+                                          {"plain", no_argument, NULL, 'p'},
+                                          {"packed", no_argument, NULL, 'P'},
+                                          {"csv", required_argument, NULL, 'c'},
+                                          {"form", required_argument, NULL, 'f'},
+                                          {"quantize", required_argument, NULL, 'q'},
+                                          {"epilogue", required_argument, NULL, 'E'},
+                                          {"fused", no_argument, NULL, 'F'},
+                                          {"pool", optional_argument, NULL, 'o'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     bench_options options = {.cases.seed = (uint64_t)time(NULL)};
     case_choice *cases = &options.cases;
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
@@ -98,6 +109,9 @@ bench_options parse_options(int argc, char **argv) {
             break;
         case 'q':
             parse_sizes("--quantize", optarg, 2, options.quantized);
+            break;
+        case 'o':
+            options.pool_cases = parse_count("--pool", optarg);
             break;
         case 'j':
             threads_parse(optarg, &options.device);

@@ -9,6 +9,7 @@ typedef struct bench_options {
     case_choice cases;
     call_form form;
     int64_t quantized[2]; /* the rows and columns to quantize in place of any GEMM; else 0 */
+    int pool_cases;       /* how many of pooling's, in place of all else */
     const char *csv_path;
 } bench_options;
 

@@ -12,7 +12,8 @@
 typedef struct timed_work {
     contender_run run;
     void *state;
-    const gx_gemm_buffers *sets;
+    const void *sets;
+    size_t set_bytes;
     int set_count;
     int64_t calls;
 } timed_work;
@@ -31,7 +32,8 @@ typedef struct floors {
 
 typedef struct platform {
     const contender *peers[MAX_PEERS]; /* NULL after those that were found when building */
-    double race_seconds;               /* how long the contenders take turns on each case */
+    const pool_contender *pool_peers[MAX_PEERS];
+    double race_seconds; /* how long the contenders take turns on each case */
     /* Makes the context's device, or its number of threads, the one that the peers use too. */
     gx_stream (*open)(const gx_device_info *device);
     void (*close)(gx_stream stream);

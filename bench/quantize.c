@@ -1,13 +1,11 @@
 #include "quantize.h"
 
-#include "common/device.h"
 #include "common/number.h"
 #include "common/util.h"
-#include "measure.h"
-#include "report.h"
 #include "timing.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,7 +32,7 @@ typedef struct subject {
     gx_quantize_desc desc;
 } subject;
 
-static bool run(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool run(void *state, const void *set, gx_stream stream) {
     (void)set;
     const subject *self = state;
     return operations[self->op].call(self->context, &self->desc, stream) == GX_OK;
@@ -105,7 +103,7 @@ static int time_grain(const bench_device *device, subject *self, const struct gr
         self->op = order[i];
         if (!run(self, NULL, device->stream))
             fatal(EXIT_FAILURE, "%s", gx_last_error());
-        const timed_work calls = {run, self, &(gx_gemm_buffers){0}, 1, CALLS};
+        const timed_work calls = {run, self, self, 0, 1, CALLS};
         const double seconds = time_alone(device->platform, &calls, SAMPLES, device->stream);
         const bool right = is_right(self);
         wrong += !right;
@@ -116,13 +114,9 @@ static int time_grain(const bench_device *device, subject *self, const struct gr
     return wrong;
 }
 
-int run_quantization(const platform *on, gx_context_desc desc, int64_t rows, int64_t cols) {
+int run_quantization(const bench_device *device, int64_t rows, int64_t cols) {
     static const gx_dtype pairs[][2] = {{GX_F16, GX_I8}, {GX_BF16, GX_E4M3}, {GX_F32, GX_I8}};
-    subject self = {.context = device_open(desc)};
-    bench_device device = {.platform = on, .info = gx_context_info(self.context)};
-    device.stream = on->open(device.info);
-    device.floors = on->measure_floors(device.info, device.stream);
-    report_device(&device);
+    subject self = {.context = device->pool.context};
     printf("\nQuantization of %" PRId64 " x %" PRId64
            ": time, and the bytes floor as a share of it\n",
            rows, cols);
@@ -136,11 +130,10 @@ int run_quantization(const platform *on, gx_context_desc desc, int64_t rows, int
         self.q.dtype = pairs[pair][1];
         draw_x(&self);
         for (int i = 0; i < COUNT(grains); i++)
-            wrong += time_grain(&device, &self, &grains[i]);
+            wrong += time_grain(device, &self, &grains[i]);
     }
     for (int i = 0; i < COUNT(tensors); i++)
         gx_free(self.context, tensors[i]->data);
-    on->close(device.stream);
-    gx_context_destroy(self.context);
+
     return wrong;
 }

@@ -12,8 +12,7 @@
 enum { SAMPLES = 7, SMALLEST_FOOTPRINT = 16 << 10, BYTES_PER_SAMPLE = 128 << 20 };
 
 static double seconds_of(contender_run run, void *state) {
-    const gx_gemm_buffers unused = {0};
-    return time_alone(&cpu_platform, &(timed_work){run, state, &unused, 1, 1}, SAMPLES, NULL);
+    return time_alone(&cpu_platform, &(timed_work){run, state, state, 0, 1, 1}, SAMPLES, NULL);
 }
 
 #ifdef __x86_64__
@@ -47,7 +46,7 @@ typedef struct peak_loop {
     int products; /* in one instruction */
 } peak_loop;
 
-static bool multiply_on_all_threads(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool multiply_on_all_threads(void *state, const void *set, gx_stream stream) {
     (void)set, (void)stream;
     const peak_loop *loop = state;
 #pragma omp parallel
@@ -102,7 +101,7 @@ WIDEST_VECTORS static uint64_t read_lines(const cache_line *lines, int64_t count
     return all[0] | all[1] | all[2] | all[3] | all[4] | all[5] | all[6] | all[7];
 }
 
-static bool read_on_all_threads(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool read_on_all_threads(void *state, const void *set, gx_stream stream) {
     (void)set, (void)stream;
     reading *work = state;
     uint64_t digest = 0;

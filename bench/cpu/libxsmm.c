@@ -61,7 +61,7 @@ static void multiply(const libxsmm_state *self, const gx_gemm_buffers *set, int6
                  (int *)set->d + matrix * m * n);
 }
 
-static bool run(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool run(void *state, const void *set, gx_stream stream) {
     (void)stream;
     const libxsmm_state *self = state;
     if (self->spec.batch == 1) { /* entering a parallel region takes longer than the product */

@@ -1,57 +1,22 @@
-/* oneDNN's matmul primitive, created once. The CPU has one set of buffers, so they are bound then
- * too. */
-#include "common/util.h"
-#include "contender.h"
-
-#include <dnnl.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-enum { MOST_ARGUMENTS = 5 + GX_MAX_STEPS };
-
-typedef struct onednn_state {
-    dnnl_engine_t engine;
-    dnnl_stream_t stream;
-    dnnl_primitive_t matmul;
-    int argument_count;
-    dnnl_exec_arg_t arguments[MOST_ARGUMENTS];
-} onednn_state;
-
-#define REQUIRE_DNNL(call)                                                                         \
-    do {                                                                                           \
-        const dnnl_status_t status = (call);                                                       \
-        if (status != dnnl_success)                                                                \
-            fatal(EXIT_FAILURE, "%s failed with status %d", #call, (int)status);                   \
-    } while (0)
-
-static const char *version(void) {
-    static char text[40];
-    const dnnl_version_t *own = dnnl_version();
-    snprintf(text, sizeof text, "%d.%d.%d", own->major, own->minor, own->patch);
-    return text;
-}
+#include "cpu/onednn.h"
 
 static const dnnl_data_type_t data_types[DTYPE_COUNT] = {
     [GX_I8] = dnnl_s8,   [GX_U8] = dnnl_u8,     [GX_I32] = dnnl_s32,
     [GX_F16] = dnnl_f16, [GX_BF16] = dnnl_bf16, [GX_F32] = dnnl_f32};
 
-static const dnnl_alg_kind_t step_kinds[GX_STEP_LAYERNORM + 1] = {
-    [GX_STEP_ADD] = dnnl_binary_add,     [GX_STEP_MUL] = dnnl_binary_mul,
-    [GX_STEP_RELU] = dnnl_eltwise_relu,  [GX_STEP_GELU] = dnnl_eltwise_gelu_erf,
-    [GX_STEP_SILU] = dnnl_eltwise_swish, [GX_STEP_GELU_TANH] = dnnl_eltwise_gelu_tanh};
-
-static bool takes(const gemm_spec *spec, bool packed_b) {
-    (void)packed_b;
-    const gemm_epilogue *epilogue = &spec->epilogue;
-    for (int i = 0; i < epilogue->step_count; i++)
-        if (!step_kinds[epilogue->steps[i]])
-            return false;
-    return data_types[spec->types.a] && data_types[spec->types.b] && data_types[spec->types.d] &&
-           !has_zero_points(epilogue) && !epilogue->scales && !epilogue->blocks;
+dnnl_data_type_t onednn_type(gx_dtype dtype) {
+    return data_types[dtype];
 }
 
-/* With `any_format`, the primitive chooses the layout. */
-static dnnl_memory_desc_t describe(const gx_tensor *tensor, int rank, bool any_format) {
+onednn_state *onednn_open(void) {
+    onednn_state *self = allocate_or_exit(sizeof *self);
+    *self = (onednn_state){0};
+    REQUIRE_DNNL(dnnl_engine_create(&self->engine, dnnl_cpu, 0));
+    REQUIRE_DNNL(dnnl_stream_create(&self->stream, self->engine, dnnl_stream_default_flags));
+    return self;
+}
+
+dnnl_memory_desc_t onednn_describe(const gx_tensor *tensor, int rank, bool any_format) {
     gx_tensor view;
     require_ok(gx_tensor_resolve(tensor, &view));
 
@@ -70,52 +35,7 @@ static dnnl_memory_desc_t describe(const gx_tensor *tensor, int rank, bool any_f
     return desc;
 }
 
-/* A single matrix is given without a batch. */
-static int rank_of(const gx_gemm_desc *desc) {
-    return desc->d->shape[0] == 1 ? 2 : 3;
-}
-
-static void add_steps(dnnl_primitive_attr_t attributes, const gx_gemm_desc *desc) {
-    dnnl_post_ops_t steps = NULL;
-    REQUIRE_DNNL(dnnl_post_ops_create(&steps));
-    for (const gx_step *step = desc->steps; step < desc->steps + desc->step_count; step++) {
-        if (!step->operand) {
-            REQUIRE_DNNL(dnnl_post_ops_append_eltwise(steps, step_kinds[step->op],
-                                                      step->op == GX_STEP_SILU, 0));
-            continue;
-        }
-        dnnl_memory_desc_t operand = describe(step->operand, rank_of(desc), false);
-        REQUIRE_DNNL(dnnl_post_ops_append_binary(steps, step_kinds[step->op], operand));
-        dnnl_memory_desc_destroy(operand);
-    }
-    REQUIRE_DNNL(dnnl_primitive_attr_set_post_ops(attributes, steps));
-    dnnl_post_ops_destroy(steps);
-}
-
-/* NULL if oneDNN has no implementation. */
-static dnnl_primitive_desc_t choose(dnnl_engine_t engine, const gx_gemm_desc *desc, bool packed_b) {
-    const int rank = rank_of(desc);
-    dnnl_memory_desc_t a = describe(desc->a, rank, false), b = describe(desc->b, rank, packed_b),
-                       d = describe(desc->d, rank, false),
-                       bias = desc->bias ? describe(desc->bias, rank, false) : NULL;
-    dnnl_primitive_attr_t attributes = NULL;
-    REQUIRE_DNNL(dnnl_primitive_attr_create(&attributes));
-    REQUIRE_DNNL(dnnl_primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user));
-    if (desc->step_count > 0)
-        add_steps(attributes, desc);
-    dnnl_primitive_desc_t chosen = NULL;
-    if (dnnl_matmul_primitive_desc_create(&chosen, engine, a, b, bias, d, attributes) !=
-        dnnl_success)
-        chosen = NULL;
-    dnnl_primitive_attr_destroy(attributes);
-    dnnl_memory_desc_destroy(a);
-    dnnl_memory_desc_destroy(b);
-    dnnl_memory_desc_destroy(d);
-    dnnl_memory_desc_destroy(bias);
-    return chosen;
-}
-
-static dnnl_memory_t attach(onednn_state *self, const_dnnl_primitive_desc_t chosen, int argument,
+dnnl_memory_t onednn_attach(onednn_state *self, const_dnnl_primitive_desc_t chosen, int argument,
                             void *data) {
     dnnl_memory_t memory = NULL;
     REQUIRE_DNNL(dnnl_memory_create(
@@ -125,85 +45,20 @@ static dnnl_memory_t attach(onednn_state *self, const_dnnl_primitive_desc_t chos
     return memory;
 }
 
-static void pack_weights(onednn_state *self, const_dnnl_primitive_desc_t chosen,
-                         const gx_gemm_desc *desc) {
-    const gx_tensor *b = desc->b;
-    dnnl_memory_desc_t plain_desc = describe(b, rank_of(desc), false);
-    dnnl_memory_t plain = NULL;
-    REQUIRE_DNNL(dnnl_memory_create(&plain, plain_desc, self->engine, b->data));
-    dnnl_memory_t packed = attach(self, chosen, DNNL_ARG_WEIGHTS, DNNL_MEMORY_ALLOCATE);
-
-    dnnl_primitive_desc_t reorder_desc = NULL;
-    dnnl_primitive_t reorder = NULL;
-    REQUIRE_DNNL(dnnl_reorder_primitive_desc_create(
-        &reorder_desc, plain_desc, self->engine,
-        dnnl_primitive_desc_query_md(chosen, dnnl_query_weights_md, 0), self->engine, NULL));
-    REQUIRE_DNNL(dnnl_primitive_create(&reorder, reorder_desc));
-    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, plain}, {DNNL_ARG_TO, packed}};
-    REQUIRE_DNNL(dnnl_primitive_execute(reorder, self->stream, COUNT(arguments), arguments));
-    REQUIRE_DNNL(dnnl_stream_wait(self->stream));
-
-    dnnl_primitive_destroy(reorder);
-    dnnl_primitive_desc_destroy(reorder_desc);
-    dnnl_memory_destroy(plain);
-    dnnl_memory_desc_destroy(plain_desc);
-}
-
-static void release(void *state) {
+void onednn_release(void *state) {
     onednn_state *self = state;
     for (int i = 0; i < self->argument_count; i++)
         dnnl_memory_destroy(self->arguments[i].memory);
-    dnnl_primitive_destroy(self->matmul);
+    dnnl_primitive_destroy(self->primitive);
     dnnl_stream_destroy(self->stream);
     dnnl_engine_destroy(self->engine);
     free(self);
 }
 
-static void *prepare(const workload *work, bool packed_b, int variant, gx_stream stream) {
-    (void)stream;
-    if (variant > 0)
-        return NULL;
-    onednn_state *self = allocate_or_exit(sizeof *self);
-    *self = (onednn_state){0};
-    REQUIRE_DNNL(dnnl_engine_create(&self->engine, dnnl_cpu, 0));
-    REQUIRE_DNNL(dnnl_stream_create(&self->stream, self->engine, dnnl_stream_default_flags));
-    gemm_tensors tensors;
-    const gx_gemm_desc desc = gemm_spec_describe(&work->spec, &work->sets[0], &tensors);
-    dnnl_primitive_desc_t chosen = choose(self->engine, &desc, packed_b);
-    if (!chosen) {
-        release(self);
-        return NULL;
-    }
-    REQUIRE_DNNL(dnnl_primitive_create(&self->matmul, chosen));
-    attach(self, chosen, DNNL_ARG_SRC, desc.a->data);
-    if (packed_b)
-        pack_weights(self, chosen, &desc);
-    else
-        attach(self, chosen, DNNL_ARG_WEIGHTS, desc.b->data);
-    attach(self, chosen, DNNL_ARG_DST, desc.d->data);
-    attach(self, chosen, DNNL_ARG_SCRATCHPAD, DNNL_MEMORY_ALLOCATE);
-    if (desc.bias)
-        attach(self, chosen, DNNL_ARG_BIAS, desc.bias->data);
-    for (int i = 0; i < desc.step_count; i++)
-        if (desc.steps[i].operand)
-            attach(self, chosen, DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1,
-                   desc.steps[i].operand->data);
-    dnnl_primitive_desc_destroy(chosen);
-    return self;
-}
-
-static bool run(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+bool onednn_run(void *state, const void *set, gx_stream stream) {
     (void)set, (void)stream;
     const onednn_state *self = state;
-    return dnnl_primitive_execute(self->matmul, self->stream, self->argument_count,
+    return dnnl_primitive_execute(self->primitive, self->stream, self->argument_count,
                                   self->arguments) == dnnl_success &&
            dnnl_stream_wait(self->stream) == dnnl_success;
 }
-
-const contender onednn_peer = {.name = "oneDNN",
-                               .rated = true,
-                               .version = version,
-                               .takes = takes,
-                               .prepare = prepare,
-                               .run = run,
-                               .release = release};

@@ -85,7 +85,7 @@ static void multiply(const gemm_spec *spec, const gx_gemm_buffers *set, int64_t 
                          (double[]){0, 0}, d, n);
 }
 
-static bool run(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool run(void *state, const void *set, gx_stream stream) {
     (void)stream;
     const openblas_state *self = state;
     /* Two loops, because even an inactive region would make its own a nested one. */

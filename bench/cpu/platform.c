@@ -47,6 +47,9 @@ const platform cpu_platform = {
             NULL,
 #endif
         },
+#ifdef BENCH_ONEDNN
+    .pool_peers = {&onednn_pool_peer},
+#endif
     .race_seconds = 0.1,
     .open = open_cpu,
     .close = nothing,

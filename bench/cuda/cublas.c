@@ -159,9 +159,10 @@ static void *prepare_default(const workload *work, bool packed_b, int variant, g
     return variant > 0 ? NULL : describe(work, stream);
 }
 
-static bool run_default(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool run_default(void *state, const void *buffers, gx_stream stream) {
     (void)stream;
     const cublas_state *self = state;
+    const gx_gemm_buffers *set = buffers;
     const stored_matrix a = self->a, b = self->b, d = self->d;
     if (self->batch == 1)
         return accepted(cublasGemmEx(handle, b.operation, a.operation, self->n, self->m, self->k,
@@ -267,8 +268,9 @@ static void *prepare_lt(const workload *work, bool packed_b, int variant, gx_str
     return self;
 }
 
-static bool run_lt(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool run_lt(void *state, const void *buffers, gx_stream stream) {
     const cublas_state *self = state;
+    const gx_gemm_buffers *set = buffers;
     return accepted(cublasLtMatmul(lt_handle, self->matmul, self->one, set->b, self->b_layout,
                                    set->a, self->a_layout, self->zero, set->d, self->d_layout,
                                    set->d, self->d_layout, &self->algorithm, workspace,

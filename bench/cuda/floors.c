@@ -17,7 +17,7 @@ enum {
     PEAK_ROUNDS = 16384          /* about 10 ms on an H100 */
 };
 
-EMBED_TEXT(floors_source, EMBEDDED_PATH);
+EMBED_TEXT(floors_source, BENCH_FOLDER "/cuda/floors.cu");
 
 static void require_nvrtc(nvrtcResult result) {
     if (result != NVRTC_SUCCESS)
@@ -70,7 +70,7 @@ typedef struct probe {
     int parameter;
 } probe;
 
-static bool launch(void *state, const gx_gemm_buffers *set, gx_stream stream) {
+static bool launch(void *state, const void *set, gx_stream stream) {
     (void)set;
     probe *self = state;
     void *parameters[] = {&self->memory, &self->parameter};
@@ -83,9 +83,8 @@ static double seconds_of(probe self, const char *kernel, int blocks, int paramet
     REQUIRE_CUDA(cudaLibraryGetKernel(&self.kernel, self.library, kernel));
     self.blocks = (unsigned)blocks;
     self.parameter = parameter;
-    const gx_gemm_buffers unused = {0};
-    launch(&self, &unused, self.stream); /* loads the kernel before any capture */
-    return time_alone(&cuda_platform, &(timed_work){launch, &self, &unused, 1, calls}, SAMPLES,
+    launch(&self, NULL, self.stream); /* loads the kernel before any capture */
+    return time_alone(&cuda_platform, &(timed_work){launch, &self, &self, 0, 1, calls}, SAMPLES,
                       self.stream);
 }
 

@@ -60,6 +60,7 @@ static void discard(void *closure) {
 
 const platform cuda_platform = {
     .peers = {&cublas_peer, &cublaslt_peer, &pytorch_peer},
+    .pool_peers = {&cudnn_pool_peer, &pytorch_pool_peer},
     .race_seconds = 0.6, /* the power controller swings the clock for the first few hundred ms */
     .open = open_gpu,
     .close = close_gpu,

@@ -1,5 +1,5 @@
-/* PyTorch, as the peer for epilogues. pytorch_peer.py runs it in a process of its own, which
- * answers one line with another. */
+/* PyTorch, as the peer for epilogues and pooling, and its cuDNN. python/server.py runs them in a
+ * process of its own, which answers one line with another. */
 #include "cuda/runtime.h"
 #include "embed.h"
 
@@ -10,7 +10,18 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-EMBED_TEXT(pytorch_script, EMBEDDED_PATH);
+EMBED_TEXT(recording_py, BENCH_FOLDER "/cuda/python/recording.py");
+EMBED_TEXT(gemm_peer_py, BENCH_FOLDER "/cuda/python/gemm_peer.py");
+EMBED_TEXT(pool_peers_py, BENCH_FOLDER "/cuda/python/pool_peers.py");
+EMBED_TEXT(server_py, BENCH_FOLDER "/cuda/python/server.py");
+
+/* Its arguments are the device, then the name and text of each module, after those that it imports.
+ */
+static const char loader[] = "import sys, types\n"
+                             "for name, text in zip(sys.argv[2::2], sys.argv[3::2]):\n"
+                             "    module = sys.modules[name] = types.ModuleType(name)\n"
+                             "    exec(text, vars(module))\n"
+                             "module.serve(sys.argv[1])\n";
 
 /* The process leaves when this one does. */
 static int channel = -1;
@@ -39,12 +50,14 @@ static void spawn(void) {
     REQUIRE_CUDA(cudaGetDevice(&ordinal));
     char device[32];
     snprintf(device, sizeof device, "cuda:%d", ordinal);
-    char *const arguments[] = {"python3", "-c", (char *)pytorch_script, device, NULL};
+    const char *const arguments[] = {
+        "python3",    "-c",         loader,        device,   "recording", recording_py, "gemm_peer",
+        gemm_peer_py, "pool_peers", pool_peers_py, "server", server_py,   NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
     pid_t child;
-    (void)posix_spawnp(&child, arguments[0], &actions, NULL, arguments, environ);
+    (void)posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     channel = ends[0];
@@ -77,16 +90,16 @@ static void *prepare(const workload *work, bool packed_b, int variant, gx_stream
     const gemm_spec *spec = &work->spec;
     char line[400];
     snprintf(line, sizeof line,
-             "prepare %s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s %s %d\n",
+             "prepare gemm %s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s %s %d\n",
              gx_dtype_name(spec->types.a), gx_dtype_name(spec->types.b),
              gx_dtype_name(spec->types.d), spec->batch, spec->m, spec->n, spec->k,
              spec->layout.name, spec->epilogue.name, work->set_count);
-    return strcmp(ask(line).text, "ready\n") == 0 ? &channel : NULL;
+    return strcmp(ask(line).text, "ready\n") == 0 ? "time gemm\n" : NULL;
 }
 
+/* A peer's state is its request. */
 static double time_itself(void *state) {
-    (void)state;
-    const double seconds = strtod(ask("time\n").text, NULL);
+    const double seconds = strtod(ask(state).text, NULL);
     if (!(seconds > 0))
         fatal(EXIT_FAILURE, "PyTorch failed while it was timed");
     return seconds;
@@ -104,3 +117,29 @@ const contender pytorch_peer = {.name = "PyTorch",
                                 .release = release,
                                 .time_itself = time_itself,
                                 .unverified = true};
+
+static bool prepares_pooling(const char *peer, const pool_workload *work) {
+    const pool_spec *spec = &work->spec;
+    const int axes = spec->rank - 2;
+    char line[600];
+    snprintf(line, sizeof line, "prepare %s %s %s %s %s %s %s %s %s %d\n", peer,
+             pool_pass_name(spec->pass), gx_dtype_name(spec->dtype),
+             spec->channels_last ? "last" : "first", spec->indices.name,
+             list_text_of(spec->shape, spec->rank).text, list_text_of(spec->window, axes).text,
+             list_text_of(spec->stride, axes).text, list_text_of(spec->before, axes).text,
+             work->set_count);
+    return is_there() && strcmp(ask(line).text, "ready\n") == 0;
+}
+
+static void *prepare_pytorch_pool(const pool_workload *work) {
+    return prepares_pooling("pool", work) ? "time pool\n" : NULL;
+}
+
+static void *prepare_cudnn_pool(const pool_workload *work) {
+    return prepares_pooling("cudnn", work) ? "time cudnn\n" : NULL;
+}
+
+const pool_contender pytorch_pool_peer = {
+    .name = "PyTorch", .prepare = prepare_pytorch_pool, .time_itself = time_itself};
+const pool_contender cudnn_pool_peer = {
+    .name = "cuDNN", .prepare = prepare_cudnn_pool, .time_itself = time_itself};
