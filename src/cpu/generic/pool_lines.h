@@ -19,7 +19,8 @@ GXI_INLINE pool_operand pool_operand_of(const gxi_cpu_pool_job *job, int operand
     const gxi_cpu_pool_layout *layout = &job->layout;
     const gxi_pool_axis *axes = job->problem->shape.axes, *copied = &axes[layout->copy_axis];
     const int64_t size = gxi_pool_size(job->problem, operand);
-    pool_operand made = {job->data[operand],
+    /* An empty or absent operand is never touched, but offsets are added to its address. */
+    pool_operand made = {job->data[operand] ? job->data[operand] : (void *)job,
                          axes[GXI_AXIS_W].step[operand] * size,
                          axes[GXI_AXIS_C].step[operand] * size,
                          copied->step[operand] * size * layout->copies_apart *
