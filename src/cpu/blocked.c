@@ -133,7 +133,7 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
     if (has_b_zero)
         sum_rows(at, strip, row_sums);
 
-    const bool staged = !plan->direct && at->depth + at->k == at->product->k;
+    const bool staged = !plan->direct && !plan->turner && at->depth + at->k == at->product->k;
     const int64_t size = gxi_cpu_size_of(kernel->types.sum);
     const gxi_cpu_view stage = {(uint8_t *)buffer(at, GXI_CPU_STAGE) + GXI_CACHE_LINE,
                                 plan->stage_n * size + GXI_CACHE_LINE, size, kernel->types.sum};
@@ -178,12 +178,37 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
     }
 }
 
+/* Turns a finished band of sums, so that the epilogue goes along D's columns. */
+static void finish_turned(const nest *at, int64_t row, int64_t rows) {
+    gxi_cpu_product turned = *at->product;
+    for (gxi_operand operand = GXI_C; operand < turned.operand_end; operand++)
+        turned.operand[operand] = gxi_cpu_view_transposed(&turned.operand[operand]);
+    gxi_cpu_view band = gxi_cpu_view_transposed(&at->sums);
+    band.dtype = GX_F32; /* whose pack moves the bits as they are */
+    const gxi_cpu_view sums =
+        gxi_cpu_dense_view(buffer(at, GXI_CPU_OUTBOX), GXI_CPU_BAND_ROWS, at->sums.dtype);
+    for (int64_t col = at->col, end = col + at->cols; col < end; col += GXI_CPU_TURNED_COLS) {
+        const int64_t cols = gxi_min(GXI_CPU_TURNED_COLS, end - col);
+        const gxi_cpu_view part = gxi_cpu_view_from(&band, col, row),
+                           d = gxi_cpu_view_from(&turned.operand[GXI_D], col, row);
+        at->plan->turner->pack_a(sums.data, sums.row_stride, &part, cols, rows, false);
+        gxi_cpu_finish(at->plan->kernel->epilogue, &d, &sums, &turned, col, cols, row, rows);
+    }
+}
+
+/* With one block of k, every band has the same buffer. */
+static void place_band(nest *at, int64_t row) {
+    const gxi_cpu_view band =
+        gxi_cpu_dense_view(buffer(at, GXI_CPU_SUMS), at->plan->block_n, at->problem->sum);
+    at->sums = gxi_cpu_view_from(&band, -row, -at->col);
+}
+
 /* The last two strips share their rows evenly, as a very short one would wait on B. */
 static int64_t strip_height(int64_t rows_left, int64_t most) {
     return rows_left <= most ? rows_left : rows_left < 2 * most ? (rows_left + 1) / 2 : most;
 }
 
-static void multiply_block(const nest *at) {
+static void multiply_block(nest *at) {
     const gxi_cpu_plan *plan = at->plan;
     const gxi_cpu_view *given_zero = &at->product->operand[GXI_A_ZERO];
     int32_t a_zero[GXI_CPU_MAX_STRIP_ROWS];
@@ -198,6 +223,7 @@ static void multiply_block(const nest *at) {
         .b = at->b,
         .scratch = buffer(at, GXI_CPU_PACKED_B),
     };
+    const bool turns = plan->turner && at->depth + at->k == at->product->k;
     int64_t share = 0;
     if (plan->looks_ahead) {
         const int64_t bytes = gxi_cpu_panel_bytes(plan->kernel, at->k, at->cols);
@@ -209,6 +235,8 @@ static void multiply_block(const nest *at) {
     for (int64_t first = 0; first < at->product->m; first += plan->block_m) {
         const int64_t rows = gxi_min(plan->block_m, at->product->m - first);
         const gxi_cpu_view a = prepare_a(at, first, rows);
+        if (plan->turner && at->k == at->product->k)
+            place_band(at, first);
         strip.a_stride = a.row_stride;
         for (int64_t i = 0; i < rows; i += strip.rows) {
             strip.rows = strip_height(rows - i, plan->kernel->strip_rows);
@@ -219,6 +247,8 @@ static void multiply_block(const nest *at) {
             multiply_strip(at, &strip, first + i);
             strip.ahead += share;
         }
+        if (turns)
+            finish_turned(at, first, rows);
     }
 }
 

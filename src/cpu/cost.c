@@ -14,6 +14,8 @@ static const double epilogue_row_cycles = 8;
 static const double epilogue_element_cycles = 0.1;
 static const double chain_link_cycles = 0.08; /* for each element of whole blocks */
 static const double scattered_element_cycles = 3;
+static const double turned_element_cycles = 0.25;
+static const double turned_band_cycles = 200;
 static const double shared_total_cycles = 1;
 static const double cache_byte_cycles = 0.04;
 static const double memory_byte_cycles = 0.14;
@@ -41,6 +43,13 @@ double gxi_cpu_chain_cycles(const gxi_gemm_problem *problem, int64_t rows, int64
 static double epilogue_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *plan) {
     if (plan->direct)
         return 0;
+    if (plan->turner) {
+        const double lines = (double)(gxi_ceil_div(plan->task_m, plan->block_m) * plan->task_n);
+        return turned_band_cycles + lines * epilogue_row_cycles +
+               (turned_element_cycles + epilogue_element_cycles) *
+                   (double)(plan->task_m * gxi_round_up(plan->task_n, GXI_CPU_TURNED_COLS)) +
+               gxi_cpu_chain_cycles(problem, plan->task_n, plan->task_m);
+    }
     const bool scattered = problem->operand[GXI_D].col_stride != 1;
     const double element = scattered ? scattered_element_cycles : epilogue_element_cycles;
     const int64_t passes = plan->scales_blocks ? gxi_ceil_div(problem->k, GXI_SCALE_BLOCK) + 1 : 1;
@@ -117,6 +126,9 @@ static double task_cycles(const gx_context *context, const gxi_gemm_problem *pro
     cycles += k_blocks * (costs->sum * rows * cols + costs->strip * strips);
     if (problem->sum != GX_I32)
         cycles += float_operand_cycles(context, problem, plan, cycles);
+    else if (kernel->pack_b && !problem->packed_b)
+        cycles +=
+            waiting_cycles(&gxi_cpu_device_of(context)->machine, problem, GXI_B, cols * depth);
     if (plan->pack_a)
         cycles += packing_cycles(kernel, costs->a, a->row_stride, a->col_stride, m, k, 1);
     if (plan->unpacker && kernel->pack_b)

@@ -18,14 +18,15 @@ enum {
     MIN_TASK_SIDE = 128,
     /* Totals that every block of k passes over must stay in the L2. */
     SCALED_TASK_SIDE = 384,
-    /* A transposing pack takes whole cache lines of m: a multiple of those and of strips. */
-    TRANSPOSED_BLOCK_M = 192,
+
     /* Few enough tasks to hand out cheaply, and enough to make up for a slow thread. */
     BATCH_TASKS_PER_WORKER = 4,
     /* So many that their rows of A still share the L2 with two panels. */
     LOOKING_STRIPS = 16,
     /* Unpacked at a time for a kernel that reads B in place. */
     UNPACKED_PANELS = 2,
+    /* A band of sums must stay in the L2 too. */
+    TURNED_BLOCK_N = 256,
     STREAMED_CHAIN_PANELS = 8,
     /* The least k whose multiplying outlasts prefetching C and D. */
     PREFETCHING_K = 32,
@@ -143,6 +144,10 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
         problem->k >= PREFETCHING_K && d_bytes > (double)machine->l2_bytes / 2;
     plan->direct =
         gxi_cpu_has_no_epilogue(problem) && !plan->streamed && !gxi_cpu_uses_totals(plan);
+    if (kernel->pack_b && d->row_stride == 1 && d->col_stride != 1 &&
+        problem->m >= GXI_CPU_TURNED_COLS && (problem->sum == GX_I32 || problem->sum == GX_F32) &&
+        !gxi_cpu_uses_totals(plan))
+        plan->turner = gxi_cpu_device_of(s->context)->packer[GX_F32];
 }
 
 static bool needs_sums(const gxi_cpu_plan *plan) {
@@ -152,7 +157,8 @@ static bool needs_sums(const gxi_cpu_plan *plan) {
 static void cut_output(const search *s, split parts, int64_t side, gxi_cpu_plan *plan) {
     const gxi_gemm_problem *problem = s->problem;
     const gxi_cpu_kernel *kernel = s->kernel;
-    const int64_t widest = widest_block(s, plan->block_k);
+    const int64_t widest =
+        gxi_min(widest_block(s, plan->block_k), plan->turner ? TURNED_BLOCK_N : INT64_MAX);
     const int64_t most_n = plan->scales_blocks ? SCALED_TASK_SIDE
                            : needs_sums(plan)  ? side / 2
                                                : problem->n;
@@ -163,9 +169,13 @@ static void cut_output(const search *s, split parts, int64_t side, gxi_cpu_plan 
     const int64_t most_m = plan->scales_blocks                ? SCALED_TASK_SIDE
                            : needs_sums(plan) || plan->keep_a ? side + kernel->strip_rows
                                                               : problem->m;
-    plan->task_m =
-        part_length(problem->m, parts.m, most_m, kernel->pack_b ? kernel->strip_rows : 1);
-    plan->block_m = plan->pack_a ? gxi_min(plan->task_m, TRANSPOSED_BLOCK_M) : plan->task_m;
+    const int64_t row_unit = plan->turner && problem->m >= parts.m * GXI_CPU_BAND_ROWS
+                                 ? GXI_CPU_BAND_ROWS
+                             : kernel->pack_b ? kernel->strip_rows
+                                              : 1;
+    plan->task_m = part_length(problem->m, parts.m, most_m, row_unit);
+    plan->block_m =
+        plan->pack_a || plan->turner ? gxi_min(plan->task_m, GXI_CPU_BAND_ROWS) : plan->task_m;
 
     const int64_t rows = gxi_min(plan->task_m, kernel->strip_rows);
     /* Short bursts of streaming stores drain while the kernel runs, but a chain gains more from few
@@ -204,9 +214,13 @@ static double lay_out_workspace(const search *s, gxi_cpu_plan *plan) {
         [GXI_CPU_UNPACKED_B] =
             plan->unpacker ? plan->block_k * gxi_round_up(plan->block_n, kernel->panel_cols) : 0,
         [GXI_CPU_STAGE] = rows * (plan->stage_n * size + GXI_CACHE_LINE),
-        [GXI_CPU_OUTBOX] =
-            plan->streamed ? rows * (plan->stage_n * gxi_max(size, 8) + GXI_CACHE_LINE) : 0,
-        [GXI_CPU_SUMS] = needs_sums(plan) ? outputs * size : 0,
+        [GXI_CPU_OUTBOX] = plan->turner ? GXI_CPU_TURNED_COLS * GXI_CPU_BAND_ROWS * size
+                           : plan->streamed
+                               ? rows * (plan->stage_n * gxi_max(size, 8) + GXI_CACHE_LINE)
+                               : 0,
+        [GXI_CPU_SUMS] = needs_sums(plan) ? outputs * size
+                         : plan->turner   ? plan->block_m * plan->block_n * size
+                                          : 0,
         [GXI_CPU_TOTALS] = gxi_cpu_uses_totals(plan) && plan->k_tasks == 1 ? outputs * 8 : 0,
     };
     plan->worker_bytes = 0;

@@ -4,13 +4,16 @@
 
 #include "cpu/kernel.h"
 
+/* What is transposed at a time. A band is whole strips, cache lines and blocks of a chain. */
+enum { GXI_CPU_BAND_ROWS = 192, GXI_CPU_TURNED_COLS = 16 };
+
 /* Each worker's share of the workspace. */
 typedef enum gxi_cpu_buffer {
     GXI_CPU_PACKED_A,
     GXI_CPU_PACKED_B,   /* or the scratch of a kernel that reads B in place */
     GXI_CPU_UNPACKED_B, /* a packed i8 B on its way to a float kernel */
     GXI_CPU_STAGE,      /* a strip's sums on their way to the epilogue */
-    GXI_CPU_OUTBOX,     /* and its results on their way to streaming stores */
+    GXI_CPU_OUTBOX,     /* and its results on their way to streaming stores; or turned sums */
     GXI_CPU_SUMS,       /* a task's sums between blocks of k */
     GXI_CPU_TOTALS,     /* and in 64 bits, between runs of k */
     GXI_CPU_BUFFER_COUNT
@@ -19,7 +22,10 @@ typedef enum gxi_cpu_buffer {
 typedef struct gxi_cpu_plan {
     const gxi_cpu_kernel *kernel;
     const gxi_cpu_kernel *unpacker; /* set if B is in this other kernel's panels */
-    bool transposed;                /* run as D^T = B^T A^T; all else here describes that problem */
+    /* Set if D's columns are contiguous. Sums then wait for a band of rows, which this kernel's
+     * pack of A transposes on their way to the epilogue. */
+    const gxi_cpu_kernel *turner;
+    bool transposed; /* run as D^T = B^T A^T; all else here describes that problem */
     bool flip_a, pack_a;
     bool keep_a;           /* packed A serves several blocks of B */
     bool looks_ahead;      /* the strips over a block of packed B prefetch the next */
