@@ -7,8 +7,8 @@
 #include "formats/atomic_file.h"
 #include "formats/json.h"
 #include "formats/npy.h"
-#include "matmul_rules.h"
 #include "run_options.h"
+#include "vectors.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -141,20 +141,19 @@ static host_array shape_problem(const gemm_options *options, const host_array *a
                                 gx_tensor *tensors) {
     for (operand which = 0; which < OPERAND_COUNT; which++)
         tensors[which] = arrays[which].tensor;
-    const matmul_shape shape = matmul_promote(&tensors[A], &tensors[B]);
+    const vector_factors vectors = promote_vectors(&tensors[A], &tensors[B]);
     if (options->operands[C])
-        tensors[C] = matmul_restore_axes(&shape, tensors[C]);
+        add_vector_axes(vectors, &tensors[C]);
     const gx_gemm_desc inputs = describe(tensors, NULL);
 
-    host_array d = {.tensor = shape.result};
-    d.tensor.dtype = options->out_type ? options->out_type : matmul_default_type(&inputs);
-    gx_tensor checked;
-    if (gx_tensor_resolve(&d.tensor, &checked) != GX_OK)
-        fatal(EXIT_BAD_INPUT, "the product's shape %s is too large", shape_text_of(&d.tensor).text);
-    d.bytes = dense_bytes(&d.tensor);
-    d.tensor.data = allocate_or_exit(d.bytes);
-    tensors[D] = matmul_restore_axes(&shape, d.tensor);
-    return d;
+    gx_tensor *d = &tensors[D], checked;
+    require_ok(gx_gemm_result(&inputs, d));
+    if (options->out_type)
+        d->dtype = options->out_type;
+    require_ok(gx_tensor_resolve(d, &checked));
+    const size_t bytes = dense_bytes(d);
+    d->data = allocate_or_exit(bytes);
+    return (host_array){without_vector_axes(vectors, *d), bytes};
 }
 
 /* Scalars stay on the host, and so does everything on the CPU. */

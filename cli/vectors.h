@@ -1,24 +1,22 @@
-/* The shape and type of a product, as numpy.matmul's users expect them. Failures exit. */
-#ifndef CLI_MATMUL_RULES_H
-#define CLI_MATMUL_RULES_H
+/* As in numpy.matmul, a vector is a matrix of one row (A) or one column (B), which the result
+ * loses. Failures exit. */
+#ifndef CLI_VECTORS_H
+#define CLI_VECTORS_H
 
 #include <gemmex/gemmex.h>
 #include <stdbool.h>
 
-/* A vector is multiplied as a matrix of one row (A) or one column (B), which the result loses. */
-typedef struct matmul_shape {
-    bool a_is_vector, b_is_vector;
-    gx_tensor result; /* its rank and shape alone */
-} matmul_shape;
+typedef struct vector_factors {
+    bool a, b;
+} vector_factors;
 
 /* Turns vectors among the strided `a` and `b` into matrices. */
-matmul_shape matmul_promote(gx_tensor *a, gx_tensor *b);
+vector_factors promote_vectors(gx_tensor *a, gx_tensor *b);
 
-/* Gives D, or a C that broadcasts against the result, the axes that the result has lost. */
-gx_tensor matmul_restore_axes(const matmul_shape *shape, gx_tensor tensor);
+/* Gives a strided C, which broadcasts against the result, the axes that the result loses. */
+void add_vector_axes(vector_factors vectors, gx_tensor *c);
 
-/* For floats, A's dtype. For integers, whose alpha and beta must be i64: i32 if the formula fits in
- * one whatever the arrays hold, else i64. `desc` needs no D. */
-gx_dtype matmul_default_type(const gx_gemm_desc *desc);
+/* Takes them from a row-major D. */
+gx_tensor without_vector_axes(vector_factors vectors, gx_tensor d);
 
 #endif

@@ -222,10 +222,11 @@ static void arguments_that_do_not_fit_are_explained(NO_STATE) {
     write_npy("wide.npy", 1, NPY("<i4", "(3,)"), (const int32_t[3]){0}, 12);
     write_npy("two.npy", 1, NPY("|i1", "(2, 1, 3)"), a, sizeof a);
     write_npy("none.npy", 1, NPY("|i1", "(0, 3, 1)"), a, 0);
-    assert_rejects("gemmex gemm a.npy a.npy -o d.npy", "A has shape (2, 3) and B has shape (2, 3)");
+    assert_rejects("gemmex gemm a.npy a.npy -o d.npy",
+                   "B: shape (2, 3) has 2 rows, but A's shape (2, 3) has 3");
     assert_rejects("gemmex gemm two.npy none.npy -o d.npy", "do not broadcast");
     assert_rejects("gemmex gemm wide.npy b.npy -o d.npy", "i32 by i8 is not supported");
-    assert_rejects(GEMM " -c wide.npy", "C has shape (3,)");
+    assert_rejects(GEMM " -c wide.npy", "C: shape (3) does not broadcast");
     assert_rejects(GEMM " --beta 2", "no C");
     assert_rejects(GEMM " --alpha 1.5", "--alpha: '1.5' is not an integer");
     assert_rejects(GEMM " --a-zero-point 200", "outside the range of i8");

@@ -209,6 +209,11 @@ typedef struct gx_gemm_desc {
     int64_t reserved[9];
 } gx_gemm_desc;
 
+/* Describes the packed, row-major D of a caller who names none, with NULL data. Its batches are A's
+ * and B's, broadcast. An integer product gets i32 where the formula provably fits, else i64, or f32
+ * if a part of it is not in integers. docs/api.md has the other dtypes. It does not read `d`. */
+GX_API gx_status gx_gemm_result(const gx_gemm_desc *desc, gx_tensor *result);
+
 /* Plans, or finds the plan of an earlier call, and runs it with scratch of its own. */
 GX_API gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream stream);
 

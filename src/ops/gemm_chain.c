@@ -197,11 +197,7 @@ gx_status gxi_gemm_take_chain(const gx_gemm_desc *desc, gxi_gemm_problem *proble
     const char *scale = first_scale(desc);
     if (d_is_sums && !scale && !desc->bias && desc->step_count == 0)
         return GX_OK;
-    if (desc->step_count < 0 || desc->step_count > GX_MAX_STEPS)
-        return GXI_INVALID("step_count: %" PRId64 " is not from 0 to %d", desc->step_count,
-                           GX_MAX_STEPS);
-    if (desc->step_count > 0 && !desc->steps)
-        return GXI_INVALID("steps is NULL, but step_count is %" PRId64, desc->step_count);
+    GXI_TRY(gxi_gemm_check_steps(desc));
     if (gxi_dtype(d)->kind == GXI_COMPLEX)
         return GXI_INVALID("%s: a complex product takes only alpha, beta and C", scale ? scale
                                                                                  : desc->bias

@@ -3,6 +3,7 @@
 #include "core/dtype.h"
 #include "core/status.h"
 #include "core/tensor.h"
+#include "ops/packed.h"
 
 #include <inttypes.h>
 
@@ -99,4 +100,31 @@ gx_status gxi_gemm_resolve_given(const gx_gemm_desc *desc, gxi_operand operand, 
     const gx_tensor *tensor = gxi_gemm_tensor(desc, operand);
     return gxi_gemm_is_pointer_array(desc, operand) ? resolve_pointers(operand, tensor, view)
                                                     : resolve_strided(operand, tensor, view);
+}
+
+gx_status gxi_gemm_resolve_factors(const gx_gemm_desc *desc, gx_tensor *a, gx_tensor *b) {
+    if (desc->packed_b && (desc->b || gxi_gemm_is_pointer_array(desc, GXI_B)))
+        return GXI_INVALID("B: both %s and packed_b are set; give one of them",
+                           desc->b ? "b" : "GX_POINTERS_B");
+    GXI_TRY(gxi_gemm_resolve_given(desc, GXI_A, a));
+    if (desc->packed_b)
+        *b = desc->packed_b->view;
+    else
+        GXI_TRY(gxi_gemm_resolve_given(desc, GXI_B, b));
+    const int64_t columns = a->shape[a->rank - 1], rows = b->shape[b->rank - 2];
+    if (rows != columns)
+        return GXI_INVALID("B: shape %s has %" PRId64 " rows, but A's shape %s has %" PRId64
+                           " columns; both are k and must be equal",
+                           gxi_tensor_shape_text(b).text, rows, gxi_tensor_shape_text(a).text,
+                           columns);
+    return GX_OK;
+}
+
+gx_status gxi_gemm_check_steps(const gx_gemm_desc *desc) {
+    if (desc->step_count < 0 || desc->step_count > GX_MAX_STEPS)
+        return GXI_INVALID("step_count: %" PRId64 " is not from 0 to %d", desc->step_count,
+                           GX_MAX_STEPS);
+    if (desc->step_count > 0 && !desc->steps)
+        return GXI_INVALID("steps is NULL, but step_count is %" PRId64, desc->step_count);
+    return GX_OK;
 }

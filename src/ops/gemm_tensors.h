@@ -53,4 +53,10 @@ gx_status gxi_gemm_resolve(gxi_operand operand, const gx_tensor *tensor, gx_tens
 /* The same for a descriptor's own, in any form. The view's strides are those of a gxi_matrix. */
 gx_status gxi_gemm_resolve_given(const gx_gemm_desc *desc, gxi_operand operand, gx_tensor *view);
 
+/* A, and B or packed_b, which must agree in k. */
+gx_status gxi_gemm_resolve_factors(const gx_gemm_desc *desc, gx_tensor *a, gx_tensor *b);
+
+/* Makes sure that `step_count` steps can be read. */
+gx_status gxi_gemm_check_steps(const gx_gemm_desc *desc);
+
 #endif

@@ -167,21 +167,9 @@ static bool d_overlaps_itself(const gx_gemm_desc *desc, gx_tensor d) {
 }
 
 static gx_status take_product(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
-    if (desc->packed_b && (desc->b || gxi_gemm_is_pointer_array(desc, GXI_B)))
-        return GXI_INVALID("B: both %s and packed_b are set; give one of them",
-                           desc->b ? "b" : "GX_POINTERS_B");
     gx_tensor a, b, d;
-    GXI_TRY(gxi_gemm_resolve_given(desc, GXI_A, &a));
-    if (desc->packed_b)
-        b = desc->packed_b->view;
-    else
-        GXI_TRY(gxi_gemm_resolve_given(desc, GXI_B, &b));
+    GXI_TRY(gxi_gemm_resolve_factors(desc, &a, &b));
     GXI_TRY(gxi_gemm_resolve_given(desc, GXI_D, &d));
-    if (rows_of(&b) != cols_of(&a))
-        return GXI_INVALID("B: shape %s has %" PRId64 " rows, but A's shape %s has %" PRId64
-                           " columns; both are k and must be equal",
-                           gxi_tensor_shape_text(&b).text, rows_of(&b),
-                           gxi_tensor_shape_text(&a).text, cols_of(&a));
     if (rows_of(&d) != rows_of(&a) || cols_of(&d) != cols_of(&b))
         return GXI_INVALID("D: shape %s must end in (%" PRId64 ", %" PRId64
                            "), the rows of A and the columns of B",
