@@ -3,6 +3,7 @@ project(gemmex VERSION 0.1.0 LANGUAGES C)
 
 option(GEMMEX_TESTS "Build the tests (needs cmocka)" OFF)
 option(GEMMEX_BENCH "Build the benchmarks (needs the peers)" OFF)
+option(GEMMEX_PYTHON "Build the Python package, into python/ of the build folder" OFF)
 option(GEMMEX_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -45,6 +46,9 @@ target_link_options(gemmex PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-function
 
 add_subdirectory(cli)
 add_subdirectory(examples)
+if(GEMMEX_PYTHON)
+  add_subdirectory(python)
+endif()
 if(GEMMEX_TESTS)
   enable_testing()
   add_subdirectory(tests)

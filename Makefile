@@ -10,12 +10,17 @@ build = $(configure) && cmake --build $(1) --parallel $(JOBS)
 RUN = scripts/with-nvrtc.sh $(BUILD)/nvrtc
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 PEERS = $(abspath $(BUILD))/peers
+PYTHON = $(abspath $(BUILD))/venv/bin/python
+# Followed by groups of pyproject.toml, installs them beside that Python.
+NEED_PYTHON = scripts/python-tools.sh $(BUILD)/venv
+WITH_PYTHON = -DGEMMEX_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+LINT_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_BENCH=ON -DCMAKE_PREFIX_PATH=$(PEERS) $(WITH_PYTHON)
 # At -O3 the instrumented kernels take minutes to compile.
 SANITIZE_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON -DCMAKE_C_FLAGS_RELEASE=-O1
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo tests test test-large test-sanitize lint format bench clean
+.PHONY: all demo tests test test-large test-sanitize test-package lint format bench bench-python clean
 
 all:
 	@$(NEED) build
@@ -26,7 +31,8 @@ demo: all
 
 tests:
 	@$(NEED) build test
-	$(call build,$(BUILD),-DGEMMEX_TESTS=ON)
+	@$(NEED_PYTHON) test
+	$(call build,$(BUILD),-DGEMMEX_TESTS=ON $(WITH_PYTHON))
 
 test: tests
 	$(RUN) cmake -E chdir $(BUILD) $(CTEST)
@@ -42,14 +48,21 @@ test-sanitize:
 	$(call build,$(BUILD)/sanitize,$(SANITIZE_OPTIONS))
 	$(RUN) cmake -E chdir $(BUILD)/sanitize $(CTEST)
 
+test-package:
+	@$(NEED) build
+	@$(NEED_PYTHON) package
+	tests/check_package.sh $(PYTHON)
+
 lint:
 	@$(NEED) build test lint
-	$(call configure,$(BUILD)/lint,-DGEMMEX_TESTS=ON -DGEMMEX_BENCH=ON -DCMAKE_PREFIX_PATH=$(PEERS))
-	scripts/lint.sh $(BUILD)/lint $(JOBS)
+	@$(NEED_PYTHON) test lint
+	$(call configure,$(BUILD)/lint,$(LINT_OPTIONS))
+	scripts/lint.sh $(BUILD) $(JOBS)
 
 format:
 	@$(NEED) lint
-	scripts/lint.sh $(BUILD)/lint --reformat
+	@$(NEED_PYTHON) lint
+	scripts/lint.sh $(BUILD) --reformat
 
 # ARGS go to the program, as in: make bench ARGS="--device cpu --random 100"
 bench:
@@ -57,6 +70,13 @@ bench:
 	@scripts/fetch-peers.sh $(PEERS)
 	$(call build,$(BUILD),-DGEMMEX_BENCH=ON -DCMAKE_PREFIX_PATH=$(PEERS))
 	$(RUN) $(BUILD)/gemmex_bench --csv $(BUILD)/bench.csv $(ARGS)
+
+# The same, as in: make bench-python ARGS="bert --threads 2"
+bench-python:
+	@$(NEED) build
+	@$(NEED_PYTHON) test bench
+	$(call build,$(BUILD),$(WITH_PYTHON))
+	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/python/main.py $(ARGS)
 
 clean:
 	@test ! -e $(BUILD) || test -e $(BUILD)/CMakeCache.txt || test $(BUILD) = build || \

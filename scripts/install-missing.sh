@@ -6,6 +6,9 @@ set -eu
 has_command() { command -v "$1" >/dev/null; }
 has_header() { echo "#include <$1>" | ${CC:-cc} -fopenmp -E -x c - >/dev/null 2>&1; }
 has_pip() { python3 -m pip --version >/dev/null 2>&1; }
+has_python_headers() {
+    test -e "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
+}
 
 missing=
 # usage: need PACKAGE PROBE...
@@ -29,7 +32,6 @@ for group; do
     lint)
         need clang-format has_command clang-format
         need clang-tidy has_command clang-tidy
-        need python3-pip has_pip
         # clang-tidy cannot read GCC's omp.h.
         need libomp-dev sh -c 'ls /usr/lib*/llvm*/lib/clang/*/include/omp.h >/dev/null 2>&1 ||
                                ! command -v apt-get >/dev/null'
@@ -37,6 +39,10 @@ for group; do
     onednn) need libdnnl-dev has_header dnnl.h ;;
     libxsmm) need libxsmm-dev has_header libxsmm.h ;;
     pip) need python3-pip has_pip ;;
+    python)
+        need python3-venv python3 -c 'import ensurepip' 2>/dev/null
+        need python3-dev has_python_headers
+        ;;
     *)
         echo "install-missing.sh: there is no group named $group" >&2
         exit 2

@@ -66,6 +66,14 @@ if(NOT GEMMEX_SANITIZE) # which adds symbols of its own
                                 ${PROJECT_SOURCE_DIR}/include/gemmex)
 endif()
 
+if(GEMMEX_PYTHON)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python GOMP_SPINCOUNT=300
+                  HYPOTHESIS_STORAGE_DIRECTORY=${PROJECT_BINARY_DIR}/hypothesis
+                  XLA_PYTHON_CLIENT_PREALLOCATE=false)
+  set_tests_properties(python PROPERTIES ENVIRONMENT "${environment}")
+endif()
+
 add_test(NAME example_first_gemm COMMAND first_gemm)
 set_tests_properties(example_first_gemm PROPERTIES PASS_REGULAR_EXPRESSION "^58 64\n139 154\n$")
 add_test(NAME example_batched_gemm COMMAND batched_gemm)

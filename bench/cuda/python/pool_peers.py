@@ -51,8 +51,8 @@ class Case:
         return {"x": x, "y": y, "indices": indices, "dy": y.abs(), "dx": torch.empty_like(x)}
 
 
-def outputs_of(result: object) -> Sequence[torch.Tensor]:
-    return result if isinstance(result, tuple | list) else [result]
+def outputs_of(result: torch.Tensor | Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
+    return [result] if isinstance(result, torch.Tensor) else result
 
 
 def integers(values: Sequence[int]) -> object:

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import torch
 
@@ -17,7 +18,7 @@ DTYPES = {
 SAMPLE_SECONDS = 1e-3
 
 Inputs = dict[str, torch.Tensor]
-Layer = Callable[[Inputs], object]
+Layer = Callable[[Inputs], Any]
 
 
 class Recording:

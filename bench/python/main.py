@@ -1,0 +1,34 @@
+"""Times the Python package: small calls, and whole models beside their peers."""
+
+import argparse
+
+import torch
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", choices=["calls", "bert", "mlp"])
+    parser.add_argument("--threads", type=int, default=1)
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+    torch.manual_seed(0)
+    has_gpu = torch.cuda.is_available()
+    print(f"PyTorch {torch.__version__},", torch.cuda.get_device_name() if has_gpu else "no GPU")
+    # Each imports peers that the others can do without.
+    if options.only in (None, "calls"):
+        import calls
+
+        calls.time_numpy()
+        calls.time_torch("cuda" if has_gpu else "cpu")
+    if options.only in (None, "bert"):
+        import bert
+
+        bert.time_bert()
+    if options.only == "mlp" or (options.only is None and has_gpu):
+        import mlp
+
+        mlp.time_mlp()
+
+
+if __name__ == "__main__":
+    main()

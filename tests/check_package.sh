@@ -1,0 +1,16 @@
+#!/bin/sh
+# usage: check_package.sh PYTHON, which has the build package
+# Builds the sdist and from it the wheel, which must work where nothing else is installed.
+set -eu
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+"$1" -m build --outdir "$folder" "$(dirname "$0")/.." >"$folder/log" 2>&1 ||
+    { cat "$folder/log"; exit 1; }
+cd "$folder"
+"$1" -m venv bare
+bare/bin/pip install --quiet --no-index gemmex-*-cp311-abi3-*.whl
+ls bare/lib/*/site-packages/gemmex/py.typed bare/lib/*/site-packages/gemmex/_native.pyi >/dev/null
+bare/bin/python -c 'import gemmex; assert gemmex.algorithms()'
+bare/bin/pip install --quiet numpy
+bare/bin/python -c 'import gemmex, numpy; v = numpy.int8([100, 100]); assert gemmex.matmul(v, v) == 20000'
+echo "The wheel works:" gemmex-*.whl
