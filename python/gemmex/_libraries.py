@@ -21,6 +21,8 @@ class Library(NamedTuple):
     # A GPU's current stream. With None, each call waits for its work.
     stream: Callable[[int], int | None] = lambda ordinal: None
     index_dtype: str = "i64"
+    # A faster `export`, for what `empty` made.
+    export_new: Callable[[Any], object] | None = None
 
 
 class _NumpyDtypes(dict[str, object]):
@@ -114,7 +116,8 @@ def _torch() -> Library:
         return torch.empty_permuted(shape, order, dtype=dtypes[dtype], device=like.device)
 
     # torch.cuda.current_stream takes as long as a launch. Compiled graphs use this too.
-    return Library(export, empty, lambda ordinal: torch._C._cuda_getCurrentRawStream(ordinal))
+    stream = getattr(torch._C, "_cuda_getCurrentRawStream", lambda ordinal: None)
+    return Library(export, empty, stream, export_new=to_dlpack)
 
 
 def _jax() -> Library:

@@ -8,17 +8,22 @@
 #define HUGE_PAGE_BYTES ((uintptr_t)2 << 20)
 
 /* The fields of a Library, in gemmex/_libraries.py. */
-enum { EXPORT, EMPTY, STREAM, INDEX_DTYPE };
+enum { EXPORT, EMPTY, STREAM, INDEX_DTYPE, EXPORT_NEW };
 
 typedef enum operand_use { INPUT, CALLERS_OUTPUT, NEW_OUTPUT } operand_use;
 
-static bool open_array(call *self, const char *name, PyObject *library, PyObject *array,
-                       operand_use use) {
+static PyObject *export_array(PyObject *library, PyObject *array, operand_use use) {
+    if (use == NEW_OUTPUT && PyTuple_GetItem(library, EXPORT_NEW) != Py_None)
+        return PyObject_CallFunctionObjArgs(PyTuple_GetItem(library, EXPORT_NEW), array, NULL);
     PyObject *export = library ? PyTuple_GetItem(library, EXPORT) : Py_None;
-    PyObject *exported = export == Py_None
-                             ? Py_NewRef(array)
+    return export == Py_None ? Py_NewRef(array)
                              : PyObject_CallFunctionObjArgs(
                                    export, array, use == CALLERS_OUTPUT ? Py_True : Py_False, NULL);
+}
+
+static bool open_array(call *self, const char *name, PyObject *library, PyObject *array,
+                       operand_use use) {
+    PyObject *exported = export_array(library, array, use);
     if (!exported)
         return FAIL_IN(name);
     const bool is_open = open_view(name, exported, use != INPUT, &self->operands[self->count++]);

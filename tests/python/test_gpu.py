@@ -69,8 +69,9 @@ def test_operands_must_share_a_device():
     assert (gemmex.matmul(a, gemmex.pack(a)) == 4).all()
 
 
-def test_an_algorithm_is_profiled():
+def test_every_algorithm_is_profiled():
     a = ones(64, 64)
-    (default,) = gemmex.profile(gemmex.matmul, a, a, algorithm=gemmex.algorithms(a.device)[0])
-    assert default.algorithm.startswith("cuda.")
-    assert default.seconds > 0
+    timings = gemmex.profile(gemmex.matmul, a, a)
+    assert sorted(t.algorithm for t in timings) == sorted(gemmex.algorithms(a.device))
+    assert timings[0].algorithm.startswith("cuda.")
+    assert timings[0].seconds > 0
