@@ -59,4 +59,4 @@ def run(rank: int, folder: str) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as shared:
-        torch.multiprocessing.start_processes(run, (shared,), PROCESSES, start_method="fork")  # type: ignore[attr-defined]
+        torch.multiprocessing.start_processes(run, (shared,), PROCESSES, start_method="fork")

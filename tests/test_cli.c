@@ -214,6 +214,7 @@ static void pooling_mistakes_are_named(NO_STATE) {
 }
 
 int main(void) {
+    skip_under_sanitizers("*_digests");
     const struct CMUnitTest tests[] = {
         command_test(help_and_version_go_to_standard_output),
         command_test(mistakes_are_named),

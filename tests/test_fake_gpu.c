@@ -350,6 +350,7 @@ static void a_bad_cap_is_named(NO_STATE) {
 int main(int count, char **arguments) {
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);
+    skip_under_sanitizers("every_row_compiles_*");
     /* Each test has a folder of its own, so it starts with no kernels. */
     setenv("GEMMEX_CACHE_DIR", "cache", 1);
     const struct CMUnitTest tests[] = {

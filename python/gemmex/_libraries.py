@@ -85,7 +85,7 @@ def _cupy() -> Library:
 
 def _torch() -> Library:
     import torch
-    from torch import to_dlpack
+    from torch.utils.dlpack import to_dlpack
 
     dtypes = {short: getattr(torch, name) for short, name in LONG_NAMES.items()}
 

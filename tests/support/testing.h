@@ -30,6 +30,13 @@ static inline void check_contains(const char *text, const char *part, const char
     }
 }
 
+/* For tests that would take minutes there, mostly in code that others reach too. */
+static inline void skip_under_sanitizers(const char *pattern __attribute__((unused))) {
+#ifdef __SANITIZE_ADDRESS__
+    cmocka_set_skip_filter(pattern);
+#endif
+}
+
 /* The call fails with `status`, and its sentence contains `words`. */
 #define assert_fails(call, status, words)                                                          \
     do {                                                                                           \

@@ -44,7 +44,7 @@ def _attention(
     if (
         query.is_cpu
         and query.dtype == torch.float32
-        and not (torch.compiler.is_compiling() or torch.jit.is_tracing())  # type: ignore[attr-defined]
+        and not (torch.compiler.is_compiling() or torch.jit.is_tracing())
         and not (wants_gradient(query, key, value) or getattr(module, "is_causal", True))
         and not any(rest.get(name) for name in ("dropout", "is_causal", "softcap"))
         and rest.get("position_bias") is None
