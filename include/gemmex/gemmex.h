@@ -110,6 +110,8 @@ typedef struct gx_device_info {
     int processors; /* CPU threads in use, or the GPU's multiprocessors */
     int64_t memory_bytes;
     int64_t cache_bytes; /* the last level */
+    /* As a GPU reports them: its highest clock, and its memory's bandwidth. 0 for the CPU. */
+    double cycles_per_second, bytes_per_second;
 } gx_device_info;
 
 /* With no usable device of that kind, sets 0 and returns GX_ERROR_NO_DEVICE with the reason. */
@@ -246,6 +248,9 @@ typedef struct gx_gemm_buffers {
     const void *steps[GX_MAX_STEPS]; /* the operand of each */
     const void *layernorm_gamma, *layernorm_beta;
 } gx_gemm_buffers;
+
+/* Those of a valid descriptor. */
+GX_API gx_gemm_buffers gx_gemm_buffers_of(const gx_gemm_desc *desc);
 
 /* Scalars become part of the plan. Other tensors may have NULL data: the plan runs at any
  * address, and is tuned for the alignment of those given here. */

@@ -1,12 +1,12 @@
 """Listing and timing the kernels."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gemmex import _native
-from gemmex._errors import ArgumentError
 from gemmex._operations import matmul, max_pool, max_pool_backward
 
 
@@ -15,13 +15,13 @@ class Timing(NamedTuple):
 
     algorithm: str
     seconds: float | None
+    reason: str | None
     is_default: bool
-    reason: str | None = None
 
 
 class _Operation(NamedTuple):
     pool_pass: int
-    time: Callable[..., tuple[str, float]]
+    time: Callable[..., tuple[str, float | None, str | None]]
 
 
 _OPERATIONS: dict[Callable[..., Any], _Operation] = {
@@ -54,17 +54,9 @@ def profile(operation: Callable[..., Any], /, *args: Any, **keywords: Any) -> li
     call = inspect.signature(operation).bind(*args, **keywords)
     call.apply_defaults()
     given = call.arguments
-    if given.get("out") is not None:
-        given.update(out=None, out_dtype=given["out"].dtype)
-    chosen, seconds = time(*given.values())
-    timings = [Timing(chosen, seconds, is_default=given["algorithm"] is None)]
-    if given["algorithm"] is not None:
-        return timings
-    refusals = []
-    for name in algorithms(_native.device_of(call.args[0]), operation):
-        try:
-            if name != chosen:
+    timings = [Timing(*time(*given.values()), is_default=given["algorithm"] is None)]
+    if given["algorithm"] is None:
+        for name in algorithms(_native.device_of(call.args[0]), operation):
+            if name != timings[0].algorithm:
                 timings.append(Timing(*time(*{**given, "algorithm": name}.values()), False))
-        except ArgumentError as error:
-            refusals.append(Timing(name, None, False, str(error)))
-    return sorted(timings, key=lambda timing: timing.seconds or 0) + refusals
+    return sorted(timings, key=lambda timing: timing.seconds or math.inf)

@@ -3,7 +3,7 @@
 #define PYTHON_BINDING_H
 
 #include <Python.h>
-#include <gemmex/gemmex.h>
+#include <gemmex/tuning.h>
 #include <stdbool.h>
 
 /* Defined in gemmex/_libraries.py and its neighbours, and held for the life of the process. */
@@ -30,8 +30,8 @@ void name_the_argument(const char *name);
         PyEval_RestoreThread(saved);                                                               \
     } while (0)
 
-/* The package passes every argument, by position. `timed` asks for the name of the algorithm and
- * its seconds in place of the result. */
+/* The package passes every argument, by position. `timed` asks for a profile in place of the
+ * result. */
 typedef PyObject *const *arguments;
 PyObject *bind_matmul(arguments given, bool timed);
 PyObject *bind_matmul_dtype(arguments given);

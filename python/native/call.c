@@ -183,13 +183,13 @@ bool finish_call(const call *self, gx_status status) {
     return succeeded(status);
 }
 
-bool finish_timing(call *self, gx_status status, gx_plan *plan, double seconds) {
+bool finish_profile(call *self, gx_status status, const gx_profile *profile) {
     self->first_result = self->result_count;
-    const bool is_done = succeeded(status) &&
-                         add_result(self, PyUnicode_FromString(gx_plan_algorithm(plan))) &&
-                         add_result(self, PyFloat_FromDouble(seconds));
-    gx_plan_destroy(plan);
-    return is_done;
+    return succeeded(status) && add_result(self, PyUnicode_FromString(profile->algorithm)) &&
+           add_result(self, profile->is_valid ? PyFloat_FromDouble(profile->seconds)
+                                              : Py_NewRef(Py_None)) &&
+           add_result(self, profile->is_valid ? Py_NewRef(Py_None)
+                                              : PyUnicode_FromFormat("%s", profile->reason));
 }
 
 static PyObject *returned_by(const call *self) {

@@ -5,7 +5,7 @@
 
 #include "views.h"
 
-enum { MOST_OPERANDS = 16 + 2 * GX_MAX_STEPS, MOST_RESULTS = 4 };
+enum { MOST_OPERANDS = 16 + 2 * GX_MAX_STEPS, MOST_RESULTS = 5 };
 
 typedef struct call {
     const char *first_name;
@@ -51,9 +51,8 @@ bool add_result(call *self, PyObject *result);
 
 /* After the work was queued. */
 bool finish_call(const call *self, gx_status status);
-/* In place of that, for a plan that was timed: its algorithm and the seconds become the results.
- * It destroys the plan. */
-bool finish_timing(call *self, gx_status status, gx_plan *plan, double seconds);
+/* In place of that: the algorithm, the seconds and the reason become the results. */
+bool finish_profile(call *self, gx_status status, const gx_profile *profile);
 
 /* If the call is done, its one result or a tuple of several. Else NULL. */
 PyObject *close_call(call *self, bool is_done);

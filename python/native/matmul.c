@@ -127,46 +127,12 @@ static bool take_d(call *operands, arguments given, product *self) {
     return d && add_vector_axes(self, d);
 }
 
-static void *data_of(const gx_tensor *tensor) {
-    return tensor ? tensor->data : NULL;
-}
-
-static gx_status time_product(const call *operands, const gx_gemm_desc *desc, gx_plan **plan,
-                              double *seconds) {
-#define DATA(field) .field = data_of(desc->field)
-    gx_gemm_buffers buffers = {DATA(a),
-                               DATA(b),
-                               DATA(c),
-                               DATA(d),
-                               DATA(alpha),
-                               DATA(beta),
-                               DATA(a_scale),
-                               DATA(b_scale),
-                               DATA(a_zero_point),
-                               DATA(bias),
-                               DATA(out_scale),
-                               DATA(b_zero_point),
-                               DATA(out_zero_point),
-                               .packed_b = desc->packed_b};
-#undef DATA
-    for (int i = 0; i < desc->step_count; i++) {
-        buffers.steps[i] = data_of(desc->steps[i].operand);
-        buffers.layernorm_gamma = data_of(desc->steps[i].gamma);
-        buffers.layernorm_beta = data_of(desc->steps[i].beta);
-    }
-    gx_status status = gx_synchronize(operands->context, operands->stream);
-    if (status == GX_OK)
-        status = gx_gemm_plan(operands->context, desc, plan);
-    return status == GX_OK ? gx_gemm_time(*plan, &buffers, 1, seconds) : status;
-}
-
 static bool run(call *operands, const gx_gemm_desc *desc, bool timed) {
-    gx_plan *plan = NULL;
-    double seconds = 0;
+    gx_profile profile;
     gx_status status;
-    WITHOUT_GIL(status, timed ? time_product(operands, desc, &plan, &seconds)
+    WITHOUT_GIL(status, timed ? gx_gemm_profile(operands->context, desc, &profile)
                               : gx_gemm(operands->context, desc, operands->stream));
-    return timed ? finish_timing(operands, status, plan, seconds) : finish_call(operands, status);
+    return timed ? finish_profile(operands, status, &profile) : finish_call(operands, status);
 }
 
 PyObject *bind_matmul(arguments given, bool timed) {

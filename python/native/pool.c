@@ -62,27 +62,16 @@ static bool read_windows(const gx_tensor *x, arguments given, pooling *self, gx_
            succeeded(gx_pool_shape(desc, pooled->shape));
 }
 
-static gx_status time_pass(const call *operands, gx_pool_pass pass, const gx_pool_desc *desc,
-                           gx_plan **plan, double *seconds) {
-    const gx_pool_buffers buffers = {desc->x->data, desc->y->data,
-                                     desc->indices ? desc->indices->data : NULL};
-    gx_status status = gx_synchronize(operands->context, operands->stream);
-    if (status == GX_OK)
-        status = gx_pool_plan(operands->context, pass, desc, plan);
-    return status == GX_OK ? gx_pool_time(*plan, &buffers, 1, seconds) : status;
-}
-
 static bool run(call *operands, gx_pool_pass pass, gx_pool_desc *desc, bool timed) {
     /* No other kind of index fits a byte. */
     if (desc->indices && desc->indices->dtype == GX_U8)
         desc->index_kind = GX_INDEX_IN_WINDOW;
-    gx_plan *plan = NULL;
-    double seconds = 0;
+    gx_profile profile;
     gx_status status;
-    WITHOUT_GIL(status, timed ? time_pass(operands, pass, desc, &plan, &seconds)
+    WITHOUT_GIL(status, timed ? gx_pool_profile(operands->context, pass, desc, &profile)
                               : (pass == GX_POOL_FORWARD ? gx_max_pool : gx_max_pool_backward)(
                                     operands->context, desc, operands->stream));
-    return timed ? finish_timing(operands, status, plan, seconds) : finish_call(operands, status);
+    return timed ? finish_profile(operands, status, &profile) : finish_call(operands, status);
 }
 
 static bool forward(call *operands, const gx_tensor *x, arguments given, bool timed) {

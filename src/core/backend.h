@@ -6,6 +6,9 @@
 #include "core/pool_problem.h"
 #include "core/quantize_problem.h"
 
+#include <gemmex/tuning.h>
+#include <stdio.h>
+
 typedef struct gxi_backend gxi_backend;
 typedef struct gxi_gemm_algorithm gxi_gemm_algorithm;
 typedef struct gxi_gemm_schedule gxi_gemm_schedule;
@@ -21,6 +24,8 @@ struct gx_context {
     int algorithm_count;
     const gxi_gemm_algorithm *algorithms[GXI_MAX_ALGORITHMS]; /* those that this device can run */
     const gxi_pool_algorithm *pool_algorithms[GXI_MAX_POOL_ALGORITHMS]; /* then NULL */
+    gx_tuning *tuning; /* these two are NULL unless the environment asks for them */
+    FILE *log;
 };
 
 /* How one algorithm would run one problem. Plain data that owns nothing: it is copied and dropped
@@ -71,9 +76,6 @@ typedef struct gxi_packed_format {
     int64_t col_stride;
     int64_t sums_bytes; /* for the sums of its columns, if they are kept after the last matrix */
 } gxi_packed_format;
-
-/* Work to be timed: issues call number `index` on `stream`. */
-typedef gx_status (*gxi_timed_call)(void *closure, int64_t index, gx_stream stream);
 
 struct gxi_backend {
     gx_status (*count_devices)(int *count);
@@ -129,7 +131,7 @@ struct gxi_backend {
 
     /* Makes calls 0 to `calls` - 1, then gives the seconds that the device took for them, `samples`
      * times over. */
-    gx_status (*time)(gx_context *context, gxi_timed_call call, void *closure, int64_t calls,
+    gx_status (*time)(gx_context *context, gx_timed_call call, void *closure, int64_t calls,
                       int samples, double *seconds);
 };
 

@@ -129,7 +129,7 @@ static void return_scratch(gx_context *context, void *memory, gx_stream stream) 
     (void)context, (void)memory, (void)stream;
 }
 
-static gx_status time_calls(gx_context *context, gxi_timed_call call, void *closure, int64_t calls,
+static gx_status time_calls(gx_context *context, gx_timed_call call, void *closure, int64_t calls,
                             int samples, double *seconds) {
     (void)context;
     for (int sample = 0; sample < samples; sample++) {

@@ -116,7 +116,7 @@ static gx_status quantize(gx_context *context, const gxi_quantize_problem *probl
     GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_quantize(context, problem, stream));
 }
 
-static gx_status time_calls(gx_context *context, gxi_timed_call call, void *closure, int64_t calls,
+static gx_status time_calls(gx_context *context, gx_timed_call call, void *closure, int64_t calls,
                             int samples, double *seconds) {
     GXI_CUDA_RETURN_WITHIN(context->device, gxi_cuda_time(call, closure, calls, samples, seconds));
 }

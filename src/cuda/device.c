@@ -77,6 +77,10 @@ static gx_status read_properties(gxi_cuda_device *device, gx_device_info *info) 
     info->processors = device->processors;
     info->memory_bytes = (int64_t)memory_bytes;
     info->cache_bytes = cache_bytes;
+    info->bytes_per_second = 1e9 * device->bytes_per_ns;
+    int khz;
+    if (gxi_cu.cuDeviceGetAttribute(&khz, GXI_CU_DEVICE_ATTRIBUTE_CLOCK_RATE, device->handle) == 0)
+        info->cycles_per_second = 1e3 * khz;
     return GX_OK;
 }
 

@@ -8,6 +8,7 @@
 /* Each is the driver's constant whose name lacks the GXI_. */
 #define GXI_CU_CONSTANTS(X)                                                                        \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                 \
+    X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13)                                                          \
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                \
     X(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36)                                                   \
     X(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37)                                             \

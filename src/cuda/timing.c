@@ -8,7 +8,7 @@ typedef struct timer {
     void *stream, *graph, *executable, *start, *stop;
 } timer;
 
-static gx_status capture(timer *t, gxi_timed_call call, void *closure, int64_t calls) {
+static gx_status capture(timer *t, gx_timed_call call, void *closure, int64_t calls) {
     GXI_TRY(GXI_CU(cuStreamCreate, &t->stream, GXI_CU_STREAM_NON_BLOCKING));
     GXI_TRY(GXI_CU(cuStreamBeginCapture, t->stream, GXI_CU_STREAM_CAPTURE_MODE_RELAXED));
     gx_status status = GX_OK;
@@ -44,7 +44,7 @@ static void release(int (*destroy)(void *), void *handle) {
         destroy(handle);
 }
 
-gx_status gxi_cuda_time(gxi_timed_call call, void *closure, int64_t calls, int samples,
+gx_status gxi_cuda_time(gx_timed_call call, void *closure, int64_t calls, int samples,
                         double *seconds) {
     timer t = {0};
     gx_status status = capture(&t, call, closure, calls);

@@ -4,7 +4,7 @@
 #include "core/backend.h"
 
 /* The back end's `time`, for the current CUDA context. */
-gx_status gxi_cuda_time(gxi_timed_call call, void *closure, int64_t calls, int samples,
+gx_status gxi_cuda_time(gx_timed_call call, void *closure, int64_t calls, int samples,
                         double *seconds);
 
 #endif

@@ -2,6 +2,7 @@
 #include "core/status.h"
 #include "cpu/cpu_backend.h"
 #include "cuda/cuda_backend.h"
+#include "tuning/log.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -34,6 +35,23 @@ static gx_status check_desc(const gx_context_desc *desc) {
     return GX_OK;
 }
 
+static gx_status open_context(gx_context *context, const gx_context_desc *desc) {
+    const char *tuning = secure_getenv("GEMMEX_TUNING");
+    if (tuning && tuning[0] && gx_tuning_read(tuning, &context->tuning) != GX_OK) {
+        char reason[960];
+        (void)snprintf(reason, sizeof reason, "%s", gx_last_error());
+        return GXI_INVALID("GEMMEX_TUNING: %s", reason);
+    }
+    GXI_TRY(gxi_open_log(context));
+    return context->backend->open(context, desc);
+}
+
+static void free_context(gx_context *context) {
+    gx_tuning_destroy(context->tuning);
+    gxi_close_log(context);
+    free(context);
+}
+
 gx_status gx_context_create(const gx_context_desc *desc, gx_context **context) {
     static const gx_context_desc defaults;
     static atomic_uint_fast64_t next_id = 1;
@@ -52,18 +70,19 @@ gx_status gx_context_create(const gx_context_desc *desc, gx_context **context) {
     made->id = atomic_fetch_add(&next_id, 1);
     made->info.device = desc->device;
     made->info.ordinal = desc->ordinal;
-    const gx_status status = backend->open(made, desc);
+    const gx_status status = open_context(made, desc);
     if (status == GX_OK)
         *context = made;
     else
-        free(made);
+        free_context(made);
     return status;
 }
 
 void gx_context_destroy(gx_context *context) {
-    if (context)
-        context->backend->close(context);
-    free(context);
+    if (!context)
+        return;
+    context->backend->close(context);
+    free_context(context);
 }
 
 const gx_device_info *gx_context_info(const gx_context *context) {

@@ -5,6 +5,7 @@
 #include "core/status.h"
 #include "ops/gemm_run.h"
 #include "ops/plan_cache.h"
+#include "tuning/log.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -196,6 +197,9 @@ static gx_status run(const group *self, gx_stream stream) {
     GXI_TRY(check_independent(self));
     for (int i = 0; i < self->count; i++)
         GXI_TRY(blame(i, read_ahead(self, i)));
+    for (int i = 0; i < self->count && self->context->log; i++)
+        if (!self->plans[i].empty)
+            gxi_log_gemm(self->context, &self->descs[i], &self->plans[i].head);
     int together = 0;
     for (int i = 0; i < self->count; i++) {
         const gxi_gemm_plan *plan = &self->plans[i];

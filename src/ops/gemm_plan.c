@@ -7,6 +7,8 @@
 #include "ops/gemm_normalise.h"
 #include "ops/gemm_validate.h"
 #include "ops/packed.h"
+#include "tuning/log.h"
+#include "tuning/table.h"
 
 const gx_algorithm_info *gx_gemm_algorithm(const gx_context *context, int index) {
     if (!context || index < 0 || index >= context->algorithm_count)
@@ -142,8 +144,14 @@ gx_status gxi_gemm_prepare(gxi_gemm_plan *plan) {
 static gx_status draft(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
                        gxi_gemm_plan *plan) {
     GXI_TRY(gxi_gemm_describe(context, desc, any_alignment, plan));
-    return plan->empty ? GX_OK
-                       : gxi_gemm_choose(context, desc->algorithm, &plan->problem, &plan->schedule);
+    if (plan->empty)
+        return GX_OK;
+    const char *tuned = context->tuning && !desc->algorithm
+                            ? gxi_tuned_algorithm(context, &(gx_call){.gemm = *desc})
+                            : NULL;
+    if (tuned && gxi_gemm_choose(context, tuned, &plan->problem, &plan->schedule) == GX_OK)
+        return GX_OK;
+    return gxi_gemm_choose(context, desc->algorithm, &plan->problem, &plan->schedule);
 }
 
 gx_status gxi_gemm_make_plan(gx_context *context, const gx_gemm_desc *desc, bool any_alignment,
@@ -159,6 +167,7 @@ gx_status gx_gemm_plan(gx_context *context, const gx_gemm_desc *desc, gx_plan **
     GXI_REQUIRE(desc);
     gxi_gemm_plan made;
     GXI_TRY(gxi_gemm_make_plan(context, desc, true, &made));
+    GXI_TRY(gxi_keep_log_line(context, (gx_call){.gemm = *desc}, &made.head));
     return gxi_keep_plan(&made.head, sizeof made, plan);
 }
 
@@ -169,5 +178,20 @@ gx_status gx_gemm_workspace_size(gx_context *context, const gx_gemm_desc *desc, 
     gxi_gemm_plan plan;
     GXI_TRY(draft(context, desc, true, &plan));
     *bytes = gxi_with_room_to_align(gxi_plan_workspace_bytes(&plan));
+    return GX_OK;
+}
+
+gx_status gx_gemm_algorithms_for(gx_context *context, const gx_gemm_desc *desc, const char **names,
+                                 int *count) {
+    if (!context || !desc || !names || !count)
+        return GXI_INVALID("gx_gemm_algorithms_for: an argument is NULL");
+    gxi_gemm_plan plan;
+    GXI_TRY(gxi_gemm_describe(context, desc, true, &plan));
+    *count = 0;
+    for (int i = 0; i < context->algorithm_count; i++) {
+        const char *name = context->algorithms[i]->info.name;
+        if (plan.empty || gxi_gemm_choose(context, name, &plan.problem, &plan.schedule) == GX_OK)
+            names[(*count)++] = name;
+    }
     return GX_OK;
 }

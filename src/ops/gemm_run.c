@@ -9,6 +9,7 @@
 #include "ops/gemm_validate.h"
 #include "ops/packed.h"
 #include "ops/plan_cache.h"
+#include "tuning/log.h"
 
 #include <string.h>
 
@@ -161,6 +162,8 @@ gx_status gx_gemm_run(const gx_plan *plan, const gx_gemm_buffers *buffers, void 
     clear_args(gemm, stream, &args);
     GXI_TRY(bind_addresses(gemm, buffers, NULL, &args));
     GXI_TRY(gxi_take_workspace(plan, workspace, workspace_bytes, &args.workspace));
+    if (plan->log_line)
+        gxi_log_run(gemm->context, plan);
     return run(gemm, &args);
 }
 
@@ -189,5 +192,7 @@ gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream strea
     gxi_gemm_args args;
     clear_args(plan, stream, &args);
     GXI_TRY(gxi_gemm_bind(plan, desc, &args));
+    if (context->log)
+        gxi_log_gemm(context, desc, &plan->head);
     return gxi_gemm_run_once(plan, &args);
 }

@@ -128,3 +128,19 @@ gx_status gxi_gemm_check_steps(const gx_gemm_desc *desc) {
         return GXI_INVALID("steps is NULL, but step_count is %" PRId64, desc->step_count);
     return GX_OK;
 }
+
+static void *data_of(const gx_tensor *tensor) {
+    return tensor ? tensor->data : NULL;
+}
+
+gx_gemm_buffers gx_gemm_buffers_of(const gx_gemm_desc *desc) {
+    gx_gemm_buffers buffers = {.packed_b = desc->packed_b,
+                               .layernorm_gamma = data_of(gxi_gemm_tensor(desc, GXI_GAMMA)),
+                               .layernorm_beta = data_of(gxi_gemm_tensor(desc, GXI_SHIFT))};
+#define COPY(operand, field) buffers.field = data_of(desc->field);
+    GXI_EACH_FIELD(COPY)
+#undef COPY
+    for (int i = 0; i < desc->step_count; i++)
+        buffers.steps[i] = data_of(desc->steps[i].operand);
+    return buffers;
+}

@@ -6,8 +6,10 @@
 
 gx_status gxi_keep_plan(const gx_plan *head, size_t bytes, gx_plan **kept) {
     *kept = malloc(bytes);
-    if (!*kept)
+    if (!*kept) {
+        free(head->log_line);
         return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a plan");
+    }
     memcpy(*kept, head, bytes);
     return GX_OK;
 }
@@ -26,6 +28,8 @@ gx_status gxi_find_row(const gx_algorithm_info *const *rows, int count, const ch
 }
 
 void gx_plan_destroy(gx_plan *plan) {
+    if (plan)
+        free(plan->log_line);
     free(plan);
 }
 

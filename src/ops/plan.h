@@ -13,9 +13,10 @@ struct gx_plan {
     gxi_plan_kind kind;
     const gx_algorithm_info *algorithm; /* NULL if there is nothing to write */
     size_t workspace_bytes;
+    char *log_line; /* only under GEMMEX_LOG, and only in a plan that the caller has */
 };
 
-/* Gives the caller a copy of the plan that `head` begins. */
+/* Gives the caller a copy of the plan that `head` begins, which takes over its line. */
 gx_status gxi_keep_plan(const gx_plan *head, size_t bytes, gx_plan **kept);
 
 /* Each row of an algorithm table begins with its info. */

@@ -3,6 +3,8 @@
 
 #include "core/arithmetic.h"
 #include "core/status.h"
+#include "tuning/log.h"
+#include "tuning/table.h"
 
 #include <string.h>
 
@@ -39,7 +41,7 @@ static const char *find_route(const gx_context *context, const gxi_pool_problem 
 }
 
 /* One row of each pass takes every problem. */
-static gx_status choose(gx_context *context, const char *name, gxi_pool_problem problem,
+static gx_status choose(const gx_context *context, const char *name, gxi_pool_problem problem,
                         bool aligned, gxi_pool_route *best) {
     const char *refusal = "";
     problem.aligned = aligned;
@@ -56,6 +58,16 @@ static gx_status choose(gx_context *context, const char *name, gxi_pool_problem 
     if (!best->algorithm)
         return GXI_FAIL(GX_ERROR_UNSUPPORTED, "%s cannot run this problem: %s",
                         name ? name : "this device", refusal);
+    return GX_OK;
+}
+
+static gx_status make_route(gx_context *context, const gx_pool_desc *desc,
+                            const gxi_pool_problem *problem, bool aligned, gxi_pool_route *best) {
+    const gx_call call = gxi_call_of_pool(problem->pass, desc);
+    const char *tuned =
+        context->tuning && !desc->algorithm ? gxi_tuned_algorithm(context, &call) : NULL;
+    if (!tuned || choose(context, tuned, *problem, aligned, best) != GX_OK)
+        GXI_TRY(choose(context, desc->algorithm, *problem, aligned, best));
     for (struct gxi_pool_step *pass = best->passes; pass < best->passes + best->pass_count; pass++)
         if (pass->schedule.algorithm->prepare)
             GXI_TRY(pass->schedule.algorithm->prepare(context, &pass->problem, &pass->schedule));
@@ -70,10 +82,10 @@ gx_status gxi_pool_make_plan(gx_context *context, gx_pool_pass pass, const gx_po
     if (plan->call.writes_nothing)
         return GX_OK;
     const gx_pool_buffers given = gxi_pool_buffers_of(desc);
-    GXI_TRY(choose(context, desc->algorithm, plan->call.problem, gxi_pool_is_aligned(&given),
-                   &plan->tuned));
+    GXI_TRY(
+        make_route(context, desc, &plan->call.problem, gxi_pool_is_aligned(&given), &plan->tuned));
     if (any_alignment)
-        GXI_TRY(choose(context, desc->algorithm, plan->call.problem, false, &plan->anywhere));
+        GXI_TRY(make_route(context, desc, &plan->call.problem, false, &plan->anywhere));
     plan->head.algorithm = &plan->tuned.algorithm->info;
     plan->head.workspace_bytes = (size_t)gxi_max((int64_t)plan->tuned.workspace_bytes,
                                                  (int64_t)plan->anywhere.workspace_bytes);
@@ -88,5 +100,25 @@ gx_status gx_pool_plan(gx_context *context, gx_pool_pass pass, const gx_pool_des
     GXI_REQUIRE(desc);
     gxi_pool_plan made;
     GXI_TRY(gxi_pool_make_plan(context, pass, desc, true, &made));
+    GXI_TRY(gxi_keep_log_line(context, gxi_call_of_pool(pass, desc), &made.head));
     return gxi_keep_plan(&made.head, sizeof made, plan);
+}
+
+gx_status gx_pool_algorithms_for(gx_context *context, gx_pool_pass pass, const gx_pool_desc *desc,
+                                 const char **names, int *count) {
+    if (!context || !desc || !names || !count)
+        return GXI_INVALID("gx_pool_algorithms_for: an argument is NULL");
+    gxi_pool_call call;
+    GXI_TRY(gxi_pool_validate(pass, desc, &call));
+    const gx_pool_buffers given = gxi_pool_buffers_of(desc);
+    const gx_algorithm_info *row;
+    gxi_pool_route route;
+    *count = 0;
+    for (int i = 0; (row = gx_pool_algorithm(context, pass, i)); i++)
+        if (call.writes_nothing ||
+            (choose(context, row->name, call.problem, gxi_pool_is_aligned(&given), &route) ==
+                 GX_OK &&
+             choose(context, row->name, call.problem, false, &route) == GX_OK))
+            names[(*count)++] = row->name;
+    return GX_OK;
 }

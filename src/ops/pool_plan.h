@@ -36,6 +36,10 @@ gx_status gxi_find_pool_algorithm(const gx_context *context, gx_pool_pass pass, 
 gx_status gxi_pool_make_plan(gx_context *context, gx_pool_pass pass, const gx_pool_desc *desc,
                              bool any_alignment, gxi_pool_plan *plan);
 
+static inline gx_call gxi_call_of_pool(gx_pool_pass pass, const gx_pool_desc *desc) {
+    return (gx_call){.kind = (gx_call_kind)(GX_CALL_MAX_POOL + pass), .pool = *desc};
+}
+
 static inline bool gxi_pool_is_aligned(const gx_pool_buffers *buffers) {
     return ((uintptr_t)buffers->x | (uintptr_t)buffers->y | (uintptr_t)buffers->indices) %
                GXI_POOL_ALIGNMENT ==

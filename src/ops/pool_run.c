@@ -1,5 +1,6 @@
 /* Running a pooling plan, or a call that finds its own. */
 #include "ops/plan_cache.h"
+#include "tuning/log.h"
 
 static gx_status run(const gx_context *context, const gxi_pool_call *call,
                      const gxi_pool_route *route, const gxi_pool_args *args) {
@@ -18,6 +19,8 @@ gx_status gx_pool_run(const gx_plan *plan, const gx_pool_buffers *buffers, void 
     gxi_pool_args args = {.stream = stream};
     GXI_TRY(gxi_pool_bind(&pool->call, buffers, args.data));
     GXI_TRY(gxi_take_workspace(plan, workspace, workspace_bytes, &args.workspace));
+    if (plan->log_line)
+        gxi_log_run(pool->context, plan);
     return run(pool->context, &pool->call,
                gxi_pool_is_aligned(buffers) ? &pool->tuned : &pool->anywhere, &args);
 }
@@ -33,6 +36,8 @@ static gx_status run_once(gx_context *context, gx_pool_pass pass, const gx_pool_
     const gx_pool_buffers given = gxi_pool_buffers_of(desc);
     gxi_pool_args args = {.stream = stream};
     GXI_TRY(gxi_pool_bind(&plan->call, &given, args.data));
+    if (context->log)
+        gxi_log_call(context, gxi_call_of_pool(pass, desc), &plan->head);
     const size_t bytes = plan->head.workspace_bytes;
     if (bytes != 0)
         GXI_TRY(context->backend->borrow_scratch(context, bytes, stream, &args.workspace));

@@ -4,6 +4,7 @@
 #include "core/backend.h"
 #include "core/status.h"
 #include "ops/quantize_validate.h"
+#include "tuning/log.h"
 
 static bool has_scale_axis(const gxi_quantize_call *call, int dim) {
     return call->view[GXI_SCALE].strides[dim] != 0 || call->view[GXI_ZERO].strides[dim] != 0;
@@ -110,6 +111,10 @@ static gx_status run(gx_context *context, gx_quantize_op op, const gx_quantize_d
     GXI_TRY(gxi_quantize_validate(op, desc, &call));
     if (call.writes_nothing)
         return GX_OK;
+    if (context->log)
+        gxi_log_call(context,
+                     (gx_call){.kind = (gx_call_kind)(GX_CALL_QUANTIZE + op), .quantize = *desc},
+                     NULL);
     const unsigned ragged = ragged_dimensions(&call);
     unsigned last_blocks = 0;
     do {

@@ -2,6 +2,7 @@
 #include "core/status.h"
 #include "ops/gemm_plan.h"
 #include "ops/pool_plan.h"
+#include "tuning/log.h"
 
 #include <stdlib.h>
 
@@ -35,30 +36,41 @@ static int compare_seconds(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-static gx_status measure(gx_context *context, timed_runs *runs, double *seconds) {
+static gx_status measure(gx_context *context, gx_timed_call call, void *closure, int count,
+                         double *seconds) {
     double times[MAX_SAMPLES];
-    GXI_TRY(context->backend->time(context, run_once, runs, runs->count, 1, times));
+    GXI_TRY(context->backend->time(context, call, closure, count, 1, times));
     const double round_seconds = times[0] + 1e-9;
 
     const int64_t rounds =
-        gxi_min((int64_t)(SAMPLE_SECONDS / round_seconds), MAX_CALLS / runs->count) + 1;
+        gxi_min((int64_t)(SAMPLE_SECONDS / round_seconds), MAX_CALLS / count) + 1;
     const int64_t affordable = (int64_t)(TOTAL_SECONDS / (round_seconds * (double)rounds));
     const int samples = (int)gxi_min(gxi_max(affordable, MIN_SAMPLES), MAX_SAMPLES);
-    const int64_t calls = rounds * runs->count;
-    GXI_TRY(context->backend->time(context, run_once, runs, calls, samples, times));
+    const int64_t calls = rounds * count;
+    GXI_TRY(context->backend->time(context, call, closure, calls, samples, times));
     qsort(times, (size_t)samples, sizeof *times, compare_seconds);
     *seconds = times[samples / 2] / (double)calls;
     return GX_OK;
 }
 
+gx_status gx_time(gx_context *context, gx_timed_call call, void *closure, int count,
+                  double *seconds) {
+    GXI_REQUIRE(context);
+    GXI_REQUIRE(call);
+    GXI_REQUIRE(seconds);
+    if (count < 1)
+        return GXI_INVALID("count: %d sets of buffers is too few; timing needs at least 1", count);
+    gxi_log_is_paused = true;
+    const gx_status status = measure(context, call, closure, count, seconds);
+    gxi_log_is_paused = false;
+    return status;
+}
+
 static gx_status time_plan(gx_context *context, timed_runs runs, double *seconds) {
     if (!runs.buffers || !seconds)
         return GXI_INVALID("%s is NULL", seconds ? "buffers" : "seconds");
-    if (runs.count < 1)
-        return GXI_INVALID("count: %d sets of buffers is too few; timing needs at least 1",
-                           runs.count);
     GXI_TRY(gx_malloc(context, gx_plan_workspace_size(runs.plan), &runs.workspace));
-    const gx_status status = measure(context, &runs, seconds);
+    const gx_status status = gx_time(context, run_once, &runs, runs.count, seconds);
     gx_free(context, runs.workspace);
     return status;
 }
