@@ -11,9 +11,6 @@ int64_t times_within(double total, double each, int64_t least, int64_t most);
 
 double seconds_now(void);
 
-/* Reorders `values`. */
-double median(double *values, int count);
-
 /* Stops at a call that is refused, and returns whether none was. */
 bool issue_calls(const timed_work *work, gx_stream stream);
 

@@ -1,4 +1,4 @@
-/* gemmex gemm: the product of two .npy files. */
+/* gemmex gemm: the product of two arrays in files. */
 #include "commands.h"
 #include "common/device.h"
 #include "common/number.h"
@@ -6,7 +6,7 @@
 #include "common/util.h"
 #include "formats/atomic_file.h"
 #include "formats/json.h"
-#include "formats/npy.h"
+#include "operand_files.h"
 #include "run_options.h"
 #include "vectors.h"
 
@@ -15,45 +15,31 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: gemmex gemm A.npy B.npy -o D.npy [options]\n"
-    "Computes D = alpha (A - a_zero_point)(B - b_zero_point) + beta C. A and B are int8 or uint8,\n"
-    "and the result exact; or both float16, float32, float64, complex64 or complex128; or float16\n"
-    "and int8. They may be in C or Fortran order. Shapes and batches follow numpy.matmul.\n"
+    "usage: gemmex gemm A B -o D.npy [options]\n"
+    "Computes D = alpha (A - a_zero_point)(B - b_zero_point) + beta C, exactly for int8 and "
+    "uint8.\n"
+    "The inputs are .npy files or text. Shapes and batches follow numpy.matmul.\n"
     "  -o, --output FILE       where to write D\n"
     "  --device cpu|cuda[:N]   default: cpu\n"
     "  --alpha N, --beta N     real numbers, or integers where A and B are; default: 1\n"
-    "  -c, --c FILE            an array that broadcasts against D, of a type that D may have\n"
-    "  --a-zero-point N|FILE   an integer, or an array of A's type and shape (..., m, 1)\n"
-    "  --b-zero-point N|FILE   an integer, or an array of B's type and shape (..., 1, n) or (n,)\n"
-    "  --out-type TYPE         i32, i64, f16 or f32 for integers, by default i32 where that is "
-    "sure\n"
-    "                          to fit; for floats A's type, the default, or f32 for float16\n"
+    "  -c, --c FILE            an array that broadcasts against D, of a type that D may "
+    "have\n" OPERAND_USAGE
+    "  --out-type TYPE         by default i32 for integers where that is sure to fit, else i64,\n"
+    "                          and for floats A's type\n"
     "  --algorithm NAME        one from `gemmex info`; default: the fastest\n"
     "  --threads N             CPU threads; default: OpenMP's number\n"
     "  --json                  describe the result in JSON\n"
-    "example: gemmex gemm x.npy w.npy -o y.npy --a-zero-point 128 --device cuda\n";
+    "example: gemmex gemm x.npy w.npy -o y.npy --a-zero-point 128 --device cuda\n"
+    "example: gemmex gemm a.csv b.csv -o d.npy --a-type u8\n";
 
 typedef enum operand { A, B, C, ALPHA, BETA, A_ZERO, B_ZERO, D, OPERAND_COUNT } operand;
 
 typedef struct gemm_options {
     const char *operands[OPERAND_COUNT]; /* a path or a number; NULL if absent */
     gx_dtype out_type;
+    operand_options inputs;
     run_options run;
 } gemm_options;
-
-static gx_dtype parse_out_type(const char *text) {
-    static const struct {
-        gx_dtype dtype;
-        const char *numpy_name;
-    } known[] = {{GX_I32, "int32"},      {GX_I64, "int64"},   {GX_F16, "float16"},
-                 {GX_F32, "float32"},    {GX_F64, "float64"}, {GX_C64, "complex64"},
-                 {GX_C128, "complex128"}};
-    for (int i = 0; i < COUNT(known); i++)
-        if (strcmp(text, gx_dtype_name(known[i].dtype)) == 0 ||
-            strcmp(text, known[i].numpy_name) == 0)
-            return known[i].dtype;
-    fatal(EXIT_BAD_INPUT, "--out-type: '%s' is not i32, i64, f16, f32, f64, c64 or c128", text);
-}
 
 static gemm_options parse_options(int argc, char **argv) {
     /* An option that gives an operand has that operand as its value. */
@@ -61,17 +47,16 @@ static gemm_options parse_options(int argc, char **argv) {
                                           {"c", required_argument, NULL, 'c'},
                                           {"alpha", required_argument, NULL, ALPHA},
                                           {"beta", required_argument, NULL, BETA},
-                                          {"a-zero-point", required_argument, NULL, A_ZERO},
-                                          {"b-zero-point", required_argument, NULL, B_ZERO},
+                                          OPERAND_OPTIONS,
                                           {"out-type", required_argument, NULL, 't'},
                                           RUN_OPTIONS_AND_END};
     gemm_options options = {0};
-    for (int option; (option = getopt_long(argc, argv, "o:c:h", known, NULL)) != -1;) {
+    for (int option;
+         (option = getopt_long(argc, argv, OPERAND_LETTERS "o:c:h", known, NULL)) != -1;) {
         switch (option) {
         case ALPHA:
         case BETA:
-        case A_ZERO:
-        case B_ZERO:
+
             options.operands[option] = optarg;
             break;
         case 'o':
@@ -79,10 +64,11 @@ static gemm_options parse_options(int argc, char **argv) {
             options.operands[option == 'o' ? D : C] = optarg;
             break;
         case 't':
-            options.out_type = parse_out_type(optarg);
+            options.out_type = parse_any_dtype("--out-type", optarg);
             break;
         default:
-            take_run_option(&options.run, option, usage);
+            if (!take_operand_option(&options.inputs, option))
+                take_run_option(&options.run, option, usage);
         }
     }
     if (argc - optind != 2)
@@ -109,16 +95,24 @@ static host_array real_scalar(const char *option, const char *text) {
 }
 
 /* The library refuses dtypes that do not go together, and lists those that do. */
-static host_array load_operand(operand which, const char *text, gx_dtype a_dtype) {
-    static const char *const names[] = {[ALPHA] = "--alpha",
-                                        [BETA] = "--beta",
-                                        [A_ZERO] = "--a-zero-point",
-                                        [B_ZERO] = "--b-zero-point"};
-    if (which == ALPHA || which == BETA)
-        return (is_integer(a_dtype) ? integer_scalar : real_scalar)(names[which], text);
-    if ((which == A_ZERO || which == B_ZERO) && text[strspn(text, "+-.0123456789")] == '\0')
-        return integer_scalar(names[which], text);
-    return npy_read(text);
+static void load_operands(const gemm_options *options, host_array *arrays) {
+    const char *const *texts = options->operands;
+    const factors given = read_factors(texts[A], texts[B], &options->inputs);
+    const gx_dtype a_type = given.a.tensor.dtype, d_type = options->out_type;
+    arrays[A] = given.a;
+    arrays[B] = given.b;
+    arrays[A_ZERO] = given.a_zero_point;
+    arrays[B_ZERO] = given.b_zero_point;
+    if (texts[C])
+        arrays[C] = read_result(texts[C], &given, &options->inputs,
+                                d_type && !is_integer(d_type) ? d_type
+                                : is_integer(a_type)          ? GX_I64
+                                                              : a_type,
+                                NULL);
+    for (operand which = ALPHA; which <= BETA; which++)
+        if (texts[which])
+            arrays[which] = (is_integer(a_type) ? integer_scalar : real_scalar)(
+                which == ALPHA ? "--alpha" : "--beta", texts[which]);
 }
 
 static gx_gemm_desc describe(const gx_tensor *tensors, const char *algorithm) {
@@ -150,6 +144,9 @@ static host_array shape_problem(const gemm_options *options, const host_array *a
     require_ok(gx_gemm_result(&inputs, d));
     if (options->out_type)
         d->dtype = options->out_type;
+    if (!npy_has_dtype(d->dtype))
+        fatal(EXIT_BAD_INPUT, "a .npy file cannot hold %s; give another --out-type, such as f32",
+              gx_dtype_name(d->dtype));
     require_ok(gx_tensor_resolve(d, &checked));
     const size_t bytes = dense_bytes(d);
     d->data = allocate_or_exit(bytes);
@@ -179,12 +176,7 @@ static gx_plan *multiply(gx_context *context, const host_array *arrays, gx_tenso
     gx_plan *plan = NULL;
     require_ok(gx_gemm_plan(context, &desc, &plan));
     require_ok(gx_malloc(context, gx_plan_workspace_size(plan), &workspace));
-    const gx_gemm_buffers buffers = {.a = tensors[A].data,
-                                     .b = tensors[B].data,
-                                     .c = tensors[C].data,
-                                     .d = tensors[D].data,
-                                     .a_zero_point = tensors[A_ZERO].data,
-                                     .b_zero_point = tensors[B_ZERO].data};
+    const gx_gemm_buffers buffers = gx_gemm_buffers_of(&desc);
     require_ok(gx_gemm_run(plan, &buffers, workspace, gx_plan_workspace_size(plan), NULL));
     require_ok(gx_synchronize(context, NULL));
     if (copies[D])
@@ -218,9 +210,7 @@ static void report(const gemm_options *options, const gx_tensor *d, const gx_dev
 int gemm_command(int argc, char **argv) {
     const gemm_options options = parse_options(argc, argv);
     host_array arrays[OPERAND_COUNT] = {0};
-    for (operand which = 0; which < D; which++)
-        if (options.operands[which])
-            arrays[which] = load_operand(which, options.operands[which], arrays[A].tensor.dtype);
+    load_operands(&options, arrays);
     gx_tensor tensors[OPERAND_COUNT];
     arrays[D] = shape_problem(&options, arrays, tensors);
 

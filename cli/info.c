@@ -12,7 +12,8 @@
 static const char usage[] = "usage: gemmex info [options]\n"
                             "Lists each device and its algorithms, or says why there is no GPU.\n"
                             "  --device cpu|cuda[:N]   only this device; fail if it is missing\n"
-                            "  --json                  print JSON\n";
+                            "  --json                  print JSON\n"
+                            "example: gemmex info --device cuda\n";
 
 static void print_device(const gx_context *context) {
     const gx_device_info *info = gx_context_info(context);

@@ -6,15 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char usage[] = "usage: gemmex COMMAND [options]\n"
-                            "Exact batched GEMM on CPUs and NVIDIA GPUs.\n"
-                            "\n"
-                            "  info       list the devices and their algorithms\n"
-                            "  gemm       multiply two .npy arrays\n"
-                            "  profile    verify and time every algorithm on one problem\n"
-                            "\n"
-                            "  --help     this text; after a command, that command's options\n"
-                            "  --version  the library's version\n";
+static const char usage[] =
+    "usage: gemmex COMMAND [options]\n"
+    "Exact batched GEMM on CPUs and NVIDIA GPUs.\n"
+    "\n"
+    "  info       list the devices and their algorithms\n"
+    "  gemm       multiply two arrays, from .npy or text files\n"
+    "  explain    say whether a product is right, and if not, why\n"
+    "  profile    verify and time every algorithm on a problem\n"
+    "  tune       write the fastest algorithms for a list of calls to a file\n"
+    "  ck         profile, with the arguments of Composable Kernel's profiler\n"
+    "\n"
+    "  --help     this text; after a command, that command's options\n"
+    "  --version  the library's version\n";
 
 static int version_command(int argc, char **argv) {
     (void)argc, (void)argv;
@@ -23,21 +27,15 @@ static int version_command(int argc, char **argv) {
 }
 
 static int dispatch(int argc, char **argv) {
-    static const struct {
-        const char *name;
-        int (*run)(int argc, char **argv);
-    } commands[] = {{"info", info_command},
-                    {"gemm", gemm_command},
-                    {"profile", profile_command},
-                    {"--version", version_command}};
+    static const command commands[] = {{"info", info_command},        {"gemm", gemm_command},
+                                       {"explain", explain_command},  {"profile", profile_command},
+                                       {"tune", tune_command},        {"ck", ck_command},
+                                       {"--version", version_command}};
     const char *name = argv[0];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
         exit_with_usage(usage, true);
     argv[0] = program_invocation_short_name; /* getopt starts its messages with this */
-    for (int i = 0; i < COUNT(commands); i++)
-        if (strcmp(name, commands[i].name) == 0)
-            return commands[i].run(argc, argv);
-    fatal(EXIT_BAD_INPUT, "'%s' is not a command; the commands are info, gemm and profile", name);
+    return commands[FIND_NAME("a command", name, commands)].run(argc, argv);
 }
 
 int main(int argc, char **argv) {

@@ -9,7 +9,7 @@
 typedef struct run_options {
     gx_context_desc device;
     const char *algorithm;
-    bool json;
+    bool json, csv, names_device;
 } run_options;
 
 /* The last rows of a subcommand's table for getopt_long. */
@@ -21,6 +21,7 @@ typedef struct run_options {
     {"json", no_argument, NULL, 'j'},                                                              \
     {"help", no_argument, NULL, 'h'},                                                              \
     {0}
+#define PROFILE_OPTIONS_AND_END {"csv", no_argument, NULL, 'v'}, RUN_OPTIONS_AND_END
 /* clang-format on */
 
 /* Takes an option that the subcommand has no case for. Help or a mistake prints `usage` and exits.

@@ -41,6 +41,7 @@ static void help_and_version_go_to_standard_output(NO_STATE) {
 static void mistakes_are_named(NO_STATE) {
     assert_rejects("gemmex", "usage");
     assert_rejects("gemmex multiply", "'multiply' is not a command");
+    assert_rejects("gemmex proifle", "did you mean 'profile'");
     assert_rejects("gemmex info --jason", "--jason");
     assert_rejects("gemmex info cpu", "unexpected argument 'cpu'");
     assert_rejects("gemmex info --device tpu", "'tpu' is not cpu, cuda or cuda:N");
@@ -65,6 +66,7 @@ static void info_says_why_there_is_no_gpu(NO_STATE) {
 }
 
 static void profile_verifies_every_algorithm_and_marks_the_default(NO_STATE) {
+
     const char *table =
         run_command(0, "gemmex profile gemm --type u8i8 -b 3 -m 16 -n 70 -k 64 --layout TN");
     assert_names_algorithms(table, "\n%s ", "u8i8");

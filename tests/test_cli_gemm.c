@@ -231,7 +231,7 @@ static void arguments_that_do_not_fit_are_explained(NO_STATE) {
     assert_rejects(GEMM " --alpha 1.5", "--alpha: '1.5' is not an integer");
     assert_rejects(GEMM " --a-zero-point 200", "outside the range of i8");
     assert_rejects(GEMM " --out-type f64", "it may be i8, u8, i32, i64, f16, bf16 or f32");
-    assert_rejects(GEMM " --out-type bf16", "--out-type: 'bf16' is not");
+    assert_rejects(GEMM " --out-type bf16", "cannot hold bf16");
     assert_rejects(GEMM " --algorithm abacus", "abacus");
     assert_rejects("gemmex gemm a.npy b.npy", "-o D.npy");
     assert_rejects("gemmex gemm a.npy -o d.npy", "two files");

@@ -22,6 +22,13 @@ static inline int64_t round_up(int64_t value, int64_t multiple) {
     return (value + multiple - 1) / multiple * multiple;
 }
 
+typedef struct failure_manner {
+    const char *path; /* if set, it and the line come before the sentence */
+    long line;
+    int status; /* if set, the one for every failure */
+} failure_manner;
+extern failure_manner on_failure;
+
 /* Prints the program's name and a sentence on stderr, then exits. */
 _Noreturn void fatal(int exit_status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
@@ -47,5 +54,14 @@ int parse_integers(const char *option, const char *text, int64_t low, int64_t hi
 
 /* The same for any number that strtod reads whole, short of overflow. */
 double parse_real(const char *option, const char *text);
+
+/* Reorders `values`. */
+double median(double *values, int count);
+
+/* The row of a table whose rows each begin with a name. If none has it, exits with the nearest.
+ * `what` follows "is not". */
+int find_name(const char *what, const char *name, const void *table, int count, size_t row_bytes);
+#define FIND_NAME(what, name, table)                                                               \
+    find_name(what, name, (const void *)(table), COUNT(table), sizeof(table)[0])
 
 #endif

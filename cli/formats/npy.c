@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MAGIC "\x93NUMPY"
 #define LITTLE_ENDIAN_HOST (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
@@ -125,21 +126,25 @@ static void swap_bytes(const host_array *array) {
     }
 }
 
-host_array npy_read(const char *path) {
-    const source from = {path, fopen(path, "rb")};
-    if (!from.file)
-        fatal(EXIT_BAD_INPUT, "%s: %s", path, strerror(errno));
+host_array npy_read(const char *path, FILE *file) {
+    const source from = {path, file};
     const npy_header header = read_header(from);
     host_array array = lay_out(path, &header);
     check_size(from, array.bytes);
-    array.tensor.data = malloc(array.bytes ? array.bytes : 1);
-    if (!array.tensor.data)
-        fatal(EXIT_FAILURE, "%s: no memory for its %zu bytes of data", path, array.bytes);
+    if (array.bytes / (size_t)sysconf(_SC_PAGESIZE) > (size_t)sysconf(_SC_PHYS_PAGES))
+        fatal(EXIT_BAD_INPUT,
+              "%s: its header claims %zu bytes of data, more than this machine's memory", path,
+              array.bytes);
+    array.tensor.data = allocate_or_exit(array.bytes);
     read_exactly(from, array.tensor.data, array.bytes, "data");
-    fclose(from.file);
+
     if (header.descr[0] == (LITTLE_ENDIAN_HOST ? '>' : '<'))
         swap_bytes(&array);
     return array;
+}
+
+bool npy_has_dtype(gx_dtype dtype) {
+    return type_codes[dtype] != NULL;
 }
 
 void npy_write(const char *path, const host_array *array) {

@@ -1,4 +1,4 @@
-#include "digest.h"
+#include "profile/digest.h"
 
 #include "common/number.h"
 #include "common/util.h"

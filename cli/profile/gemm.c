@@ -3,10 +3,11 @@
 #include "common/device.h"
 #include "common/util.h"
 #include "common/workload.h"
-#include "digest.h"
-#include "profile_gemm_report.h"
+#include "profile/digest.h"
+#include "profile/report.h"
 #include "run_options.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,7 +27,7 @@ static const char usage[] =
     "  --device cpu|cuda[:N]    default: cpu\n"
     "  --algorithm NAME         only this one\n"
     "  --threads N              CPU threads; default: OpenMP's number\n"
-    "  --json                   print JSON, a line for each type\n"
+    "  --json, --csv            print a line of JSON for each type, or CSV\n"
     "example: gemmex profile gemm --type i8 -b 3 -m 1024 -n 4096 -k 64 --layout NN\n";
 
 typedef struct profile_options {
@@ -48,7 +49,7 @@ static profile_options parse_options(int argc, char **argv) {
                                           {"fill", required_argument, NULL, 'f'},
                                           {"digest", no_argument, NULL, 'g'},
                                           {"epilogue", required_argument, NULL, 'e'},
-                                          RUN_OPTIONS_AND_END};
+                                          PROFILE_OPTIONS_AND_END};
     profile_options options = {.spec = {.batch = 1, .layout = gemm_layout_parse("NN")},
                                .types = gemm_type_list_parse("i8")};
     gemm_spec *spec = &options.spec;
@@ -93,62 +94,74 @@ static profile_options parse_options(int argc, char **argv) {
     return options;
 }
 
-static gx_status plan(const void *work, const char *name, gx_plan **made) {
-    return workload_plan(work, name, made);
+typedef struct filled_workload {
+    workload work;
+    const fill *fill;
+    bool with_digest;
+} filled_workload;
+
+static gx_status plan(void *work, const char *name, gx_plan **made) {
+    return workload_plan(&((filled_workload *)work)->work, name, made);
 }
 
-static void measure(const workload *work, bool with_digest, entry *line) {
+static void measure(void *filled, entry *line) {
+    const filled_workload *self = filled;
+    const workload *work = &self->work;
     workload_spoil(work);
     if (gx_gemm_time(line->plan, work->sets, work->set_count, &line->seconds) != GX_OK) {
         reject_entry(line, INVALID, gx_last_error());
         return;
     }
     const workload_verdict verdict = workload_verify(work);
-    line->error = verdict.error;
+    if (has_error_in_norm(&work->spec) && !self->fill->pattern)
+        line->error = verdict.error;
     if (!verdict.right)
         reject_entry(line, WRONG, verdict.why);
-    else if (with_digest)
-        line->digest = digest_of(work);
+    else if (self->with_digest) /* with enough digits for any 64-bit integer */
+        snprintf(line->digest, sizeof line->digest, "%.20Lg", digest_of(work));
 }
 
-/* An algorithm that was named is listed even if it refuses the type, to show its reason. */
-static int list_entries(const workload *work, const char *named, entry *entries) {
-    gx_context *context = work->pool->context;
-    if (named) {
-        entries[0] = (entry){.name = named};
-        return 1;
-    }
-    int count = 0;
-    for (int i = 0; i < algorithm_count(context); i++) {
-        const char *name = gx_gemm_algorithm(context, i)->name;
-        if (algorithm_takes(context, name, &work->spec.types))
-            entries[count++] = (entry){.name = name};
-    }
-    return count;
+static void write_fields(json_writer *json, const void *filled) {
+    const filled_workload *self = filled;
+    const gemm_spec *spec = &self->work.spec;
+    json_string(json, "operation", "gemm");
+    json_string(json, "type", spec->types.name);
+    json_integer(json, "batch", spec->batch);
+    json_integer(json, "m", spec->m);
+    json_integer(json, "n", spec->n);
+    json_integer(json, "k", spec->k);
+    json_string(json, "layout", spec->layout.name);
+    json_string(json, "epilogue", spec->epilogue.name);
+    json_string(json, "fill", self->fill->name);
 }
 
-/* Says whether some algorithm was verified and none was wrong. */
 static bool profile_type(gx_context *context, const profile_options *options, gemm_types types) {
     gemm_spec spec = options->spec;
     spec.types = types;
     workload_pool pool = {.context = context};
-    workload work;
-    workload_init_alone(&work, &pool, &spec);
-    const fill *inputs = options->fill ? options->fill : default_fill(options->digest, types.d);
-    if (inputs->pattern)
-        workload_fill(&work, &pool, inputs->pattern);
+    filled_workload self = {.fill = options->fill ? options->fill
+                                                  : default_fill(options->digest, types.d),
+                            .with_digest = options->digest};
+    workload_init_alone(&self.work, &pool, &spec);
+    if (self.fill->pattern)
+        workload_fill(&self.work, &pool, self.fill->pattern);
 
-    entry *entries = allocate_or_exit((size_t)algorithm_count(context) * sizeof *entries);
-    const int count = list_entries(&work, options->run.algorithm, entries);
-    plan_entries(entries, count, plan, &work);
-    for (int i = 0; i < count; i++)
-        if (entries[i].plan)
-            measure(&work, options->digest, &entries[i]);
-    const bool passed = rank_entries(entries, count);
-    const profile_report report = {
-        &spec, gx_context_info(context), inputs, options->digest, entries, count};
-    (options->run.json ? print_profile_json : print_profile_table)(&report);
-    free_entries(entries, count);
+    char title[384];
+    snprintf(title, sizeof title,
+             "gemm %s, batch %" PRId64 ", m %" PRId64 ", n %" PRId64 ", k %" PRId64 ", %s%s%s%s%s",
+             types.name, spec.batch, spec.m, spec.n, spec.k, spec.layout.name,
+             has_epilogue(&spec.epilogue) ? ", with " : "", spec.epilogue.name,
+             self.fill->pattern ? ", " : "", self.fill->pattern ? self.fill->name : "");
+    gemm_tensors tensors;
+    const subject problem = {context,
+                             &self,
+                             {.gemm = gemm_spec_describe(&spec, self.work.sets, &tensors)},
+                             gemm_spec_operations(&spec),
+                             gemm_spec_bytes(&spec),
+                             plan,
+                             measure};
+    const bool passed =
+        profile_and_report(&problem, &options->run, (report_details){title, write_fields});
     workload_pool_free(&pool);
     return passed;
 }
@@ -157,11 +170,8 @@ int profile_gemm_command(int argc, char **argv) {
     const profile_options options = parse_options(argc, argv);
     gx_context *context = device_open(options.run.device);
     bool passed = true;
-    for (int i = 0; i < options.types.count; i++) {
-        if (i > 0 && !options.run.json)
-            putchar('\n');
+    for (int i = 0; i < options.types.count; i++)
         passed &= profile_type(context, &options, options.types.types[i]);
-    }
     gx_context_destroy(context);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

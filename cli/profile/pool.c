@@ -3,7 +3,7 @@
 #include "common/device.h"
 #include "common/pool_workload.h"
 #include "common/util.h"
-#include "profile_entries.h"
+#include "profile/report.h"
 #include "run_options.h"
 
 #include <stdio.h>
@@ -28,7 +28,7 @@ static const char usage[] =
     "  --device cpu|cuda[:N]    default: cpu\n"
     "  --algorithm NAME         only this one, and so only its pass\n"
     "  --threads N              CPU threads; default: OpenMP's number\n"
-    "  --json                   print JSON, a line for each type and pass\n"
+    "  --json, --csv            print a line of JSON for each type and pass, or CSV\n"
     "example: gemmex profile pool --shape 32,64,112,112 --window 3 --stride 2 --padding 1\n";
 
 typedef struct pool_options {
@@ -95,7 +95,7 @@ static pool_options parse_options(int argc, char **argv) {
         {"pad-after", required_argument, NULL, 'A'}, {"ceil", no_argument, NULL, 'c'},
         {"ignore-nan", no_argument, NULL, 'n'},      {"type", required_argument, NULL, 't'},
         {"layout", required_argument, NULL, 'l'},    {"indices", required_argument, NULL, 'i'},
-        {"pass", required_argument, NULL, 'P'},      RUN_OPTIONS_AND_END};
+        {"pass", required_argument, NULL, 'P'},      PROFILE_OPTIONS_AND_END};
     pool_options options = {.spec = {.channels_last = true, .indices = pool_indices_parse("plane")},
                             .types = "f32",
                             .runs = {true, true}};
@@ -153,64 +153,29 @@ static pool_options parse_options(int argc, char **argv) {
     return options;
 }
 
-static void print_table(const pool_workload *work, const entry *entries, int count) {
-    const pool_spec *spec = &work->spec;
-    const gx_device_info *device = gx_context_info(work->context);
-    const int axes = spec->rank - 2;
-    printf("pool %s, %s %s, channels %s, window %s, stride %s, dilation %s, padding %s and %s%s, "
-           "indices %s, on %s (%s)\n",
-           pool_pass_name(spec->pass), gx_dtype_name(spec->dtype),
-           list_text_of(spec->shape, spec->rank).text, spec->channels_last ? "last" : "first",
-           list_text_of(spec->window, axes).text, list_text_of(spec->stride, axes).text,
-           list_text_of(spec->dilation, axes).text, list_text_of(spec->before, axes).text,
-           list_text_of(spec->after, axes).text, spec->ceil_mode ? ", ceil" : "",
-           spec->indices.name, device_name_of(device).text, device->name);
-    printf("%-26s %12s %8s %11s  %s\n", "algorithm", "us", "GB/s", "workspace", "result");
-    for (const entry *line = entries; line < entries + count; line++) {
-        if (line->outcome == VERIFIED)
-            printf("%-26s %12.3f %8.1f %11zu  ", line->name, line->seconds * 1e6,
-                   pool_spec_bytes(spec) / line->seconds / 1e9, gx_plan_workspace_size(line->plan));
-        else
-            printf("%-26s %12s %8s %11s  ", line->name, "-", "-", "-");
-        print_outcome(line);
-        puts(line->is_default ? " (default)" : "");
-    }
+static void write_fields(json_writer *json, const void *work) {
+    const pool_spec *spec = &((const pool_workload *)work)->spec;
+    json_string(json, "operation", "pool");
+    json_string(json, "pass", pool_pass_name(spec->pass));
+    json_string(json, "type", gx_dtype_name(spec->dtype));
+    json_integers(json, "shape", spec->shape, spec->rank);
+    json_string(json, "layout", spec->channels_last ? "last" : "first");
+    json_integers(json, "window", spec->window, spec->rank - 2);
+    json_integers(json, "stride", spec->stride, spec->rank - 2);
+    json_integers(json, "dilation", spec->dilation, spec->rank - 2);
+    json_integers(json, "pad_before", spec->before, spec->rank - 2);
+    json_integers(json, "pad_after", spec->after, spec->rank - 2);
+    json_boolean(json, "ceil", spec->ceil_mode);
+    json_boolean(json, "ignore_nan", spec->ignore_nan);
+    json_string(json, "indices", spec->indices.name);
 }
 
-static void print_json(const pool_workload *work, const entry *entries, int count) {
-    const pool_spec *spec = &work->spec;
-    const gx_device_info *device = gx_context_info(work->context);
-    json_writer json = {0};
-    json_open(&json, NULL, '{');
-    json_string(&json, "operation", "pool");
-    json_string(&json, "pass", pool_pass_name(spec->pass));
-    json_string(&json, "type", gx_dtype_name(spec->dtype));
-    json_integers(&json, "shape", spec->shape, spec->rank);
-    json_string(&json, "layout", spec->channels_last ? "last" : "first");
-    json_integers(&json, "window", spec->window, spec->rank - 2);
-    json_integers(&json, "stride", spec->stride, spec->rank - 2);
-    json_integers(&json, "dilation", spec->dilation, spec->rank - 2);
-    json_integers(&json, "pad_before", spec->before, spec->rank - 2);
-    json_integers(&json, "pad_after", spec->after, spec->rank - 2);
-    json_boolean(&json, "ceil", spec->ceil_mode);
-    json_boolean(&json, "ignore_nan", spec->ignore_nan);
-    json_string(&json, "indices", spec->indices.name);
-    json_string(&json, "device", device_name_of(device).text);
-    json_string(&json, "hardware", device->name);
-    json_open(&json, "algorithms", '[');
-    for (int i = 0; i < count; i++) {
-        open_entry(&json, &entries[i], pool_spec_bytes(spec));
-        json_close(&json, '}');
-    }
-    json_close(&json, ']');
-    json_close(&json, '}');
-}
-
-static gx_status plan(const void *work, const char *name, gx_plan **made) {
+static gx_status plan(void *work, const char *name, gx_plan **made) {
     return pool_workload_plan(work, name, made);
 }
 
-static void measure(const pool_workload *work, entry *line) {
+static void measure(void *given, entry *line) {
+    const pool_workload *work = given;
     pool_workload_spoil(work);
     if (gx_pool_time(line->plan, work->sets, work->set_count, &line->seconds) != GX_OK)
         reject_entry(line, INVALID, gx_last_error());
@@ -221,19 +186,22 @@ static void measure(const pool_workload *work, entry *line) {
 static bool profile_pass(gx_context *context, const run_options *run, const pool_spec *spec) {
     pool_workload work;
     pool_workload_init(&work, context, spec);
-    const int count = run->algorithm ? 1 : pool_algorithm_count(context, spec->pass);
-    entry *entries = allocate_or_exit((size_t)count * sizeof *entries);
-    for (int i = 0; i < count; i++)
-        entries[i] =
-            (entry){.name = run->algorithm ? run->algorithm
-                                           : gx_pool_algorithm(context, spec->pass, i)->name};
-    plan_entries(entries, count, plan, &work);
-    for (int i = 0; i < count; i++)
-        if (entries[i].plan)
-            measure(&work, &entries[i]);
-    const bool passed = rank_entries(entries, count);
-    (run->json ? print_json : print_table)(&work, entries, count);
-    free_entries(entries, count);
+    const int axes = spec->rank - 2;
+    char title[1024];
+    snprintf(title, sizeof title,
+             "pool %s, %s %s, channels %s, window %s, stride %s, dilation %s, padding %s and %s%s, "
+             "indices %s",
+             pool_pass_name(spec->pass), gx_dtype_name(spec->dtype),
+             list_text_of(spec->shape, spec->rank).text, spec->channels_last ? "last" : "first",
+             list_text_of(spec->window, axes).text, list_text_of(spec->stride, axes).text,
+             list_text_of(spec->dilation, axes).text, list_text_of(spec->before, axes).text,
+             list_text_of(spec->after, axes).text, spec->ceil_mode ? ", ceil" : "",
+             spec->indices.name);
+    gx_tensor tensors[POOL_OPERANDS];
+    const gx_call call = {.kind = (gx_call_kind)(GX_CALL_MAX_POOL + spec->pass),
+                          .pool = pool_spec_describe(spec, work.sets, tensors)};
+    const subject problem = {context, &work, call, 0, pool_spec_bytes(spec), plan, measure};
+    const bool passed = profile_and_report(&problem, run, (report_details){title, write_fields});
     pool_workload_free(&work);
     return passed;
 }
@@ -255,16 +223,12 @@ int profile_pool_command(int argc, char **argv) {
     drop_a_pass(context, &options);
     pool_spec spec = options.spec;
     bool passed = true;
-    int printed = 0;
+
     for (const char *rest = options.types; rest;) {
         spec.dtype = next_type(&rest);
-        for (spec.pass = GX_POOL_FORWARD; spec.pass <= GX_POOL_BACKWARD; spec.pass++) {
-            if (!options.runs[spec.pass])
-                continue;
-            if (printed++ > 0 && !options.run.json)
-                putchar('\n');
-            passed &= profile_pass(context, &options.run, &spec);
-        }
+        for (spec.pass = GX_POOL_FORWARD; spec.pass <= GX_POOL_BACKWARD; spec.pass++)
+            if (options.runs[spec.pass])
+                passed &= profile_pass(context, &options.run, &spec);
     }
     gx_context_destroy(context);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,6 +1,6 @@
 /* The Antares benchmark's inputs and digest, which let results be compared across libraries. */
-#ifndef CLI_DIGEST_H
-#define CLI_DIGEST_H
+#ifndef CLI_PROFILE_DIGEST_H
+#define CLI_PROFILE_DIGEST_H
 
 #include "common/workload.h"
 
