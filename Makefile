@@ -1,6 +1,8 @@
 # A thin front for CMake. Each target first installs whatever it needs that is missing.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 600
+FUZZERS ?= npy text tuning
 
 NEED = scripts/install-missing.sh
 # $(call configure,FOLDER,OPTIONS), and the same followed by a build.
@@ -14,13 +16,14 @@ PYTHON = $(abspath $(BUILD))/venv/bin/python
 # Followed by groups of pyproject.toml, installs them beside that Python.
 NEED_PYTHON = scripts/python-tools.sh $(BUILD)/venv
 WITH_PYTHON = -DGEMMEX_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
-LINT_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_BENCH=ON -DCMAKE_PREFIX_PATH=$(PEERS) $(WITH_PYTHON)
+LINT_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_BENCH=ON -DGEMMEX_FUZZ=ON -DCMAKE_PREFIX_PATH=$(PEERS) \
+	$(WITH_PYTHON)
 # At -O3 the instrumented kernels take minutes to compile.
 SANITIZE_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON -DCMAKE_C_FLAGS_RELEASE=-O1
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo tests test test-large test-sanitize test-package lint format bench bench-python clean
+.PHONY: all demo tests test test-large test-sanitize test-package fuzz lint format bench bench-python clean
 
 all:
 	@$(NEED) build
@@ -52,6 +55,14 @@ test-package:
 	@$(NEED) build
 	@$(NEED_PYTHON) package
 	tests/check_package.sh $(PYTHON)
+
+fuzz:
+	@$(NEED) build fuzz
+	$(call build,$(BUILD)/fuzz,-DGEMMEX_FUZZ=ON -DCMAKE_C_COMPILER=clang) --target $(FUZZERS:%=fuzz_%)
+	set -e; for name in $(FUZZERS); do mkdir -p $(BUILD)/fuzz/$$name; \
+		$(BUILD)/fuzz/fuzz_$$name -timeout=10 \
+			-max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(BUILD)/fuzz/ \
+			$(BUILD)/fuzz/$$name tests/fuzz/seeds/$$name; done
 
 lint:
 	@$(NEED) build test lint

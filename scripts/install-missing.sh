@@ -36,6 +36,11 @@ for group; do
         need libomp-dev sh -c 'ls /usr/lib*/llvm*/lib/clang/*/include/omp.h >/dev/null 2>&1 ||
                                ! command -v apt-get >/dev/null'
         ;;
+    fuzz)
+        need clang has_command clang
+        need libclang-rt-dev sh -c 'ls /usr/lib*/llvm*/lib/clang/*/lib/*/libclang_rt.fuzzer* >/dev/null 2>&1'
+        need libomp-dev sh -c 'ls /usr/lib*/llvm*/lib/clang/*/include/omp.h >/dev/null 2>&1'
+        ;;
     onednn) need libdnnl-dev has_header dnnl.h ;;
     libxsmm) need libxsmm-dev has_header libxsmm.h ;;
     pip) need python3-pip has_pip ;;
