@@ -21,6 +21,8 @@ static const double cache_byte_cycles = 0.04;
 static const double memory_byte_cycles = 0.14;
 /* Of that wait, what a pack suffers when it reads along k, in long runs. */
 static const double along_k_share = 0.3;
+/* And a kernel that reads along k in place, in several streams at once. */
+static const double in_place_share = 0.6;
 
 /* To pack `lines` rows of A or columns of B. Whole vectors are moved, however little they hold. */
 static double packing_cycles(const gxi_cpu_kernel *kernel, const double cost[2],
@@ -94,12 +96,15 @@ static double float_operand_cycles(const gx_context *context, const gxi_gemm_pro
     if (plan->pack_a)
         cycles += waiting_cycles(machine, problem, GXI_A, a_elements) *
                   (a->col_stride == 1 ? along_k_share : 1);
+    else if (kernel->pack_b) /* a tile prefetches only a strip ahead */
+        cycles += fmax(waiting_cycles(machine, problem, GXI_A, a_elements) - multiplying / 2, 0);
     if (problem->packed_b)
         return cycles;
     const double waiting = waiting_cycles(machine, problem, GXI_B, b_elements);
     if (kernel->pack_b)
         return cycles + waiting * (b->row_stride == 1 ? along_k_share : 1);
-    return cycles + fmax(waiting * ceil(m / (double)kernel->strip_rows) - multiplying, 0);
+    const double share = kernel->costs.b[true] > 0 ? in_place_share : 1;
+    return cycles + fmax(share * waiting * ceil(m / (double)kernel->strip_rows) - multiplying, 0);
 }
 
 static double task_cycles(const gx_context *context, const gxi_gemm_problem *problem,

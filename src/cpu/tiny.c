@@ -112,7 +112,9 @@ const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_prob
 
     const double tiles = (double)gxi_ceil_div(problem->m, kernel->side) *
                          (double)gxi_ceil_div(problem->n, kernel->side);
-    const double steps = (double)gxi_ceil_div(problem->k, kernel->side);
+    /* A tile with few rows multiplies less, but loads as much. */
+    const double filled = (double)gxi_min(problem->m, kernel->side) / (double)kernel->side;
+    const double steps = (double)gxi_ceil_div(problem->k, kernel->side) * (0.35 + 0.65 * filled);
     const double each =
         tiles * (kernel->tile_cycles + steps * kernel->step_cycles +
                  (gxi_cpu_tiny_is_plain(problem) ? 0 : epilogue_tile_cycles) +

@@ -19,6 +19,7 @@ enum { BLOCK_BYTES = 4096 }; /* of a row of A */
         .stage_bytes = SWEEP_BYTES,                                                                \
         .scratch_bytes = SWEEP_BYTES,                                                              \
         .costs = {.product = (size) * (parts) / 112.0,                                             \
+                  .latency = 6,                                                                    \
                   .sum = 0.0625 * (lane),                                                          \
                   .strip = 100,                                                                    \
                   .shared_rows = GXI_CPU_MAX_STRIP_ROWS,                                           \

@@ -39,7 +39,7 @@ enum { BLOCK_STEPS = 1024 };
         .streams = true,                                                                           \
         .a_in_place = true,                                                                        \
         .costs = {.product = (size) * (parts) / 128.0,                                             \
-                  .latency = 4.0 * (size) / (lane),                                                \
+                  .latency = 4,                                                                    \
                   .sum = 0.01 * (lane),                                                            \
                   .strip = 40,                                                                     \
                   .a = {0.08 * (size), 0.03 * (size)},                                             \
