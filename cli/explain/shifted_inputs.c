@@ -12,9 +12,9 @@
 enum { MOST_SHIFTS = 64, MOST_SEARCHED = 3, SPARE_BITS = 6, MOST_PROBES = 1 << 26 };
 
 typedef struct shift {
-    bool is_in_b;
     int64_t line, p;
     int step;
+    bool is_in_b;
 } shift;
 
 typedef struct search {
@@ -148,7 +148,7 @@ static bool solve_line(search *self, bool is_in_b, int64_t line) {
                            allocate_doubles(count)};
     for (int64_t i = 0; i < count; i++)
         own.errors[i] = errors[i * step];
-    shift found[MOST_SHIFTS];
+    shift found[MOST_SHIFTS] = {0};
     int shifts = 0;
     if (!is_solved(&own) && (shifts = solve_greedily(&own, found, MOST_SHIFTS / 2)) == 0)
         shifts = solve_by_search(&own, found, &self->probes);
@@ -157,7 +157,7 @@ static bool solve_line(search *self, bool is_in_b, int64_t line) {
     for (int i = 0; i < shifts && is_taken; i++) {
         take_away(&own, found[i]);
         self->terms[is_in_b][line * of->k + found[i].p] += found[i].step;
-        self->shifts[self->count++] = (shift){is_in_b, line, found[i].p, found[i].step};
+        self->shifts[self->count++] = (shift){line, found[i].p, found[i].step, is_in_b};
     }
     for (int64_t i = 0; i < count; i++)
         errors[i * step] = own.errors[i];

@@ -87,8 +87,9 @@ static gx_status add_tensor(line *self, const gxi_field *field, const gx_tensor 
     /* The fields of one letter are GXI_A to GXI_D. */
     const int matrices = is_gemm && field->name[1] == '\0' ? GXI_A + field->name[0] - 'a' : -1;
     gx_tensor view;
-    if (matrices == GXI_B && (call->gemm.packed_b || call->packs_b)) {
-        const gx_tensor *source = tensor ? tensor : &call->gemm.packed_b->view;
+    const gx_packed *packed = call->gemm.packed_b;
+    if (matrices == GXI_B && (packed || (tensor && call->packs_b))) {
+        const gx_tensor *source = packed ? &packed->view : tensor;
         view = (gx_tensor){.dtype = source->dtype, .rank = source->rank};
         memcpy(view.shape, source->shape, sizeof view.shape);
         tensor = &view;
