@@ -5,10 +5,9 @@
 
 #define POOL_2D " --length 2 5 9 8 --wsize 3 2 --wstride 2 1 --wdilation 1 2 --pad1 1 0 --pad2 1 1"
 
-#define POOL_3D                                                                                    \
-    " --length 1 3 4 5 6 --wsize 2 2 2 --wstride 1 1 2 --wdilation 1 1 1 --pad1 0 0 1 --pad2 0 1 " \
-    "1"
+#define POOL_3D "max_pool3d_bwd 1 1 2 0 0 --length 1 3 4 5 6 --wsize 2 2 2 --wstride 1 1 2"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 static const char *const lines[] = {
     "gemm_multiply_add 0 0 1 1 0 1 128 128 128 0 0 0 0 0",
     "gemm_multiply_add 0 1 1 1 0 0 128 128 128 0 0 0 0 0",
@@ -30,7 +29,8 @@ static const char *const lines[] = {
     "gemm_fastgelu 3 0 1 1 0 0 33 20 70 0 0 0",
     "max_pool2d_fwd 3 1 1 0 0 1" POOL_2D,
     "max_pool2d_bwd 5 1 2 0 0" POOL_2D,
-    "max_pool3d_bwd 1 1 2 0 0" POOL_3D};
+    POOL_3D " --wdilation 1 1 1 --pad1 0 0 1 --pad2 0 1 1"};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static void run_every_line(const char *device) {
     for (int i = 0; i < COUNT(lines); i++) {
