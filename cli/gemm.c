@@ -82,12 +82,6 @@ static gemm_options parse_options(int argc, char **argv) {
     return options;
 }
 
-static host_array integer_scalar(const char *option, const char *text) {
-    int64_t *value = allocate_or_exit(sizeof *value);
-    *value = parse_integer(option, text, INT64_MIN, INT64_MAX);
-    return (host_array){{.data = value, .dtype = GX_I64}, sizeof *value};
-}
-
 static host_array real_scalar(const char *option, const char *text) {
     double *value = allocate_or_exit(sizeof *value);
     *value = parse_real(option, text);

@@ -12,6 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+host_array integer_scalar(const char *option, const char *text) {
+    int64_t *value = allocate_or_exit(sizeof *value);
+    *value = parse_integer(option, text, INT64_MIN, INT64_MAX);
+    return (host_array){{.data = value, .dtype = GX_I64}, sizeof *value};
+}
+
 gx_dtype parse_any_dtype(const char *option, const char *text) {
     static const char *const numpy_names[] = {
         [GX_I8] = "int8",     [GX_U8] = "uint8",           [GX_I32] = "int32",
@@ -174,11 +180,8 @@ static host_array read_zero_point(const char *option, const char *text, const gx
                                   bool is_of_a) {
     if (!text)
         return (host_array){0};
-    if (text[strspn(text, "+-.0123456789")] == '\0') {
-        int64_t *value = allocate_or_exit(sizeof *value);
-        *value = parse_integer(option, text, INT64_MIN, INT64_MAX);
-        return (host_array){{.data = value, .dtype = GX_I64}, sizeof *value};
-    }
+    if (text[strspn(text, "+-.0123456789")] == '\0')
+        return integer_scalar(option, text);
     const source from = read_source(text);
     const int64_t count = from.table.count;
     return !from.table.numbers

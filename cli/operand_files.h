@@ -48,6 +48,8 @@ bool take_operand_option(operand_options *options, int option);
 /* By gemmex's name or NumPy's. */
 gx_dtype parse_any_dtype(const char *option, const char *text);
 
+host_array integer_scalar(const char *option, const char *text);
+
 typedef struct factors {
     host_array a, b;
     host_array a_zero_point, b_zero_point; /* of no dtype if absent */

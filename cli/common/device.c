@@ -6,7 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_THREADS = 1024 };
+enum {
+    MOST_THREADS = 1024,
+    CACHES_TO_ROTATE = 3 /* replacement is not strictly by age, so one cache's worth is too few */
+};
 
 void device_parse(const char *text, gx_context_desc *desc) {
     static const char numbered[] = "cuda:";
@@ -33,6 +36,12 @@ gx_context *device_open(gx_context_desc desc) {
     gx_context *context = NULL;
     require_ok(gx_context_create(&desc, &context));
     return context;
+}
+
+int sets_to_rotate(const gx_device_info *device, int64_t set_bytes, int most) {
+    if (device->device == GX_CPU)
+        return 1;
+    return 1 + (int)min64(CACHES_TO_ROTATE * device->cache_bytes / set_bytes, most - 1);
 }
 
 int algorithm_count(const gx_context *context) {

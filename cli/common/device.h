@@ -17,6 +17,9 @@ device_name device_name_of(const gx_device_info *info);
 /* Exits with the library's reason if the device is not there. */
 gx_context *device_open(gx_context_desc desc);
 
+/* How many sets of operands to take in turn, so that a GPU's cache holds none. 1 on a CPU. */
+int sets_to_rotate(const gx_device_info *device, int64_t set_bytes, int most);
+
 int algorithm_count(const gx_context *context);
 int pool_algorithm_count(const gx_context *context, gx_pool_pass pass);
 

@@ -1,5 +1,6 @@
 #include "common/pool_workload.h"
 
+#include "common/device.h"
 #include "common/number.h"
 #include "common/shape.h"
 #include "common/util.h"
@@ -9,7 +10,7 @@
 #include <string.h>
 
 /* A prime, so that no vector's lanes hold the same planes for long. */
-enum { DRAWN_PLANES = 37, CACHES_TO_ROTATE = 3, SPOILED_BYTE = 0xa5 };
+enum { DRAWN_PLANES = 37, SPOILED_BYTE = 0xa5 };
 
 static void **address_of(gx_pool_buffers *set, int op) {
     return op == POOL_X ? &set->x : op == POOL_Y ? &set->y : &set->indices;
@@ -123,9 +124,7 @@ void pool_workload_init(pool_workload *work, gx_context *context, const pool_spe
         fatal(EXIT_BAD_INPUT,
               "the tensors take %.1f GB, which is too much to check on %s, with its %.1f GB",
               bytes / 1e9, device->name, (double)device->memory_bytes / 1e9);
-    if (device->device != GX_CPU)
-        work->set_count +=
-            (int)min64(CACHES_TO_ROTATE * device->cache_bytes / (int64_t)bytes, POOL_MAX_SETS - 1);
+    work->set_count = sets_to_rotate(device, (int64_t)bytes, POOL_MAX_SETS);
     solve_planes(work);
     for (int op = 0; op < POOL_OPERANDS; op++) {
         const gx_tensor whole = operand_of(work, op);

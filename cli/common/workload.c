@@ -1,6 +1,7 @@
 #include "common/workload.h"
 
 #include "common/accuracy.h"
+#include "common/device.h"
 #include "common/number.h"
 #include "common/util.h"
 
@@ -10,7 +11,6 @@
 
 enum {
     BOUNDARY = 256,
-    CACHES_TO_ROTATE = 3, /* replacement is not strictly by age, so one cache's worth is too few */
     SPOILED_BYTE = 0x5a,
     VECTORS = 3,           /* the bias, gamma and beta */
     DRAWN_FLOATS = 1000003 /* then they repeat, which is quicker; a prime matches no row length */
@@ -48,11 +48,9 @@ static set_layout lay_out(const workload_pool *pool, const gemm_spec *spec) {
     }
     set.inputs =
         set.a + set.b + VECTORS * set.vector + (size_t)gemm_spec_matrices(spec) * set.matrix;
-    const gx_device_info *device = gx_context_info(pool->context);
-    if (device->device != GX_CPU && !pool->untimed)
-        set.count +=
-            (int)min64(CACHES_TO_ROTATE * device->cache_bytes / (int64_t)(set.inputs + set.d),
-                       WORKLOAD_MAX_SETS - 1);
+    if (!pool->untimed)
+        set.count = sets_to_rotate(gx_context_info(pool->context), (int64_t)(set.inputs + set.d),
+                                   WORKLOAD_MAX_SETS);
     return set;
 }
 

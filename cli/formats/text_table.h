@@ -18,7 +18,7 @@ typedef struct text_table {
     /* The lines of one list may differ in length. This is the first that does, or 0. */
     long ragged_line;
     bool is_one_list;
-    bool has_fractions;   /* or exponents, Inf or NaN */
+    bool has_fractions;   /* or Inf or NaN */
     int digits, decimals; /* the most that any number has: significant ones, and after the point */
 } text_table;
 

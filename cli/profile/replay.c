@@ -1,11 +1,9 @@
 #include "profile/replay.h"
 
+#include "common/device.h"
 #include "common/util.h"
 
 #include <stdlib.h>
-
-/* Replacement is not strictly by age, so one cache's worth of sets is too few. */
-enum { CACHES_TO_ROTATE = 3 };
 
 static gx_status make_plan(void *work, const char *name, gx_plan **plan) {
     const call_data *only = ((replay *)work)->members;
@@ -84,10 +82,8 @@ subject replay_open(replay *self, gx_context *context, gx_call *const *calls, in
     if (spanned * (device->device == GX_CPU ? 2 : 1) > (double)device->memory_bytes)
         fatal(EXIT_BAD_INPUT, "the operands take %.1f GB, but %s has %.1f GB", spanned / 1e9,
               device->name, (double)device->memory_bytes / 1e9);
-    const int sets = device->device == GX_CPU || manner.skips_timing
-                         ? 1
-                         : 1 + (int)min64(CACHES_TO_ROTATE * device->cache_bytes / (int64_t)spanned,
-                                          CALL_MOST_SETS - 1);
+    const int sets =
+        manner.skips_timing ? 1 : sets_to_rotate(device, (int64_t)spanned, CALL_MOST_SETS);
     *self = (replay){.manner = manner,
                      .count = count,
                      .members = allocate_or_exit((size_t)count * sizeof *self->members),

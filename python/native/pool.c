@@ -1,7 +1,7 @@
 #include "call.h"
 #include "values.h"
 
-/* Both passes have these parameters in a row, and gemmex.max_pool two more after them. */
+/* Both passes have these parameters in a row, and gemmex.max_pool three more after them. */
 enum {
     WINDOW,
     STRIDE,

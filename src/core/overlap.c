@@ -66,7 +66,7 @@ static bool has_solution(equation *e) {
 }
 
 /* Two index tuples meet if their difference, positive in its first nonzero place, has offset 0. */
-bool gxi_overlaps_itself(const gx_tensor *tensor) {
+static bool overlaps_itself(const gx_tensor *tensor) {
     for (int first = 0; first < tensor->rank; first++) {
         if (tensor->shape[first] == 1)
             continue;
@@ -95,7 +95,7 @@ bool gxi_tensors_overlap(const gx_tensor *first, const gx_tensor *second) {
 }
 
 gx_status gxi_check_writable(const char *name, const gx_tensor *view) {
-    if (gxi_has_elements(view) && gxi_overlaps_itself(view))
+    if (gxi_has_elements(view) && overlaps_itself(view))
         return GXI_INVALID("%s: its strides make it overlap itself; each element of an output "
                            "needs an address of its own",
                            name);

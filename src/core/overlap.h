@@ -6,8 +6,7 @@
 #include <gemmex/gemmex.h>
 #include <stdbool.h>
 
-/* Both take resolved tensors that are not empty. */
-bool gxi_overlaps_itself(const gx_tensor *tensor);
+/* Takes resolved tensors that are not empty. */
 bool gxi_tensors_overlap(const gx_tensor *first, const gx_tensor *second);
 
 /* Refuses an output that overlaps itself. */

@@ -15,8 +15,7 @@
 
 static bool same_elements(const gx_tensor *first, const gx_tensor *second) {
     const size_t bytes = (size_t)first->rank * sizeof first->shape[0];
-    return first->dtype == second->dtype && first->rank == second->rank &&
-           memcmp(first->shape, second->shape, bytes) == 0 &&
+    return first->dtype == second->dtype && gxi_same_shape(first, second) &&
            memcmp(first->strides, second->strides, bytes) == 0;
 }
 

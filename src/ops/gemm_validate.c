@@ -158,12 +158,12 @@ static gx_status take_given(const gx_gemm_desc *desc, gxi_gemm_problem *problem,
 }
 
 /* With an array of pointers, only each matrix can be checked. */
-static bool d_overlaps_itself(const gx_gemm_desc *desc, gx_tensor d) {
+static gx_status check_d_writable(const gx_gemm_desc *desc, gx_tensor d) {
     if (gxi_tensor_elements(&d) == 0)
-        return false;
+        return GX_OK;
     for (int axis = 0; axis < d.rank - 2 && gxi_gemm_is_pointer_array(desc, GXI_D); axis++)
         d.shape[axis] = 1;
-    return gxi_overlaps_itself(&d);
+    return gxi_check_writable("D", &d);
 }
 
 static gx_status take_product(const gx_gemm_desc *desc, gxi_gemm_problem *problem) {
@@ -174,9 +174,7 @@ static gx_status take_product(const gx_gemm_desc *desc, gxi_gemm_problem *proble
         return GXI_INVALID("D: shape %s must end in (%" PRId64 ", %" PRId64
                            "), the rows of A and the columns of B",
                            gxi_tensor_shape_text(&d).text, rows_of(&a), cols_of(&b));
-    if (d_overlaps_itself(desc, d))
-        return GXI_INVALID("D: its strides make it overlap itself; each element of an output needs "
-                           "an address of its own");
+    GXI_TRY(check_d_writable(desc, d));
 
     problem->m = rows_of(&a);
     problem->n = cols_of(&b);
