@@ -33,6 +33,7 @@ typedef struct contender {
 } contender;
 
 extern const contender gemmex_plan, gemmex_one_shot;
+extern const contender gemmex_best; /* its variants are the algorithms that take the case */
 extern const contender gemmex_bare; /* the product alone, to show what its epilogue costs */
 extern const contender onednn_peer, openblas_peer, libxsmm_peer, cublas_peer, cublaslt_peer,
     pytorch_peer;
@@ -51,7 +52,7 @@ extern const pool_contender onednn_pool_peer, cudnn_pool_peer, pytorch_pool_peer
 /* For all of gemmex's contenders, from now on. */
 void gemmex_set_form(call_form chosen);
 
-/* For a state of gemmex_plan. */
+/* For a state of gemmex_plan or gemmex_best. */
 const char *gemmex_plan_algorithm(const void *state);
 
 #endif

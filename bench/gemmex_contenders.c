@@ -1,8 +1,9 @@
-/* gemmex with its default algorithm: through a plan, and through the one-shot call. */
+/* gemmex through a plan and through the one-shot call, and with each of its algorithms. */
 #include "common/number.h"
 #include "common/util.h"
 #include "contender.h"
 
+#include <gemmex/tuning.h>
 #include <stdlib.h>
 
 enum { OPERANDS = 3 };
@@ -93,12 +94,41 @@ static gemmex_state *with_plan(gemmex_state *self) {
     return self;
 }
 
+static void release(void *state) {
+    gemmex_state *self = state;
+    gx_free(self->context, self->workspace);
+    gx_plan_destroy(self->plan);
+    gx_packed_destroy(self->packed);
+    gx_free(self->context, self->arrays);
+    free(self->member_tensors);
+    free(self->members);
+    free(self);
+}
+
 static void *prepare_one_shot(const workload *work, bool packed_b, int variant, gx_stream stream) {
     return variant > 0 ? NULL : describe(work, &work->spec, packed_b, stream);
 }
 
 static void *prepare_plan(const workload *work, bool packed_b, int variant, gx_stream stream) {
     return variant > 0 ? NULL : with_plan(describe(work, &work->spec, packed_b, stream));
+}
+
+static bool takes_all(const gemm_spec *spec, bool packed_b) {
+    (void)spec, (void)packed_b;
+    return true;
+}
+
+static void *prepare_named(const workload *work, bool packed_b, int variant, gx_stream stream) {
+    gemmex_state *self = describe(work, &work->spec, packed_b, stream);
+    const char *names[GX_MAX_ALGORITHMS];
+    int count;
+    require_ok(gx_gemm_algorithms_for(self->context, &self->desc, names, &count));
+    if (variant >= count) {
+        release(self);
+        return NULL;
+    }
+    self->desc.algorithm = names[variant];
+    return with_plan(self);
 }
 
 static bool takes_bare(const gemm_spec *spec, bool packed_b) {
@@ -146,17 +176,6 @@ static bool run_one_shot(void *state, const void *set, gx_stream stream) {
     return gx_gemm(self->context, &self->desc, stream) == GX_OK;
 }
 
-static void release(void *state) {
-    gemmex_state *self = state;
-    gx_free(self->context, self->workspace);
-    gx_plan_destroy(self->plan);
-    gx_packed_destroy(self->packed);
-    gx_free(self->context, self->arrays);
-    free(self->member_tensors);
-    free(self->members);
-    free(self);
-}
-
 const char *gemmex_plan_algorithm(const void *state) {
     const gemmex_state *self = state;
     return self->members ? "a group" : gx_plan_algorithm(self->plan);
@@ -172,6 +191,12 @@ const contender gemmex_one_shot = {.name = "gemmex one-shot",
                                    .prepare = prepare_one_shot,
                                    .run = run_one_shot,
                                    .release = release};
+const contender gemmex_best = {.name = "best",
+                               .rated = true,
+                               .takes = takes_all,
+                               .prepare = prepare_named,
+                               .run = run_plan,
+                               .release = release};
 const contender gemmex_bare = {.name = "bare",
                                .takes = takes_bare,
                                .prepare = prepare_bare,

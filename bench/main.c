@@ -17,12 +17,15 @@ static const platform *const gpu_platform = NULL;
 #endif
 
 /* Planning compiles a GPU's kernels, about a second each, and the context keeps them. */
-static void compile_in_parallel(const workload_pool *pool, const case_list *list) {
+static void compile_in_parallel(const contender *who, const workload_pool *pool,
+                                const case_list *list) {
 #pragma omp parallel for schedule(dynamic)
     for (int i = 0; i < list->count; i++) {
         workload work;
         workload_init(&work, pool, &list->cases[i].spec);
-        gemmex_plan.release(gemmex_plan.prepare(&work, false, 0, NULL));
+        void *state;
+        for (int variant = 0; (state = who->prepare(&work, false, variant, NULL)); variant++)
+            who->release(state);
     }
 }
 
@@ -70,7 +73,8 @@ static int run_products(bench_device *device, const bench_options *options, FILE
     }
     workload_pool_allocate(&device->pool);
     if (device->info->device != GX_CPU)
-        compile_in_parallel(&device->pool, &list);
+        compile_in_parallel(options->algorithms ? &gemmex_best : &gemmex_plan, &device->pool,
+                            &list);
 
     measure_and_report_floors(device);
     const int wrong = run_cases(device, &list, csv);
@@ -80,12 +84,23 @@ static int run_products(bench_device *device, const bench_options *options, FILE
     return wrong;
 }
 
-static int run_device(const platform *on, gx_context_desc desc, const bench_options *options,
+static platform adapt(platform on, const bench_options *options) {
+    if (options->race_milliseconds > 0)
+        on.race_seconds = 1e-3 * options->race_milliseconds;
+    if (options->algorithms) {
+        on.peers[0] = &gemmex_best;
+        on.peers[1] = NULL;
+    }
+    return on;
+}
+
+static int run_device(const platform *usual, gx_context_desc desc, const bench_options *options,
                       FILE *csv) {
+    const platform on = adapt(*usual, options);
     gx_context *context = device_open(desc);
     bench_device device = {
-        .platform = on, .info = gx_context_info(context), .pool.context = context};
-    device.stream = on->open(device.info);
+        .platform = &on, .info = gx_context_info(context), .pool.context = context};
+    device.stream = on.open(device.info);
     int wrong = 0;
     if (options->quantized[0] > 0 || options->pool_cases > 0) {
         measure_and_report_floors(&device);
@@ -95,7 +110,7 @@ static int run_device(const platform *on, gx_context_desc desc, const bench_opti
     } else {
         wrong = run_products(&device, options, csv);
     }
-    on->close(device.stream);
+    on.close(device.stream);
     gx_context_destroy(context);
     return wrong;
 }

@@ -155,7 +155,8 @@ case_result measure_case(const bench_device *device, const bench_case *of) {
     if (!field[0].racer.calls.state)
         fatal(EXIT_FAILURE, "%s", gx_last_error());
     int count = 1;
-    const gemm_spec for_peers = peer_spec(of->spec);
+    const bool own_peer = device->peers[0] == &gemmex_best;
+    const gemm_spec for_peers = own_peer ? of->spec : peer_spec(of->spec);
     workload_init(&peer_work, &device->pool, &for_peers);
     if (enter_peers(device, &peer_work, &result, field, &count)) {
         const gemm_spec padded = pad_spec(for_peers);
@@ -167,6 +168,9 @@ case_result measure_case(const bench_device *device, const bench_case *of) {
 
     snprintf(result.algorithm, sizeof result.algorithm, "%s",
              gemmex_plan_algorithm(field[0].racer.calls.state));
+    if (own_peer)
+        snprintf(result.best_algorithm, sizeof result.best_algorithm, "%s",
+                 gemmex_plan_algorithm(field[1].racer.calls.state));
     result.one_shot_host_seconds = one_shot_host_seconds(device, field[0], of->packed_b);
     for (entrant *entry = field; entry < field + count; entry++) {
         if (entry->who->run)

@@ -24,7 +24,7 @@ typedef struct timing {
 
 typedef struct case_result {
     bench_case of;
-    char algorithm[64];
+    char algorithm[64], best_algorithm[64]; /* the second, if gemmex_best took part */
     timing gemmex, peers[MAX_PEERS];
     double one_shot_host_seconds;
     bool padded; /* every rated peer refused the case, and was timed on pad_spec's instead */

@@ -25,6 +25,8 @@ static const char usage[] =
     "                          with the batch-`invariant` flag (default: strided)\n"
     "  --quantize ROWS,COLS    time quantization of that matrix, and no GEMM\n"
     "  --pool[=COUNT]          time max pooling, and no GEMM: its list, or the first COUNT cases\n"
+    "  --algorithms            time the default algorithm beside the fastest, and no peer\n"
+    "  --milliseconds N        how long the contenders take turns on each case\n"
     "  --threads N             CPU threads (default: 1, then 2)\n"
     "  --plain, --packed       on the CPU, only a plain B or only a packed one\n"
     "  --csv FILE              also write every figure to FILE\n";
@@ -73,6 +75,8 @@ bench_options parse_options(int argc, char **argv) {
                                           {"epilogue", required_argument, NULL, 'E'},
                                           {"fused", no_argument, NULL, 'F'},
                                           {"pool", optional_argument, NULL, 'o'},
+                                          {"algorithms", no_argument, NULL, 'a'},
+                                          {"milliseconds", required_argument, NULL, 'm'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     bench_options options = {.cases.seed = (uint64_t)time(NULL)};
@@ -113,6 +117,12 @@ bench_options parse_options(int argc, char **argv) {
         case 'o':
             options.pool_cases = parse_count("--pool", optarg);
             break;
+        case 'a':
+            options.algorithms = true;
+            break;
+        case 'm':
+            options.race_milliseconds = parse_count("--milliseconds", optarg);
+            break;
         case 'j':
             threads_parse(optarg, &options.device);
             break;
@@ -136,5 +146,7 @@ bench_options parse_options(int argc, char **argv) {
         fatal(EXIT_BAD_INPUT, "--fused has its own shapes, types and epilogues");
     if ((cases->fused || has_epilogue(&cases->epilogue)) && options.form == GROUPED)
         fatal(EXIT_BAD_INPUT, "--form grouped times only products with no epilogue");
+    if (options.algorithms && options.form == GROUPED)
+        fatal(EXIT_BAD_INPUT, "--algorithms does not go with --form grouped");
     return options;
 }

@@ -8,8 +8,10 @@ typedef struct bench_options {
     gx_context_desc device; /* with 0 threads for one and then two */
     case_choice cases;
     call_form form;
-    int64_t quantized[2]; /* the rows and columns to quantize in place of any GEMM; else 0 */
-    int pool_cases;       /* how many of pooling's, in place of all else */
+    int64_t quantized[2];  /* the rows and columns to quantize in place of any GEMM; else 0 */
+    int pool_cases;        /* how many of pooling's, in place of all else */
+    bool algorithms;       /* gemmex's fastest algorithm is the only peer */
+    int race_milliseconds; /* 0 for the platform's */
     const char *csv_path;
 } bench_options;
 

@@ -6,9 +6,11 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #define MICRO 1e6
 #define LEVEL_RATIO 0.95 /* below this, a case counts as a loss */
+#define CLIFF_RATIO 0.8  /* and below this, as a cliff */
 
 /* The fastest rated peer's timing, or NULL. */
 static const timing *best_peer(const bench_device *device, const case_result *result) {
@@ -64,7 +66,7 @@ void report_group_start(const bench_device *device, const bench_case *first) {
     printf("\n%s, %s B", types->name, first->packed_b ? "packed" : "plain");
     if (has_epilogue(&first->spec.epilogue))
         printf(", with %s", first->spec.epilogue.name);
-    if (given.b != types->b)
+    if (given.b != types->b && device->peers[0] != &gemmex_best)
         printf(", beside peers on %s", given.name);
     if (peak > 0)
         printf("; peak %.0f GOP/s", peak / 1e9);
@@ -128,6 +130,8 @@ void report_case(const bench_device *device, const case_result *result) {
         print_error(best);
     }
     printf("  %s%s", result->algorithm, result->gemmex.wrong ? "  WRONG" : "");
+    if (result->best_algorithm[0] && strcmp(result->best_algorithm, result->algorithm) != 0)
+        printf("  (best: %s)", result->best_algorithm);
     for (int i = 0; i < device->peer_count; i++)
         if (result->peers[i].wrong)
             printf("  (%s is wrong)", device->peers[i]->name);
@@ -138,7 +142,7 @@ static void summarise(const bench_device *device, const case_result *results, in
                       bool with_padded) {
     double log_sum = 0, worst = INFINITY;
     const case_result *worst_case = NULL;
-    int compared = 0, losses = 0;
+    int compared = 0, losses = 0, cliffs = 0;
     for (const case_result *result = results; result < results + count; result++) {
         const timing *best = best_peer(device, result);
         if (!best || (result->padded && !with_padded))
@@ -147,15 +151,17 @@ static void summarise(const bench_device *device, const case_result *results, in
         log_sum += log(ratio);
         compared++;
         losses += ratio < LEVEL_RATIO;
+        cliffs += ratio < CLIFF_RATIO;
         if (ratio < worst) {
             worst = ratio;
             worst_case = result;
         }
     }
     if (worst_case)
-        printf("%s%d cases: geometric mean %.2fx, %d under %.2fx, worst %.2fx at %s\n",
-               with_padded ? "with the padded ones, " : "", compared, exp(log_sum / compared),
-               losses, LEVEL_RATIO, worst, name_of(&worst_case->of.spec).text);
+        printf(
+            "%s%d cases: geometric mean %.3fx, %d under %.2fx, %d under %.2fx, worst %.2fx at %s\n",
+            with_padded ? "with the padded ones, " : "", compared, exp(log_sum / compared), losses,
+            LEVEL_RATIO, cliffs, CLIFF_RATIO, worst, name_of(&worst_case->of.spec).text);
 }
 
 static bool is_nt_twin(const gemm_spec *spec, const gemm_spec *of) {
