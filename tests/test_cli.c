@@ -58,6 +58,14 @@ static void info_lists_the_algorithms(NO_STATE) {
                             NULL);
 }
 
+static void info_gives_features_and_types(NO_STATE) {
+    assert_contains(run_command(0, "GEMMEX_MAX_ISA=portable gemmex info --device cpu"),
+                    "\n  features: portable\n  portable types: i8 i8u8 u8i8 u8 e4m3 ");
+    assert_contains(run_command(0, "GEMMEX_MAX_ISA=portable gemmex info --json"),
+                    "\"features\": [\"portable\"], \"types\": {\"accelerated\": [], "
+                    "\"portable\": [\"i8\", ");
+}
+
 static void info_says_why_there_is_no_gpu(NO_STATE) {
     assert_contains(run_command(0, "CUDA_VISIBLE_DEVICES= gemmex info"), "cuda: not available: ");
     assert_contains(run_command(0, "CUDA_VISIBLE_DEVICES= gemmex info --json"),
@@ -224,6 +232,7 @@ int main(void) {
         command_test(pooling_mistakes_are_named),
         command_test(lost_output_is_an_error),
         command_test(info_lists_the_algorithms),
+        command_test(info_gives_features_and_types),
         command_test(info_says_why_there_is_no_gpu),
         command_test(profile_verifies_every_algorithm_and_marks_the_default),
         command_test(profile_takes_every_type_and_a_list),

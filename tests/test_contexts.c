@@ -18,7 +18,7 @@ static gx_status try_to_create(gx_context_desc desc) {
 static void each_bad_field_is_named(NO_STATE) {
     assert_invalid(try_to_create((gx_context_desc){.device = (gx_device)7}), "device: 7");
     assert_invalid(try_to_create((gx_context_desc){.threads = -2}), "threads: -2");
-    assert_invalid(try_to_create((gx_context_desc){.reserved = {[7] = 1}}), "reserved");
+    assert_invalid(try_to_create((gx_context_desc){.reserved = {[5] = 1}}), "reserved");
     assert_fails(try_to_create((gx_context_desc){.ordinal = 1}), GX_ERROR_NO_DEVICE, "no device 1");
 }
 

@@ -346,6 +346,16 @@ static void a_bad_cap_is_named(NO_STATE) {
     unsetenv("GEMMEX_MAX_SM");
 }
 
+static void features_follow_the_generation(NO_STATE) {
+    for (int sm = 80; sm <= 90; sm += 10) {
+        gx_context *gpu = open_gpu(sm, HOPPER_SHARED_BYTES);
+        assert_string_equal(gx_context_feature(gpu, 0), sm == 90 ? "sm_90" : "sm_80");
+        assert_int_equal(gx_context_has_feature(gpu, "wgmma"), sm == 90);
+        assert_int_equal(gx_gemm_support(gpu, GX_I8, GX_I8, GX_I32), GX_SUPPORT_ACCELERATED);
+        gx_context_destroy(gpu);
+    }
+}
+
 /* An argument is a pattern for the tests to run. */
 int main(int count, char **arguments) {
     if (count > 1)
@@ -365,6 +375,7 @@ int main(int count, char **arguments) {
         command_test(every_pooling_kernel_compiles),
         command_test(chains_compile),
         command_test(the_disk_cache_serves_whole_files_from_private_folders),
+        command_test(features_follow_the_generation),
         command_test(a_bad_cap_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,11 +95,35 @@ typedef void *gx_stream;
  * operands, and any CUDA graph that captured a call on it. */
 typedef struct gx_context gx_context;
 
+typedef void (*gx_task)(void *closure, int index);
+
+/* The host's threads, in place of OpenMP's. Calls that overlap in time each use it. */
+typedef struct gx_thread_pool {
+    /* Calls task(closure, i) once for each i from 0 to count - 1, in any order and on any threads,
+     * and returns when all have. `count` is at most the context's threads. No task waits. */
+    void (*parallel_for)(void *user, int count, gx_task task, void *closure);
+    void *user;
+    int64_t reserved[4];
+} gx_thread_pool;
+
+/* The host's memory, in place of malloc's. A GPU's own memory does not come from it. It is called
+ * on the threads that call gemmex, and never from a task. */
+typedef struct gx_allocator {
+    /* `alignment` is a power of two up to 256, and divides `bytes`. NULL means out of memory. */
+    void *(*allocate)(void *user, size_t bytes, size_t alignment);
+    void (*release)(void *user, void *memory); /* never given NULL */
+    void *user;
+    int64_t reserved[5];
+} gx_allocator;
+
 typedef struct gx_context_desc {
     gx_device device;
     int ordinal; /* which GPU */
     int threads; /* the most CPU threads that a call may use; by default OpenMP's number */
-    int64_t reserved[8];
+    /* Optional. The context keeps a copy of each. */
+    const gx_thread_pool *thread_pool;
+    const gx_allocator *allocator;
+    int64_t reserved[6];
 } gx_context_desc;
 
 typedef struct gx_device_info {
@@ -120,6 +144,11 @@ GX_API gx_status gx_device_count(gx_device device, int *count);
 GX_API gx_status gx_context_create(const gx_context_desc *desc, gx_context **context);
 GX_API void gx_context_destroy(gx_context *context);
 GX_API const gx_device_info *gx_context_info(const gx_context *context);
+
+/* The instruction sets and families of kernels that this context may use, such as "avx512vnni", or
+ * "sm_90" and "wgmma": by index from 0, with NULL past the last, or by name. */
+GX_API const char *gx_context_feature(const gx_context *context, int index);
+GX_API int gx_context_has_feature(const gx_context *context, const char *name);
 
 /* Device memory, for programs with no allocator of their own. Copies wait for the default stream
  * and are complete on return. */
@@ -215,6 +244,15 @@ typedef struct gx_gemm_desc {
  * and B's, broadcast. An integer product gets i32 where the formula provably fits, else i64, or f32
  * if a part of it is not in integers. docs/api.md has the other dtypes. It does not read `d`. */
 GX_API gx_status gx_gemm_result(const gx_gemm_desc *desc, gx_tensor *result);
+
+typedef enum gx_support {
+    GX_SUPPORT_NONE = 0,   /* gx_last_error says why */
+    GX_SUPPORT_PORTABLE,   /* only by the kernels that any CPU runs */
+    GX_SUPPORT_ACCELERATED /* by kernels for this device's instructions */
+} gx_support;
+
+/* How this context multiplies large matrices of these dtypes. It compiles nothing. */
+GX_API gx_support gx_gemm_support(gx_context *context, gx_dtype a, gx_dtype b, gx_dtype d);
 
 /* Plans, or finds the plan of an earlier call, and runs it with scratch of its own. */
 GX_API gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream stream);

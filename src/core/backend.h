@@ -5,6 +5,7 @@
 #include "core/gemm_problem.h"
 #include "core/pool_problem.h"
 #include "core/quantize_problem.h"
+#include "core/spares.h"
 
 #include <gemmex/tuning.h>
 #include <stdio.h>
@@ -16,6 +17,12 @@ typedef struct gxi_gemm_schedule gxi_gemm_schedule;
 #define GXI_MAX_ALGORITHMS 64
 #define GXI_MAX_POOL_ALGORITHMS 8
 
+#define GXI_MAX_FEATURES 32
+
+typedef struct gxi_feature {
+    char name[32];
+} gxi_feature;
+
 struct gx_context {
     const gxi_backend *backend;
     void *device; /* the back end's own state */
@@ -26,6 +33,15 @@ struct gx_context {
     const gxi_pool_algorithm *pool_algorithms[GXI_MAX_POOL_ALGORITHMS]; /* then NULL */
     gx_tuning *tuning; /* these two are NULL unless the environment asks for them */
     FILE *log;
+    /* With either hook, one-shot calls borrow from the context what they would keep for each
+     * thread. A thread may outlive the allocator, and one that waits in the host's pool may be
+     * given another call meanwhile. */
+    bool has_hooks;
+    gxi_spares plan_caches, scratch;
+    gx_thread_pool thread_pool; /* these two are zeroed unless they were given */
+    gx_allocator allocator;
+    int feature_count;
+    gxi_feature features[GXI_MAX_FEATURES];
 };
 
 /* How one algorithm would run one problem. Plain data that owns nothing: it is copied and dropped
@@ -82,6 +98,9 @@ struct gxi_backend {
     /* Fills in the context's device, info and algorithms. `close` is not called if it fails. */
     gx_status (*open)(gx_context *context, const gx_context_desc *desc);
     void (*close)(gx_context *context);
+    /* Optional, where there are more than the one in the info: those that may be used, by index
+     * from 0, and NULL past the last. */
+    const char *(*instruction_set)(const gx_context *context, int index);
 
     /* Aligned to GXI_WORKSPACE_ALIGNMENT. `bytes` is never 0. */
     gx_status (*allocate)(gx_context *context, size_t bytes, void **memory);

@@ -125,8 +125,11 @@ static gx_status synchronize(gx_context *context, gx_stream stream) {
     return GX_OK;
 }
 
-static void return_scratch(gx_context *context, void *memory, gx_stream stream) {
-    (void)context, (void)memory, (void)stream;
+static const char *instruction_set(const gx_context *context, int index) {
+    for (int isa = 0; isa < GXI_ISA_COUNT; isa++)
+        if (gxi_cpu_device_of(context)->machine.usable[isa] && index-- == 0)
+            return gxi_cpu_isa_name(isa);
+    return NULL;
 }
 
 static gx_status time_calls(gx_context *context, gx_timed_call call, void *closure, int64_t calls,
@@ -149,12 +152,13 @@ const gxi_backend gxi_cpu_backend = {
     .count_devices = count_devices,
     .open = open_cpu,
     .close = close_cpu,
+    .instruction_set = instruction_set,
     .allocate = gxi_cpu_allocate,
     .release = gxi_cpu_release,
     .copy = copy,
     .synchronize = synchronize,
     .borrow_scratch = gxi_cpu_borrow_scratch,
-    .return_scratch = return_scratch,
+    .return_scratch = gxi_cpu_return_scratch,
     .packed_format = gxi_cpu_packed_format,
     .pack_b = gxi_cpu_pack_b,
     .transpose_words = gxi_cpu_transpose_words,

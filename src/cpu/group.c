@@ -48,5 +48,6 @@ gx_status gxi_cpu_run_group(gx_context *context, gxi_gemm_member *members, int64
     for (int64_t i = 0; i < count; i++)
         if (members[i].schedule->threads > 1)
             run_member(&work, &members[i], 0);
+    gxi_cpu_return_scratch(context, work.workspace, stream);
     return GX_OK;
 }

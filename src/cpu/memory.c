@@ -1,5 +1,6 @@
 #include "cpu/memory.h"
 
+#include "core/host_memory.h"
 #include "core/status.h"
 
 #include <pthread.h>
@@ -9,22 +10,22 @@
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 gx_status gxi_cpu_allocate(gx_context *context, size_t bytes, void **memory) {
-    (void)context;
-    /* Huge pages spare the TLB, and spread a packed block evenly over the L2's sets. */
-    const bool huge = bytes >= HUGE_PAGE_BYTES / 8 && bytes <= SIZE_MAX - HUGE_PAGE_BYTES;
-    const size_t padded = huge ? (bytes + HUGE_PAGE_BYTES - 1) & ~(HUGE_PAGE_BYTES - 1) : bytes;
-    if (posix_memalign(memory, huge ? HUGE_PAGE_BYTES : GXI_WORKSPACE_ALIGNMENT, padded) != 0)
-        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "cannot allocate %zu bytes of host memory", bytes);
+    /* Huge pages spare the TLB, and spread a packed block evenly over the L2's sets. The pages of
+     * the host's allocator are its own affair. */
+    const bool huge = bytes >= HUGE_PAGE_BYTES / 8 && !context->allocator.allocate;
+    GXI_TRY(gxi_allocate_aligned(&context->allocator, bytes,
+                                 huge ? HUGE_PAGE_BYTES : GXI_WORKSPACE_ALIGNMENT, "a buffer",
+                                 memory));
 #ifdef MADV_HUGEPAGE
     if (huge)
-        (void)madvise(*memory, padded, MADV_HUGEPAGE);
+        (void)madvise(*memory, (bytes + HUGE_PAGE_BYTES - 1) & ~(HUGE_PAGE_BYTES - 1),
+                      MADV_HUGEPAGE);
 #endif
     return GX_OK;
 }
 
 void gxi_cpu_release(gx_context *context, void *memory) {
-    (void)context;
-    free(memory);
+    gxi_release(&context->allocator, memory);
 }
 
 static _Thread_local struct {
@@ -60,8 +61,17 @@ static gx_status grow_scratch(gx_context *context, size_t bytes) {
 gx_status gxi_cpu_borrow_scratch(gx_context *context, size_t bytes, gx_stream stream,
                                  void **memory) {
     (void)stream;
+    if (context->has_hooks) /* a spare is known by its address, so it cannot be empty */
+        return gxi_borrow_spare(context, &context->scratch, bytes ? bytes : 1, gxi_cpu_allocate,
+                                memory);
     if (bytes > scratch.bytes)
         GXI_TRY(grow_scratch(context, bytes));
     *memory = scratch.memory;
     return GX_OK;
+}
+
+void gxi_cpu_return_scratch(gx_context *context, void *memory, gx_stream stream) {
+    (void)stream;
+    if (context->has_hooks)
+        gxi_return_spare(&context->scratch, memory);
 }

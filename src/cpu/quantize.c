@@ -236,5 +236,7 @@ gx_status gxi_cpu_quantize(gx_context *context, const gxi_quantize_problem *prob
     const femode_t callers = gxi_cpu_take_default_modes();
     run_job(context, &work, workers);
     (void)fesetmode(&callers);
+    if (work.ranges)
+        gxi_cpu_return_scratch(context, work.ranges, stream);
     return GX_OK;
 }

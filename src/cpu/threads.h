@@ -1,4 +1,5 @@
-/* The one parallel-for. Nothing else in the library starts or waits for threads. */
+/* The one parallel-for, on the host's threads or OpenMP's. Nothing else that is given a context
+ * starts or waits for threads. */
 #ifndef GXI_CPU_THREADS_H
 #define GXI_CPU_THREADS_H
 

@@ -1,7 +1,9 @@
 /* Contexts and device memory: argument checks in front of the back ends. */
+#include "core/host_memory.h"
 #include "core/status.h"
 #include "cpu/cpu_backend.h"
 #include "cuda/cuda_backend.h"
+#include "ops/capabilities.h"
 #include "tuning/log.h"
 
 #include <stdatomic.h>
@@ -22,11 +24,28 @@ gx_status gx_device_count(gx_device device, int *count) {
     return backend->count_devices(count);
 }
 
+static gx_status check_hooks(const gx_thread_pool *pool, const gx_allocator *allocator) {
+    if (pool) {
+        GXI_TRY(gxi_check_reserved("gx_thread_pool", pool->reserved, sizeof pool->reserved));
+        if (!pool->parallel_for)
+            return GXI_INVALID("thread_pool: parallel_for is NULL; give one, or no thread_pool");
+    }
+    if (allocator) {
+        GXI_TRY(
+            gxi_check_reserved("gx_allocator", allocator->reserved, sizeof allocator->reserved));
+        if (!allocator->allocate || !allocator->release)
+            return GXI_INVALID("allocator: %s is NULL; give both functions, or no allocator",
+                               allocator->allocate ? "release" : "allocate");
+    }
+    return GX_OK;
+}
+
 static gx_status check_desc(const gx_context_desc *desc) {
     GXI_TRY(gxi_check_reserved("gx_context_desc", desc->reserved, sizeof desc->reserved));
     if (desc->threads < 0)
         return GXI_INVALID("threads: %d is negative; give a count, or 0 for OpenMP's",
                            desc->threads);
+    GXI_TRY(check_hooks(desc->thread_pool, desc->allocator));
     int count;
     GXI_TRY(gx_device_count(desc->device, &count));
     if (desc->ordinal < 0 || desc->ordinal >= count)
@@ -43,13 +62,17 @@ static gx_status open_context(gx_context *context, const gx_context_desc *desc) 
         return GXI_INVALID("GEMMEX_TUNING: %s", reason);
     }
     GXI_TRY(gxi_open_log(context));
-    return context->backend->open(context, desc);
+    GXI_TRY(context->backend->open(context, desc));
+    gxi_list_features(context);
+    return GX_OK;
 }
 
 static void free_context(gx_context *context) {
     gx_tuning_destroy(context->tuning);
     gxi_close_log(context);
-    free(context);
+    gxi_release_spares(context, &context->plan_caches);
+    gxi_release_spares(context, &context->scratch);
+    gxi_release(&context->allocator, context);
 }
 
 gx_status gx_context_create(const gx_context_desc *desc, gx_context **context) {
@@ -63,13 +86,17 @@ gx_status gx_context_create(const gx_context_desc *desc, gx_context **context) {
     GXI_TRY(find_backend(desc->device, &backend));
     GXI_TRY(check_desc(desc));
 
-    gx_context *made = calloc(1, sizeof *made);
-    if (!made)
-        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a context");
-    made->backend = backend;
-    made->id = atomic_fetch_add(&next_id, 1);
-    made->info.device = desc->device;
-    made->info.ordinal = desc->ordinal;
+    const gx_allocator allocator = desc->allocator ? *desc->allocator : (gx_allocator){0};
+    gx_context *made;
+    GXI_TRY(gxi_allocate(&allocator, sizeof *made, "a context", (void **)&made));
+    *made = (gx_context){
+        .backend = backend,
+        .id = atomic_fetch_add(&next_id, 1),
+        .info = {.device = desc->device, .ordinal = desc->ordinal},
+        .has_hooks = desc->thread_pool || desc->allocator,
+        .thread_pool = desc->thread_pool ? *desc->thread_pool : (gx_thread_pool){0},
+        .allocator = allocator,
+    };
     const gx_status status = open_context(made, desc);
     if (status == GX_OK)
         *context = made;

@@ -1,6 +1,7 @@
 /* Grouped GEMM: every member is planned and checked before the back end runs any. */
 #include "core/arithmetic.h"
 #include "core/dtype.h"
+#include "core/host_memory.h"
 #include "core/overlap.h"
 #include "core/status.h"
 #include "ops/gemm_run.h"
@@ -103,13 +104,21 @@ static gx_status plan_alike(const group *self) {
     return GX_OK;
 }
 
-static gx_status plan_apart(const group *self) {
+static gx_status copy_cached_plans(const group *self, gxi_plan_cache *cache) {
     for (int i = 0; i < self->count; i++) {
         const gxi_gemm_plan *cached;
-        GXI_TRY(blame(i, gxi_cached_gemm_plan(self->context, &self->descs[i], &cached)));
+        GXI_TRY(blame(i, gxi_cached_gemm_plan(self->context, cache, &self->descs[i], &cached)));
         self->plans[i] = *cached;
     }
     return GX_OK;
+}
+
+static gx_status plan_apart(const group *self) {
+    gxi_plan_cache *cache;
+    GXI_TRY(gxi_borrow_plan_cache(self->context, &cache));
+    const gx_status status = copy_cached_plans(self, cache);
+    gxi_return_plan_cache(self->context, cache);
+    return status;
 }
 
 static gx_status bind(const group *self, int index, gx_stream stream) {
@@ -222,18 +231,14 @@ gx_status gx_gemm_grouped(gx_context *context, const gx_gemm_desc *descs, int64_
     GXI_REQUIRE(descs);
     if (count == 1)
         return blame(0, gx_gemm(context, descs, stream));
-    const group self = {context,
-                        descs,
-                        (int)count,
-                        malloc((size_t)count * sizeof(gxi_gemm_plan)),
-                        malloc((size_t)count * sizeof(gxi_gemm_member)),
-                        malloc((size_t)count * GXI_OPERAND_COUNT * sizeof(span))};
-    const gx_status status =
-        self.plans && self.members && self.spans
-            ? run(&self, stream)
-            : GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a group of %" PRId64, count);
-    free(self.plans);
-    free(self.members);
-    free(self.spans);
+    group self = {.context = context, .descs = descs, .count = (int)count};
+    const size_t member_bytes =
+        sizeof *self.plans + sizeof *self.members + GXI_OPERAND_COUNT * sizeof *self.spans;
+    GXI_TRY(gxi_allocate(&context->allocator, (size_t)count * member_bytes, "a group",
+                         (void **)&self.plans));
+    self.members = (gxi_gemm_member *)(self.plans + count);
+    self.spans = (span *)(self.members + count);
+    const gx_status status = run(&self, stream);
+    gxi_release(&context->allocator, self.plans);
     return status;
 }

@@ -168,7 +168,7 @@ gx_status gx_gemm_plan(gx_context *context, const gx_gemm_desc *desc, gx_plan **
     gxi_gemm_plan made;
     GXI_TRY(gxi_gemm_make_plan(context, desc, true, &made));
     GXI_TRY(gxi_keep_log_line(context, (gx_call){.gemm = *desc}, &made.head));
-    return gxi_keep_plan(&made.head, sizeof made, plan);
+    return gxi_keep_plan(context, &made.head, sizeof made, plan);
 }
 
 gx_status gx_gemm_workspace_size(gx_context *context, const gx_gemm_desc *desc, size_t *bytes) {

@@ -181,11 +181,10 @@ gx_status gxi_gemm_run_once(const gxi_gemm_plan *plan, gxi_gemm_args *args) {
     return status;
 }
 
-gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream stream) {
-    GXI_REQUIRE(context);
-    GXI_REQUIRE(desc);
+static inline gx_status plan_and_run(gx_context *context, gxi_plan_cache *cache,
+                                     const gx_gemm_desc *desc, gx_stream stream) {
     const gxi_gemm_plan *plan;
-    GXI_TRY(gxi_cached_gemm_plan(context, desc, &plan));
+    GXI_TRY(gxi_cached_gemm_plan(context, cache, desc, &plan));
     if (plan->empty)
         return GX_OK;
     gxi_gemm_args args;
@@ -194,4 +193,14 @@ gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream strea
     if (context->log)
         gxi_log_gemm(context, desc, &plan->head);
     return gxi_gemm_run_once(plan, &args);
+}
+
+gx_status gx_gemm(gx_context *context, const gx_gemm_desc *desc, gx_stream stream) {
+    GXI_REQUIRE(context);
+    GXI_REQUIRE(desc);
+    gxi_plan_cache *cache;
+    GXI_TRY(gxi_borrow_plan_cache(context, &cache));
+    const gx_status status = plan_and_run(context, cache, desc, stream);
+    gxi_return_plan_cache(context, cache);
+    return status;
 }

@@ -1,13 +1,12 @@
 #include "ops/packed.h"
 
 #include "core/backend.h"
+#include "core/host_memory.h"
 #include "core/status.h"
 #include "core/tensor.h"
 #include "ops/gemm_tensors.h"
 #include "ops/gemm_types.h"
 #include "ops/gemm_validate.h"
-
-#include <stdlib.h>
 
 /* Describes the copy in `packed`, and reduces `source` to the matrices that differ. */
 static gx_status lay_out(gx_packed *packed, gx_tensor *source, int64_t *bytes) {
@@ -64,10 +63,9 @@ gx_status gx_pack_b(gx_context *context, const gx_tensor *b, gx_stream stream, g
     *packed = NULL;
     GXI_REQUIRE(context);
     GXI_REQUIRE(b);
-    gx_packed *made = calloc(1, sizeof *made);
-    if (!made)
-        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a packed B");
-    made->context = context;
+    gx_packed *made;
+    GXI_TRY(gxi_allocate(&context->allocator, sizeof *made, "a packed B", (void **)&made));
+    *made = (gx_packed){.context = context};
     const gx_status status = fill(made, b, stream);
     if (status == GX_OK)
         *packed = made;
@@ -77,7 +75,8 @@ gx_status gx_pack_b(gx_context *context, const gx_tensor *b, gx_stream stream, g
 }
 
 void gx_packed_destroy(gx_packed *packed) {
-    if (packed)
-        gx_free(packed->context, packed->view.data);
-    free(packed);
+    if (!packed)
+        return;
+    gx_free(packed->context, packed->view.data);
+    gxi_release(&packed->context->allocator, packed);
 }

@@ -1,16 +1,19 @@
 #include "ops/plan.h"
 
+#include "core/host_memory.h"
+
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-gx_status gxi_keep_plan(const gx_plan *head, size_t bytes, gx_plan **kept) {
-    *kept = malloc(bytes);
-    if (!*kept) {
-        free(head->log_line);
-        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a plan");
+gx_status gxi_keep_plan(const gx_context *context, const gx_plan *head, size_t bytes,
+                        gx_plan **kept) {
+    const gx_status status = gxi_allocate(&context->allocator, bytes, "a plan", (void **)kept);
+    if (status != GX_OK) {
+        gxi_release(&context->allocator, head->log_line);
+        return status;
     }
     memcpy(*kept, head, bytes);
+    (*kept)->allocator = context->allocator;
     return GX_OK;
 }
 
@@ -28,9 +31,10 @@ gx_status gxi_find_row(const gx_algorithm_info *const *rows, int count, const ch
 }
 
 void gx_plan_destroy(gx_plan *plan) {
-    if (plan)
-        free(plan->log_line);
-    free(plan);
+    if (!plan)
+        return;
+    gxi_release(&plan->allocator, plan->log_line);
+    gxi_release(&plan->allocator, plan);
 }
 
 const char *gx_plan_algorithm(const gx_plan *plan) {

@@ -13,11 +13,13 @@ struct gx_plan {
     gxi_plan_kind kind;
     const gx_algorithm_info *algorithm; /* NULL if there is nothing to write */
     size_t workspace_bytes;
-    char *log_line; /* only under GEMMEX_LOG, and only in a plan that the caller has */
+    char *log_line;         /* only under GEMMEX_LOG, and only in a plan that the caller has */
+    gx_allocator allocator; /* of a plan that the caller has */
 };
 
 /* Gives the caller a copy of the plan that `head` begins, which takes over its line. */
-gx_status gxi_keep_plan(const gx_plan *head, size_t bytes, gx_plan **kept);
+gx_status gxi_keep_plan(const gx_context *context, const gx_plan *head, size_t bytes,
+                        gx_plan **kept);
 
 /* Each row of an algorithm table begins with its info. */
 gx_status gxi_find_row(const gx_algorithm_info *const *rows, int count, const char *name,

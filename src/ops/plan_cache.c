@@ -1,8 +1,9 @@
-/* Each thread keeps its own plans, so a one-shot call takes no lock. The key is the descriptor as
+/* A one-shot call has a cache to itself, so it takes no lock. The key is the descriptor as
  * given, which lets a hit skip validation too. */
 #include "ops/plan_cache.h"
 
 #include "core/arithmetic.h"
+#include "core/host_memory.h"
 #include "core/status.h"
 #include "core/tensor.h"
 #include "ops/gemm_plan.h"
@@ -28,30 +29,52 @@ typedef struct slot {
     };
 } slot;
 
-static _Thread_local slot *thread_slots;
-static _Thread_local unsigned evictions;
-static pthread_key_t slots_owner;
-static pthread_once_t slots_owner_once = PTHREAD_ONCE_INIT;
-static bool slots_owner_made;
+struct gxi_plan_cache {
+    unsigned evictions;
+    slot slots[SET_SLOTS << SET_BITS];
+};
 
-static void free_slots(void *slots) {
-    thread_slots = NULL;
-    free(slots);
+static _Thread_local gxi_plan_cache *thread_cache;
+static pthread_key_t cache_owner;
+static pthread_once_t cache_owner_once = PTHREAD_ONCE_INIT;
+static bool cache_owner_made;
+
+static void free_thread_cache(void *cache) {
+    thread_cache = NULL;
+    free(cache);
 }
 
-static void make_slots_owner(void) {
-    slots_owner_made = pthread_key_create(&slots_owner, free_slots) == 0;
+static void make_cache_owner(void) {
+    cache_owner_made = pthread_key_create(&cache_owner, free_thread_cache) == 0;
 }
 
-static gx_status allocate_slots(void) {
-    pthread_once(&slots_owner_once, make_slots_owner);
-    slot *slots = calloc(SET_SLOTS << SET_BITS, sizeof *slots);
-    if (!slots || !slots_owner_made || pthread_setspecific(slots_owner, slots) != 0) {
-        free(slots);
+__attribute__((noinline)) static gx_status make_thread_cache(gxi_plan_cache **cache) {
+    pthread_once(&cache_owner_once, make_cache_owner);
+    *cache = calloc(1, sizeof **cache);
+    if (!*cache || !cache_owner_made || pthread_setspecific(cache_owner, *cache) != 0) {
+        free(*cache);
         return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for this thread's plans");
     }
-    thread_slots = slots;
+    thread_cache = *cache;
     return GX_OK;
+}
+
+/* Clearing whole slots would touch pages that are seldom used. */
+static gx_status make_context_cache(gx_context *context, size_t bytes, void **memory) {
+    GXI_TRY(gxi_allocate(&context->allocator, bytes, "a cache of plans", memory));
+    gxi_plan_cache *cache = *memory;
+    cache->evictions = 0;
+    for (int i = 0; i < GXI_COUNT(cache->slots); i++)
+        cache->slots[i].key_length = 0;
+    return GX_OK;
+}
+
+gx_status gxi_borrow_plan_cache(gx_context *context, gxi_plan_cache **cache) {
+    if (context->has_hooks)
+        return gxi_borrow_spare(context, &context->plan_caches, sizeof **cache, make_context_cache,
+                                (void **)cache);
+    *cache = thread_cache;
+    return *cache ? GX_OK : make_thread_cache(cache);
 }
 
 /* Appends all that planning reads of a tensor, which may be invalid in any way. */
@@ -154,13 +177,13 @@ static size_t set_index(const uint64_t *key, size_t length) {
 }
 
 /* The slot that holds the key, or else the one to put it in, now free. */
-static slot *find_slot(const uint64_t *key, size_t length) {
-    slot *const set = &thread_slots[set_index(key, length) * SET_SLOTS];
+static slot *find_slot(gxi_plan_cache *cache, const uint64_t *key, size_t length) {
+    slot *const set = &cache->slots[set_index(key, length) * SET_SLOTS];
     for (slot *at = set; at < set + SET_SLOTS; at++)
         if (at->key_length == 0 ||
             (at->key_length == length && memcmp(at->key, key, length * sizeof *key) == 0))
             return at;
-    slot *const evicted = &set[evictions++ % SET_SLOTS];
+    slot *const evicted = &set[cache->evictions++ % SET_SLOTS];
     evicted->key_length = 0;
     return evicted;
 }
@@ -170,17 +193,15 @@ static void occupy(slot *free_slot, const uint64_t *key, size_t length) {
     free_slot->key_length = length;
 }
 
-gx_status gxi_cached_gemm_plan(gx_context *context, const gx_gemm_desc *desc,
+gx_status gxi_cached_gemm_plan(gx_context *context, gxi_plan_cache *cache, const gx_gemm_desc *desc,
                                const gxi_gemm_plan **plan) {
     int algorithm = -1;
     if (desc->algorithm)
         GXI_TRY(gxi_find_algorithm(context, desc->algorithm, &algorithm));
-    if (!thread_slots)
-        GXI_TRY(allocate_slots());
 
     uint64_t key[KEY_WORDS];
     const size_t length = make_gemm_key(context, desc, algorithm, key);
-    slot *found = find_slot(key, length);
+    slot *found = find_slot(cache, key, length);
     if (found->key_length == 0) {
         GXI_TRY(gxi_gemm_make_plan(context, desc, false, &found->gemm));
         occupy(found, key, length);
@@ -189,16 +210,14 @@ gx_status gxi_cached_gemm_plan(gx_context *context, const gx_gemm_desc *desc,
     return GX_OK;
 }
 
-gx_status gxi_cached_pool_plan(gx_context *context, gx_pool_pass pass, const gx_pool_desc *desc,
-                               const gxi_pool_plan **plan) {
+gx_status gxi_cached_pool_plan(gx_context *context, gxi_plan_cache *cache, gx_pool_pass pass,
+                               const gx_pool_desc *desc, const gxi_pool_plan **plan) {
     int algorithm;
     GXI_TRY(gxi_find_pool_algorithm(context, pass, desc->algorithm, &algorithm));
-    if (!thread_slots)
-        GXI_TRY(allocate_slots());
 
     uint64_t key[KEY_WORDS];
     const size_t length = make_pool_key(context, pass, desc, algorithm, key);
-    slot *found = find_slot(key, length);
+    slot *found = find_slot(cache, key, length);
     if (found->key_length == 0) {
         GXI_TRY(gxi_pool_make_plan(context, pass, desc, false, &found->pool));
         occupy(found, key, length);

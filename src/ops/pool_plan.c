@@ -101,7 +101,7 @@ gx_status gx_pool_plan(gx_context *context, gx_pool_pass pass, const gx_pool_des
     gxi_pool_plan made;
     GXI_TRY(gxi_pool_make_plan(context, pass, desc, true, &made));
     GXI_TRY(gxi_keep_log_line(context, gxi_call_of_pool(pass, desc), &made.head));
-    return gxi_keep_plan(&made.head, sizeof made, plan);
+    return gxi_keep_plan(context, &made.head, sizeof made, plan);
 }
 
 gx_status gx_pool_algorithms_for(gx_context *context, gx_pool_pass pass, const gx_pool_desc *desc,

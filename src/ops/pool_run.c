@@ -25,12 +25,10 @@ gx_status gx_pool_run(const gx_plan *plan, const gx_pool_buffers *buffers, void 
                gxi_pool_is_aligned(buffers) ? &pool->tuned : &pool->anywhere, &args);
 }
 
-static gx_status run_once(gx_context *context, gx_pool_pass pass, const gx_pool_desc *desc,
-                          gx_stream stream) {
-    if (!context || !desc)
-        return GXI_INVALID("%s is NULL", context ? "desc" : "context");
+static gx_status plan_and_run(gx_context *context, gxi_plan_cache *cache, gx_pool_pass pass,
+                              const gx_pool_desc *desc, gx_stream stream) {
     const gxi_pool_plan *plan;
-    GXI_TRY(gxi_cached_pool_plan(context, pass, desc, &plan));
+    GXI_TRY(gxi_cached_pool_plan(context, cache, pass, desc, &plan));
     if (plan->call.writes_nothing)
         return GX_OK;
     const gx_pool_buffers given = gxi_pool_buffers_of(desc);
@@ -44,6 +42,17 @@ static gx_status run_once(gx_context *context, gx_pool_pass pass, const gx_pool_
     const gx_status status = run(context, &plan->call, &plan->tuned, &args);
     if (bytes != 0)
         context->backend->return_scratch(context, args.workspace, stream);
+    return status;
+}
+
+static gx_status run_once(gx_context *context, gx_pool_pass pass, const gx_pool_desc *desc,
+                          gx_stream stream) {
+    if (!context || !desc)
+        return GXI_INVALID("%s is NULL", context ? "desc" : "context");
+    gxi_plan_cache *cache;
+    GXI_TRY(gxi_borrow_plan_cache(context, &cache));
+    const gx_status status = plan_and_run(context, cache, pass, desc, stream);
+    gxi_return_plan_cache(context, cache);
     return status;
 }
 

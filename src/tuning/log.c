@@ -1,5 +1,6 @@
 #include "tuning/log.h"
 
+#include "core/host_memory.h"
 #include "tuning/call_text.h"
 
 #include <errno.h>
@@ -51,8 +52,11 @@ void gxi_log_gemm(const gx_context *context, const gx_gemm_desc *desc, const gx_
 
 gx_status gxi_keep_log_line(const gx_context *context, gx_call call, gx_plan *plan) {
     char line[GX_CALL_TEXT_BYTES];
-    if (context->log && write_line(call, plan, line) == GX_OK && !(plan->log_line = strdup(line)))
-        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for a plan");
+    if (!context->log || write_line(call, plan, line) != GX_OK)
+        return GX_OK;
+    const size_t bytes = strlen(line) + 1;
+    GXI_TRY(gxi_allocate(&context->allocator, bytes, "a plan", (void **)&plan->log_line));
+    memcpy(plan->log_line, line, bytes);
     return GX_OK;
 }
 

@@ -1,11 +1,10 @@
 /* Times one algorithm without touching the caller's outputs. */
+#include "core/host_memory.h"
 #include "core/tensor.h"
 #include "ops/gemm_tensors.h"
 #include "ops/gemm_validate.h"
 #include "ops/pool_plan.h"
 #include "tuning/span.h"
-
-#include <stdlib.h>
 
 typedef struct stand_ins {
     gx_context *context;
@@ -29,9 +28,9 @@ static gx_status point_to_matrices(stand_ins *self, gx_tensor *d) {
     const int64_t count = gxi_tensor_elements(&batch);
     GXI_TRY(allocate(
         self, &(gx_tensor){.dtype = GX_I64, .rank = 1, .shape = {count}, .strides = {1}}, &array));
-    char **addresses = (char **)calloc((size_t)count + 1, sizeof *addresses);
-    if (!addresses)
-        return GXI_FAIL(GX_ERROR_OUT_OF_MEMORY, "no host memory for an array of pointers");
+    char **addresses;
+    GXI_TRY(gxi_allocate(&self->context->allocator, ((size_t)count + 1) * sizeof *addresses,
+                         "an array of pointers", (void **)&addresses));
     for (int64_t i = 0; i < count; i++) {
         int64_t offset = 0;
         for (int64_t dim = batch.rank - 1, rest = i; dim >= 0; rest /= batch.shape[dim--])
@@ -40,7 +39,7 @@ static gx_status point_to_matrices(stand_ins *self, gx_tensor *d) {
     }
     const gx_status status = gx_copy_to_device(self->context, array->data, (const void *)addresses,
                                                (size_t)count * sizeof *addresses);
-    free((void *)addresses);
+    gxi_release(&self->context->allocator, (void *)addresses);
     d->data = array->data;
     return status;
 }
