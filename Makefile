@@ -1,5 +1,6 @@
 # A thin front for CMake. Each target first installs whatever it needs that is missing.
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
 FUZZERS ?= npy text tuning
@@ -23,7 +24,8 @@ SANITIZE_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON -DCMAKE_C_FLAGS_RELEAS
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo tests test test-large test-sanitize test-package fuzz lint format bench bench-python clean
+.PHONY: all demo install archive tests test test-large test-sanitize test-package test-install fuzz \
+	lint format bench bench-python clean
 
 all:
 	@$(NEED) build
@@ -31,6 +33,12 @@ all:
 
 demo: all
 	$(RUN) $(BUILD)/batched_gemm
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+archive: all
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
 tests:
 	@$(NEED) build test
@@ -55,6 +63,10 @@ test-package:
 	@$(NEED) build
 	@$(NEED_PYTHON) package
 	tests/check_package.sh $(PYTHON)
+
+test-install: all
+	@$(NEED) test install
+	tests/check_install.sh $(BUILD) $(JOBS)
 
 fuzz:
 	@$(NEED) build fuzz

@@ -11,7 +11,8 @@ target_link_options(gemmex_python PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 set_target_properties(gemmex_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
                                                LIBRARY_OUTPUT_DIRECTORY gemmex)
-install(TARGETS gemmex_python LIBRARY DESTINATION gemmex COMPONENT python)
+# Only a wheel asks for this component.
+install(TARGETS gemmex_python LIBRARY DESTINATION gemmex COMPONENT python EXCLUDE_FROM_ALL)
 
 # With links to the sources, this folder of the build can be put on PYTHONPATH.
 file(GLOB package_entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} gemmex/*)

@@ -29,6 +29,10 @@ for group; do
         need libcmocka-dev has_header cmocka.h
         need g++ has_command "${CXX:-c++}"
         ;;
+    install)
+        need git has_command git
+        need pkg-config has_command pkg-config
+        ;;
     lint)
         need clang-format has_command clang-format
         need clang-tidy has_command clang-tidy

@@ -5,7 +5,11 @@
 #include "core/arithmetic.h"
 #include "core/gemm_problem.h"
 
+#ifdef __OPTIMIZE__
 #define GXI_INLINE static inline __attribute__((always_inline))
+#else /* No constant would be folded, so the copies would only slow the build. */
+#define GXI_INLINE static inline
+#endif
 #define GXI_CACHE_LINE 64
 #define GXI_CPU_DTYPES (GX_C128 + 1)
 
