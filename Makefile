@@ -22,10 +22,15 @@ LINT_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_BENCH=ON -DGEMMEX_FUZZ=ON -DCMAKE_PREF
 # At -O3 the instrumented kernels take minutes to compile.
 SANITIZE_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON -DCMAKE_C_FLAGS_RELEASE=-O1
 
+ARM_CMOCKA = $(abspath $(BUILD))/arm-cmocka
+ARM_OPTIONS = -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DGEMMEX_TESTS=ON -DCMAKE_C_FLAGS_RELEASE=-O1 \
+	-DCMAKE_C_STANDARD_INCLUDE_DIRECTORIES=$(ARM_CMOCKA)/usr/include \
+	-DCMOCKA_LIBRARY=$(ARM_CMOCKA)/usr/lib/aarch64-linux-gnu/libcmocka.so
+ARM_TESTS = algorithms chain_sweep pool_sweep quantize_sweep
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo install archive tests test test-large test-sanitize test-package test-install fuzz \
-	lint format bench bench-python clean
+.PHONY: all demo install archive tests test test-large test-sanitize test-arm test-package test-install \
+	fuzz lint format bench bench-python clean
 
 all:
 	@$(NEED) build
@@ -58,6 +63,12 @@ test-sanitize:
 	@$(NEED) build test
 	$(call build,$(BUILD)/sanitize,$(SANITIZE_OPTIONS))
 	$(RUN) cmake -E chdir $(BUILD)/sanitize $(CTEST)
+
+test-arm:
+	@$(NEED) build arm
+	@scripts/fetch-arm-cmocka.sh $(ARM_CMOCKA)
+	$(call build,$(BUILD)/arm,$(ARM_OPTIONS)) --target $(ARM_TESTS:%=test_%)
+	cmake -E chdir $(BUILD)/arm $(CTEST) -R '^test_(algorithms|.*_sweep)$$'
 
 test-package:
 	@$(NEED) build

@@ -45,6 +45,11 @@ for group; do
         need libclang-rt-dev sh -c 'ls /usr/lib*/llvm*/lib/clang/*/lib/*/libclang_rt.fuzzer* >/dev/null 2>&1'
         need libomp-dev sh -c 'ls /usr/lib*/llvm*/lib/clang/*/include/omp.h >/dev/null 2>&1'
         ;;
+    arm)
+        need gcc-aarch64-linux-gnu has_command aarch64-linux-gnu-gcc
+        need libc6-dev-arm64-cross test -e /usr/aarch64-linux-gnu/include/stdio.h
+        need qemu-user has_command qemu-aarch64
+        ;;
     onednn) need libdnnl-dev has_header dnnl.h ;;
     libxsmm) need libxsmm-dev has_header libxsmm.h ;;
     pip) need python3-pip has_pip ;;

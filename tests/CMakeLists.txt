@@ -56,11 +56,13 @@ function(add_header_check name source)
 endfunction()
 add_header_check(header_as_c99 header_check.c)
 
-enable_language(CXX)
-get_directory_property(options COMPILE_OPTIONS)
-list(FILTER options EXCLUDE REGEX "-prototypes$") # warnings that only C has
-add_header_check(header_as_cxx header_check.cpp)
-set_target_properties(header_as_cxx PROPERTIES COMPILE_OPTIONS "${options};-pedantic-errors")
+if(NOT CMAKE_CROSSCOMPILING)
+  enable_language(CXX)
+  get_directory_property(options COMPILE_OPTIONS)
+  list(FILTER options EXCLUDE REGEX "-prototypes$") # warnings that only C has
+  add_header_check(header_as_cxx header_check.cpp)
+  set_target_properties(header_as_cxx PROPERTIES COMPILE_OPTIONS "${options};-pedantic-errors")
+endif()
 
 if(NOT GEMMEX_SANITIZE) # which adds symbols of its own
   add_test(NAME exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh $<TARGET_FILE:gemmex>

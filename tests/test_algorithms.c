@@ -33,7 +33,10 @@ static void sweep_device(gx_device device) {
     targets_open(&list, device, thread_counts);
     sweep_totals totals = {0};
     for (int i = 0; i < list.count; i++) {
-        if (!strstr(list.targets[i].label, target_filter))
+        /* All tables share their work out alike, so one count will do under a cap. */
+        const int threads = gx_context_info(list.targets[i].context)->processors;
+        if (!strstr(list.targets[i].label, target_filter) ||
+            (list.targets[i].fuller && threads != 3))
             continue;
         const sweep_totals own = sweep(&list.targets[i], &options);
         totals.algorithms += own.algorithms;

@@ -1,10 +1,11 @@
 /* Opening devices, and what is said when one cannot be opened. */
 #include "common/device.h"
-#include "support/targets.h"
+#include "support/problem.h"
 #include "support/testing.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 
 static gx_status try_to_create(gx_context_desc desc) {
@@ -13,6 +14,29 @@ static gx_status try_to_create(gx_context_desc desc) {
     assert_true((context != NULL) == (status == GX_OK));
     gx_context_destroy(context);
     return status;
+}
+
+static bool multiplies_with_amx(void) {
+    const target on = {.context = device_open((gx_context_desc){.threads = 2})};
+    problem *self = problem_create(&on, spec_of(1, 256, 256, 512, "NN"), NULL);
+    assert_true(problem_is_solved(self, problem_run_plan(self, NULL), NULL));
+    const bool does = strstr(gx_plan_algorithm(self->plan), "amx");
+    assert_int_equal(does, gx_context_has_feature(on.context, "amx"));
+    problem_destroy(self);
+    gx_context_destroy(on.context);
+    return does;
+}
+
+/* Linux denies AMX while a signal stack is too small for its tiles. Permission lasts, so this test
+ * comes first. */
+static void amx_is_left_out_where_it_is_denied(NO_STATE) {
+    static char small[8192];
+    stack_t usual;
+    assert_int_equal(sigaltstack(&(stack_t){.ss_sp = small, .ss_size = sizeof small}, &usual), 0);
+    assert_false(multiplies_with_amx());
+    assert_int_equal(sigaltstack(&usual, NULL), 0);
+    if (!multiplies_with_amx())
+        skip();
 }
 
 static void each_bad_field_is_named(NO_STATE) {
@@ -83,6 +107,7 @@ static void each_thread_has_its_own_sentence(NO_STATE) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(amx_is_left_out_where_it_is_denied),
         cmocka_unit_test(each_bad_field_is_named),
         cmocka_unit_test(with_no_driver_the_error_says_what_to_install),
         cmocka_unit_test(algorithms_have_distinct_names_and_real_tiles),

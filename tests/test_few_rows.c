@@ -21,7 +21,7 @@ static void every_band_reaches_its_place_in_d(NO_STATE) {
         if (kind[1])
             spec.epilogue = gemm_epilogue_parse(kind[1]);
         for (const target *on = list.targets; on < list.targets + list.count; on++) {
-            if (on->repeats_rows)
+            if (on->fuller)
                 continue;
             problem *self = problem_create(on, spec, NULL);
             assert_true(problem_is_solved(self, problem_run_plan(self, NULL), NULL));

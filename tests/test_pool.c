@@ -83,8 +83,11 @@ static target_list targets;
 static void check_known(const known *test) {
     check_known_on(NULL, NULL, test);
     for (const target *on = targets.targets; on < targets.targets + targets.count; on++)
-        for (int i = 0; !on->repeats_rows && i < pool_algorithm_count(on->context, test->pass); i++)
-            check_known_on(on->context, gx_pool_algorithm(on->context, test->pass, i)->name, test);
+        for (int i = 0; i < pool_algorithm_count(on->context, test->pass); i++) {
+            const char *name = gx_pool_algorithm(on->context, test->pass, i)->name;
+            if (!repeats_row(on, name))
+                check_known_on(on->context, name, test);
+        }
 }
 
 static gx_tensor row_of(gx_dtype dtype, int64_t length) {

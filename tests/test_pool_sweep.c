@@ -100,7 +100,7 @@ static bool row_passes(const trial *self, int index, int row) {
                     name ? name : "the default");
         print_pool_case(&self->test);
     }
-    if (name && !self->on->repeats_rows)
+    if (name && !self->on->fuller)
         __atomic_fetch_add(&taken[self->test.pass][row], 1, __ATOMIC_RELAXED);
     return passes;
 }

@@ -9,7 +9,7 @@
 
 #define SMALL "gemm a=i8:2x3 b=i8:3x2 d=i32:2x2"
 #define POOL "max_pool x=f32:1x1x4 y=f32:1x1x2 window=2"
-#define SLOW "cpu.portable.8x16"
+#define SLOW "cpu.portable.int8.6x8"
 
 /* Tuning files of version 1 hold such lines, so each must always read back as it is. */
 static const char *const lines[] = {
@@ -187,7 +187,7 @@ static void a_tuning_file_chooses_where_it_can(NO_STATE) {
     assert_string_equal(chosen_under_tuning(true), "cpu.pool.plain");
     write_tuning(cpu, SMALL " algorithm=gone\n");
     assert_string_equal(chosen_under_tuning(false), usual);
-    write_tuning(cpu, SMALL " algorithm=cpu.portable.f64.2x8\n");
+    write_tuning(cpu, SMALL " algorithm=cpu.portable.f64.6x4\n");
     assert_string_equal(chosen_under_tuning(false), usual);
     write_tuning(cpu, "\n" SMALL "\n");
     assert_invalid(open_with("GEMMEX_TUNING", "tuning", &unused),

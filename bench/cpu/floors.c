@@ -9,7 +9,7 @@ enum { SMALLEST_FOOTPRINT = 16 << 10 };
 floors cpu_measure_floors(const gx_device_info *device, gx_stream stream) {
     (void)stream;
     floors limits = {.level_count = BANDWIDTH_LEVELS};
-    measure_cpu_peaks(limits.operations_per_second, device->processors);
+    measure_cpu_peaks(limits.operations_per_second, device);
     for (int level = 0; level < BANDWIDTH_LEVELS; level++) {
         const int64_t footprint = (int64_t)SMALLEST_FOOTPRINT << 2 * level;
         limits.levels[level] = (struct bandwidth_level){

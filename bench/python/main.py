@@ -7,7 +7,7 @@ import torch
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", choices=["calls", "bert", "mlp"])
+    parser.add_argument("only", nargs="?", choices=["calls", "products", "bert", "mlp"])
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
@@ -20,6 +20,10 @@ def main() -> None:
 
         calls.time_numpy()
         calls.time_torch("cuda" if has_gpu else "cpu")
+    if options.only in (None, "products"):
+        import products
+
+        products.time_products()
     if options.only in (None, "bert"):
         import bert
 

@@ -23,33 +23,54 @@ static double seconds_of(void (*run)(void *state, int threads), void *state, int
 #ifdef __x86_64__
 #define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
 
-/* Sixteen independent sums hide the instruction's latency. */
-enum { PEAK_ROUNDS = 1 << 21, SUMS = 16 };
+/* Twelve independent sums hide an instruction's latency. */
+enum { PEAK_ROUNDS = 1 << 19, SUMS = 12 };
 
-/* The registers start as zeros, since subnormal leftovers could slow the float instructions. */
-#define EACH_SUM(instruction)                                                                      \
-    ".irp sum,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n" instruction "\n.endr\n"
-#define PEAK_LOOP(name, instruction)                                                               \
-    __attribute__((target("avx512f"))) static void name(void) {                                    \
+/* Registers start as zeros, since subnormal leftovers could slow the float instructions. */
+#define PEAK_LOOP(name, before, instruction, after)                                                \
+    static void name(void) {                                                                       \
         int left = PEAK_ROUNDS;                                                                    \
-        __asm__ volatile(                                                                          \
-            "vzeroall\n vpxord %%zmm16, %%zmm16, %%zmm16\n 1:\n" EACH_SUM(                         \
-                instruction " %%zmm16, %%zmm16, %%zmm\\sum") "dec %0\n jnz 1b\n vzeroupper"        \
-            : "+r"(left)                                                                           \
-            :                                                                                      \
-            : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",        \
-              "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "xmm16");              \
+        __asm__ volatile("vzeroall\n" before                                                       \
+                         "\n1:\n.irp i,0,1,2,3,4,5,6,7,8,9,10,11\n" instruction                    \
+                         "\n.endr\n dec %0\n jnz 1b\n" after "\n vzeroupper"                       \
+                         : "+r"(left)                                                              \
+                         : "m"(whole_tiles)                                                        \
+                         : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",   \
+                           "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");  \
     }
+#define VECTOR_LOOP(name, instruction, mm)                                                         \
+    PEAK_LOOP(name, "", instruction " %%" mm "15, %%" mm "15, %%" mm "\\i", "")
+#define TILE_LOOP(name, instruction)                                                               \
+    PEAK_LOOP(name, "ldtilecfg %1",                                                                \
+              ".if \\i < 6\n" instruction " %%tmm7, %%tmm6, %%tmm\\i\n.endif", "tilerelease")
 
-PEAK_LOOP(multiply_int8, "vpdpbusd")
-PEAK_LOOP(multiply_bf16, "vdpbf16ps")
-PEAK_LOOP(multiply_f32, "vfmadd231ps")
-PEAK_LOOP(multiply_f64, "vfmadd231pd")
+/* AMX's configuration: eight tiles of 16 rows of 64 bytes. */
+static const uint8_t whole_tiles[64] = {
+    1, [16] = 64, 0, 64, 0, 64, 0, 64, 0, 64, 0, 64, 0, 64, 0, 64, [48 ... 55] = 16};
+
+VECTOR_LOOP(pairs_256, "vpmaddwd", "ymm")
+VECTOR_LOOP(pairs_512, "vpmaddwd", "zmm")
+VECTOR_LOOP(quads_256, "%{vex%} vpdpbusd", "ymm")
+VECTOR_LOOP(quads_512, "vpdpbusd", "zmm")
+VECTOR_LOOP(bf16_512, "vdpbf16ps", "zmm")
+VECTOR_LOOP(f32_256, "vfmadd231ps", "ymm")
+VECTOR_LOOP(f32_512, "vfmadd231ps", "zmm")
+TILE_LOOP(quads_amx, "tdpbssd")
+TILE_LOOP(bf16_amx, "tdpbf16ps")
 
 typedef struct peak_loop {
     void (*run)(void);
-    int products; /* in one instruction */
+    int products; /* for each of the sums. Tiles have half as many sums. */
 } peak_loop;
+
+static const struct {
+    const char *isa;
+    peak_loop int8, bf16, f32;
+} loops[] = {{"avx2", {pairs_256, 16}, {0}, {f32_256, 8}},
+             {"avxvnni", {quads_256, 32}, {0}, {f32_256, 8}},
+             {"avx512", {pairs_512, 32}, {0}, {f32_512, 16}},
+             {"avx512vnni", {quads_512, 64}, {bf16_512, 32}, {f32_512, 16}},
+             {"amx", {quads_amx, 8192}, {bf16_amx, 4096}, {f32_512, 16}}};
 
 static void multiply_on_all_threads(void *state, int threads) {
     const peak_loop *loop = state;
@@ -62,23 +83,25 @@ static double peak_of(peak_loop loop, int threads) {
            seconds_of(multiply_on_all_threads, &loop, threads);
 }
 
-void measure_cpu_peaks(double *peaks, int threads) {
-    if (!__builtin_cpu_supports("avx512f"))
-        return;
-    if (__builtin_cpu_supports("avx512vnni"))
-        peaks[GX_I8] = peaks[GX_U8] = peak_of((peak_loop){multiply_int8, 64}, threads);
-    const double f32 = peak_of((peak_loop){multiply_f32, 16}, threads);
-    const double pairs =
-        __builtin_cpu_supports("avx512bf16") ? peak_of((peak_loop){multiply_bf16, 32}, threads) : 0;
-    peaks[GX_F16] = peaks[GX_F32] = peaks[GX_C64] = f32;
-    peaks[GX_F64] = peaks[GX_C128] = peak_of((peak_loop){multiply_f64, 8}, threads);
-    peaks[GX_BF16] = peaks[GX_E4M3] = peaks[GX_E5M2] = fmax(f32, pairs);
+void measure_cpu_peaks(double *peaks, const gx_device_info *device) {
+    const int threads = device->processors;
+    for (int i = 0; i < COUNT(loops); i++) {
+        if (strcmp(loops[i].isa, device->isa) != 0)
+            continue;
+        const bool has_bf16 = loops[i].bf16.run && __builtin_cpu_supports("avx512bf16");
+        const double f32 = peak_of(loops[i].f32, threads),
+                     bf16 = has_bf16 ? peak_of(loops[i].bf16, threads) : 0;
+        peaks[GX_I8] = peaks[GX_U8] = peak_of(loops[i].int8, threads);
+        peaks[GX_F16] = peaks[GX_F32] = peaks[GX_C64] = f32;
+        peaks[GX_F64] = peaks[GX_C128] = f32 / 2;
+        peaks[GX_BF16] = peaks[GX_E4M3] = peaks[GX_E5M2] = fmax(f32, bf16);
+    }
 }
 #else
 #define WIDEST_VECTORS
 
-void measure_cpu_peaks(double *peaks, int threads) {
-    (void)peaks, (void)threads;
+void measure_cpu_peaks(double *peaks, const gx_device_info *device) {
+    (void)peaks, (void)device;
 }
 #endif
 

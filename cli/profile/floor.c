@@ -31,7 +31,7 @@ static double peak_of(const gx_device_info *device, const gx_gemm_desc *product)
         return gpu_operations(device->isa, product->a->dtype, product->math) * device->processors *
                device->cycles_per_second;
     if (cpu_peaks[GX_F32] == 0)
-        measure_cpu_peaks(cpu_peaks, device->processors);
+        measure_cpu_peaks(cpu_peaks, device);
     return cpu_peaks[product->a->dtype];
 }
 

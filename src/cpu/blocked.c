@@ -215,6 +215,7 @@ static void multiply_block(nest *at) {
     gxi_cpu_strip strip = {
         .k = at->k,
         .flip_a = plan->flip_a && !plan->pack_a,
+        .a_signed = (at->problem->operand[GXI_A].dtype == GX_I8) != plan->flip_a,
         .conjugate_a = at->problem->operand[GXI_A].conjugated,
         .conjugate_b = at->problem->operand[GXI_B].conjugated,
         .one_chain = at->problem->batch_invariant,
@@ -273,4 +274,6 @@ void gxi_cpu_multiply(const gxi_cpu_plan *plan, const gxi_gemm_problem *problem,
     } while (at.depth < product->k);
     if (plan->streamed)
         plan->kernel->epilogue->end_streaming();
+    if (plan->kernel->leave)
+        plan->kernel->leave();
 }

@@ -123,7 +123,8 @@ static double task_cycles(const gx_context *context, const gxi_gemm_problem *pro
     const bool sums_b = !kernel->pack_b && (plan->flip_a || gxi_gemm_has_a_zero(problem));
     const double rows = (double)m + (sums_b ? strips : 0);
     const double cols = (double)gxi_round_up(n, kernel->n_unit);
-    const double depth = (double)gxi_round_up(k, kernel->k_unit);
+    const double depth =
+        (double)gxi_round_up(k, gxi_max(kernel->k_unit, (int64_t)costs->min_depth));
 
     double cycles =
         costs->product * fmax(rows, costs->min_rows) * fmax(cols, costs->min_cols) * depth;

@@ -1,15 +1,16 @@
-/* The table of algorithms, and the back end's entry points. */
+/* The back end's entry points. */
 #include "cpu/cpu_backend.h"
 
 #include "core/arithmetic.h"
 #include "core/status.h"
+#include "cpu/algorithms.h"
 #include "cpu/device.h"
 #include "cpu/group.h"
 #include "cpu/layernorm.h"
 #include "cpu/memory.h"
 #include "cpu/normal_tail.h"
 #include "cpu/packed.h"
-#include "cpu/pool.h"
+
 #include "cpu/read_ahead.h"
 #include "cpu/threads.h"
 #include "cpu/words.h"
@@ -18,65 +19,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-
-/* Best instruction set first. The portable rows between them take every problem. */
-static const struct {
-    const gxi_gemm_algorithm *rows;
-    int count;
-    gxi_cpu_isa isa;
-    bool needs_bf16;
-} table[] = {
-#ifdef __x86_64__
-    {&gxi_cpu_avx512vnni_6x64, 1, GXI_ISA_AVX512VNNI, false},
-    {&gxi_cpu_avx512vnni_dot, 1, GXI_ISA_AVX512VNNI, false},
-    {&gxi_cpu_avx512vnni_sweep, 1, GXI_ISA_AVX512VNNI, false},
-    {&gxi_cpu_avx512vnni_tiny, 1, GXI_ISA_AVX512VNNI, false},
-    {&gxi_cpu_avx512_tiles[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
-    {&gxi_cpu_avx512_dots[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
-    {&gxi_cpu_avx512_sweeps[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
-    {&gxi_cpu_avx512_tiny[GXI_CPU_BF16], 1, GXI_ISA_AVX512VNNI, true},
-    {gxi_cpu_avx512_tiles, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
-    {gxi_cpu_avx512_dots, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
-    {gxi_cpu_avx512_sweeps, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
-    {gxi_cpu_avx512_tiny, GXI_CPU_C128 + 1, GXI_ISA_AVX512, false},
-#endif
-    {&gxi_cpu_portable, 1, GXI_ISA_PORTABLE, false},
-    {gxi_cpu_portable_floats, GXI_CPU_C128 + 1, GXI_ISA_PORTABLE, false},
-};
-
-/* The first row that packs a dtype without converting it gives that dtype its packed format. */
-static void add_row(gx_context *context, const gxi_gemm_algorithm *row) {
-    context->algorithms[context->algorithm_count++] = row;
-    if (row->schedule != gxi_cpu_schedule_blocked)
-        return;
-    gxi_cpu_device *device = context->device;
-    const gxi_cpu_kernel *kernel = row->kernel;
-    for (int dtype = 0; dtype < GXI_CPU_DTYPES; dtype++)
-        if (!device->packer[dtype] && kernel->pack_b && kernel->types.native & GXI_ONLY(dtype))
-            device->packer[dtype] = kernel;
-}
-
-static const gxi_cpu_quantizer *quantizer_for(const gxi_cpu_machine *machine) {
-#ifdef __x86_64__
-    if (machine->usable[GXI_ISA_AVX512])
-        return &gxi_cpu_avx512_quantizer;
-#endif
-    (void)machine;
-    return &gxi_cpu_portable_quantizer;
-}
-
-static void list_pool_rows(const gxi_cpu_machine *machine, const gxi_pool_algorithm **next) {
-#ifdef __x86_64__
-    if (machine->usable[GXI_ISA_AVX512]) {
-        *next++ = &gxi_cpu_avx512_pool_windows;
-        *next++ = &gxi_cpu_avx512_pool_gather;
-    }
-#endif
-    (void)machine;
-    *next++ = &gxi_cpu_pool_plain;
-    *next++ = &gxi_cpu_pool_passes;
-    *next = &gxi_cpu_pool_tiles;
-}
 
 static gx_status count_devices(int *count) {
     *count = 1;
@@ -95,18 +37,8 @@ static gx_status open_cpu(gx_context *context, const gx_context_desc *desc) {
                              .memory_bytes = machine.memory_bytes,
                              .cache_bytes = machine.last_cache_bytes};
     (void)snprintf(info->name, sizeof info->name, "%s", machine.name);
-    *(gxi_cpu_device *)context->device =
-        (gxi_cpu_device){.machine = machine, .quantizer = quantizer_for(&machine)};
-    list_pool_rows(&machine, context->pool_algorithms);
-    context->algorithm_count = 0;
-    for (int entry = 0; entry < GXI_COUNT(table); entry++) {
-        if (!machine.usable[table[entry].isa] || (table[entry].needs_bf16 && !machine.bf16))
-            continue;
-        if (context->algorithm_count == 0)
-            (void)snprintf(info->isa, sizeof info->isa, "%s", gxi_cpu_isa_name(table[entry].isa));
-        for (int row = 0; row < table[entry].count; row++)
-            add_row(context, &table[entry].rows[row]);
-    }
+    *(gxi_cpu_device *)context->device = (gxi_cpu_device){.machine = machine};
+    gxi_cpu_list_algorithms(context);
     return GX_OK;
 }
 

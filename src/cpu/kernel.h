@@ -17,6 +17,7 @@ typedef struct gxi_cpu_strip {
     const uint8_t *a; /* rows with k contiguous: from pack_a, or the caller's own */
     int64_t a_stride; /* in bytes */
     bool flip_a;      /* the kernel must flip the top bit of each byte of A as it reads it */
+    bool a_signed;    /* as it is multiplied, after any flip */
     bool conjugate_a, conjugate_b;
     bool one_chain; /* each sum must take its terms one after another */
     bool a_zero_varies;
@@ -43,7 +44,6 @@ typedef struct gxi_cpu_strip {
 typedef void gxi_cpu_chain_runner(const gxi_cpu_view *d, const gxi_cpu_view *sums,
                                   const gxi_cpu_product *product, int64_t row, int64_t rows,
                                   int64_t col, int64_t cols);
-gxi_cpu_chain_runner gxi_cpu_portable_run_chain, gxi_cpu_avx512_run_chain;
 
 /* The steps after the multiply, which all kernels of an instruction set share. */
 typedef struct gxi_cpu_epilogue {
@@ -79,6 +79,7 @@ typedef struct gxi_cpu_costs {
     double product;     /* each multiply-add */
     double min_rows;    /* a strip of fewer rows takes as long as one of this many */
     double min_cols;    /* and likewise for columns */
+    double min_depth;   /* k is rounded up to a multiple of this */
     double latency;     /* each term of a strip takes at least this long */
     double sum;         /* each element of a strip's sums */
     double strip;       /* each call */
@@ -99,6 +100,8 @@ typedef struct gxi_cpu_types {
 
 #define GXI_CPU_INT8_TYPES                                                                         \
     { GX_I32, GXI_INT8, GXI_INT8, "it takes only integer products" }
+#define GXI_CPU_I16_TYPES                                                                          \
+    { GX_I32, GXI_INT8, 0, "it takes only integer products" }
 #define GXI_CPU_BF16_TYPES                                                                         \
     {                                                                                              \
         GX_F32, GXI_CPU_FITS_BF16, GXI_ONLY(GX_BF16),                                              \
@@ -118,6 +121,25 @@ static inline bool gxi_cpu_takes(const gxi_cpu_types *types, const gxi_gemm_prob
            types->factors & GXI_ONLY(problem->operand[GXI_B].dtype);
 }
 
+/* Copies to rows `stride` bytes apart, which have room to be padded to a cache line. */
+typedef void gxi_cpu_a_packer(uint8_t *packed, int64_t stride, const gxi_cpu_view *a, int64_t rows,
+                              int64_t k, bool flip);
+/* Writes panels of `panel_cols` columns, each of integers followed by its column sums. */
+typedef void gxi_cpu_b_packer(uint8_t *packed, const gxi_cpu_view *b, int64_t k, int64_t cols);
+/* Copies rows `first` to `first` + `k` - 1 of one panel of quads back to bytes, in rows that have
+ * room for a whole panel. `first` is a multiple of `k_unit`. */
+typedef void gxi_cpu_panel_unpacker(const gxi_cpu_view *to, const uint8_t *panel, int64_t first,
+                                    int64_t k, int64_t cols);
+/* row_sums[i] = sum over p of a[i][p], as `multiply` reads them. */
+typedef void gxi_cpu_row_summer(const gxi_cpu_strip *strip, uint32_t *row_sums);
+
+/* What an instruction needs of A's sign and B's. A is flipped where they are otherwise. */
+typedef enum gxi_cpu_signs {
+    GXI_CPU_ANY_SIGNS,
+    GXI_CPU_OPPOSITE_SIGNS,
+    GXI_CPU_SAME_SIGNS
+} gxi_cpu_signs;
+
 typedef struct gxi_cpu_kernel {
     gxi_cpu_types types;
     int64_t strip_rows;     /* the most rows in a strip */
@@ -129,25 +151,18 @@ typedef struct gxi_cpu_kernel {
     int64_t packed_size;    /* bytes in a packed element */
     int64_t stage_bytes;    /* how many bytes of sums to produce before the epilogue takes them */
     int64_t scratch_bytes;
-    bool opposite_signs; /* A is flipped where its sign is that of B */
-    bool streams;        /* `multiply` honours a strip's `carry` */
-    bool a_in_place;     /* `multiply` can read the caller's rows of a native A */
-    bool sums_in_lanes;  /* so it cannot honour a strip's `one_chain` */
+    gxi_cpu_signs signs;
+    bool streams;       /* `multiply` honours a strip's `carry` */
+    bool a_in_place;    /* `multiply` can read the caller's rows of a native A */
+    bool sums_in_parts; /* so it cannot honour a strip's `one_chain` */
     gxi_cpu_costs costs;
 
-    /* Copies to rows `stride` bytes apart, which have room to be padded to a cache line. */
-    void (*pack_a)(uint8_t *packed, int64_t stride, const gxi_cpu_view *a, int64_t rows, int64_t k,
-                   bool flip);
-    /* Writes panels of `panel_cols` columns, each of integers followed by its column sums. NULL if
-     * `multiply` reads B in place. */
-    void (*pack_b)(uint8_t *packed, const gxi_cpu_view *b, int64_t k, int64_t cols);
-    /* For an int8 kernel that packs: copies rows `first` to `first` + `k` - 1 of one panel back to
-     * bytes, in rows that have room for a whole panel. `first` is a multiple of `k_unit`. */
-    void (*unpack_panel)(const gxi_cpu_view *to, const uint8_t *panel, int64_t panel_k,
-                         int64_t first, int64_t k, int64_t cols);
-    /* row_sums[i] = sum over p of a[i][p], as `multiply` reads them. */
-    void (*sum_rows)(const gxi_cpu_strip *strip, uint32_t *row_sums);
+    gxi_cpu_a_packer *pack_a;
+    gxi_cpu_b_packer *pack_b; /* NULL if `multiply` reads B in place */
+    gxi_cpu_panel_unpacker *unpack_panel;
+    gxi_cpu_row_summer *sum_rows;
     void (*multiply)(const gxi_cpu_strip *strip);
+    void (*leave)(void); /* if set, follows a thread's last `multiply` of a task */
     const gxi_cpu_epilogue *epilogue;
 } gxi_cpu_kernel;
 
@@ -167,19 +182,5 @@ const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_p
 const gxi_cpu_kernel *gxi_cpu_order_setter(const gx_context *context,
                                            const gxi_gemm_problem *problem);
 #define GXI_CPU_OUT_OF_ORDER "it does not sum in the order of the batch-invariant flag"
-
-/* Where a family of float rows keeps each, by the dtype that it multiplies. */
-enum { GXI_CPU_F32, GXI_CPU_F64, GXI_CPU_C64, GXI_CPU_C128, GXI_CPU_BF16 };
-
-extern const gxi_gemm_algorithm gxi_cpu_portable;
-extern const gxi_gemm_algorithm gxi_cpu_portable_floats[];
-extern const gxi_gemm_algorithm gxi_cpu_avx512_tiles[];
-extern const gxi_gemm_algorithm gxi_cpu_avx512_dots[];
-extern const gxi_gemm_algorithm gxi_cpu_avx512_sweeps[];
-extern const gxi_gemm_algorithm gxi_cpu_avx512_tiny[];
-extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_6x64;
-extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_dot;
-extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_sweep;
-extern const gxi_gemm_algorithm gxi_cpu_avx512vnni_tiny;
 
 #endif

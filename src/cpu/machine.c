@@ -10,6 +10,9 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/syscall.h>
+#elif defined(__AARCH64EL__)
+#include <sys/auxv.h>
 #endif
 
 static const char *const isa_names[GXI_ISA_COUNT] = {
@@ -20,17 +23,37 @@ const char *gxi_cpu_isa_name(gxi_cpu_isa isa) {
 }
 
 #ifdef __x86_64__
-/* Only the sets that have kernels are looked for. The builtins also check that the operating
- * system saves the registers. */
+enum { EAX, EBX, ECX, EDX };
+
+/* For the features that not every compiler has a builtin for. */
+static bool has_bit(unsigned leaf, unsigned subleaf, int word, int bit) {
+    unsigned words[4];
+    return __get_cpuid_count(leaf, subleaf, words, words + 1, words + 2, words + 3) &&
+           words[word] >> bit & 1;
+}
+
+/* Linux refuses if it is too old, or if a signal stack is too small for the tiles. */
+static bool may_use_amx(void) {
+    enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    return syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
+}
+
+/* The builtins also check that the operating system saves the registers. */
 static void detect_processor(gxi_cpu_machine *machine) {
     __builtin_cpu_init();
-    machine->usable[GXI_ISA_AVX512] =
-        __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-        __builtin_cpu_supports("bmi2");
-    machine->usable[GXI_ISA_AVX512VNNI] =
-        machine->usable[GXI_ISA_AVX512] && __builtin_cpu_supports("avx512vnni");
+    bool *usable = machine->usable;
+    const bool f16c = has_bit(1, 0, ECX, 29), amx_bf16 = has_bit(7, 0, EDX, 22),
+               amx_int8 = has_bit(7, 0, EDX, 25);
+    usable[GXI_ISA_AVX2] = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                           __builtin_cpu_supports("bmi2") && f16c;
+    usable[GXI_ISA_AVXVNNI] = usable[GXI_ISA_AVX2] && has_bit(7, 1, EAX, 4);
+    usable[GXI_ISA_AVX512] = usable[GXI_ISA_AVX2] && __builtin_cpu_supports("avx512f") &&
+                             __builtin_cpu_supports("avx512bw") &&
+                             __builtin_cpu_supports("avx512dq") &&
+                             __builtin_cpu_supports("avx512vl");
+    usable[GXI_ISA_AVX512VNNI] = usable[GXI_ISA_AVX512] && __builtin_cpu_supports("avx512vnni");
     machine->bf16 = __builtin_cpu_supports("avx512bf16");
+    usable[GXI_ISA_AMX] = usable[GXI_ISA_AVX512VNNI] && machine->bf16 && amx_bf16 && amx_int8;
     machine->spare_vector_pipes = __builtin_cpu_is("amd");
 
     unsigned brand[13] = {0};
@@ -47,7 +70,17 @@ static void detect_processor(gxi_cpu_machine *machine) {
 }
 #else
 static void detect_processor(gxi_cpu_machine *machine) {
+#ifdef __AARCH64EL__
+    bool *usable = machine->usable;
+    usable[GXI_ISA_NEON] = true;
+    usable[GXI_ISA_DOTPROD] = getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+    usable[GXI_ISA_I8MM] = usable[GXI_ISA_DOTPROD] && getauxval(AT_HWCAP2) & HWCAP2_I8MM;
+#endif
     (void)machine;
+}
+
+static bool may_use_amx(void) {
+    return false;
 }
 #endif
 
@@ -88,5 +121,9 @@ gx_status gxi_cpu_detect(gxi_cpu_machine *machine) {
     machine->last_cache_bytes = cache_bytes(3, gxi_max(machine->l2_bytes, 16 << 20));
     machine->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     const char *cap = getenv("GEMMEX_MAX_ISA");
-    return cap && *cap ? apply_cap(machine, cap) : GX_OK;
+    if (cap && *cap)
+        GXI_TRY(apply_cap(machine, cap));
+    /* Permission enlarges the whole process's signal frames, so a cap must prevent the asking. */
+    machine->usable[GXI_ISA_AMX] = machine->usable[GXI_ISA_AMX] && may_use_amx();
+    return GX_OK;
 }

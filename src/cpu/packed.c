@@ -36,8 +36,7 @@ void gxi_cpu_unpack(const gxi_cpu_kernel *packer, const gxi_gemm_problem *proble
         const gxi_cpu_view part = gxi_cpu_view_from(to, 0, j);
         packer->unpack_panel(
             &part, packed + gxi_cpu_packed_offset(packer, problem->k, problem->n, top, col + j),
-            gxi_min(packer->block_k, problem->k - top), depth - top, k,
-            gxi_min(packer->panel_cols, cols - j));
+            depth - top, k, gxi_min(packer->panel_cols, cols - j));
     }
 }
 

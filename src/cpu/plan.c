@@ -69,7 +69,7 @@ const gxi_cpu_kernel *gxi_cpu_order_setter(const gx_context *context,
 }
 
 static bool keeps_order(const gxi_cpu_kernel *kernel, const gxi_cpu_kernel *setter) {
-    return !kernel->sums_in_lanes && kernel->pack_a == setter->pack_a;
+    return !kernel->sums_in_parts && kernel->pack_a == setter->pack_a;
 }
 
 static void cut_k(const search *s, int64_t parts, gxi_cpu_plan *plan) {
@@ -121,7 +121,9 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
     const gxi_matrix *d = &problem->operand[GXI_D];
 
     plan->looks_ahead = looks_ahead(s);
-    plan->flip_a = kernel->opposite_signs && a->dtype == problem->operand[GXI_B].dtype;
+    plan->flip_a =
+        kernel->signs ==
+        (a->dtype == problem->operand[GXI_B].dtype ? GXI_CPU_OPPOSITE_SIGNS : GXI_CPU_SAME_SIGNS);
     const bool flips_cheaply = machine->spare_vector_pipes || cols <= kernel->n_unit;
     plan->pack_a = !kernel->a_in_place || !(kernel->types.native & GXI_ONLY(a->dtype)) ||
                    a->col_stride != 1 || (plan->flip_a && !flips_cheaply);
@@ -318,9 +320,10 @@ const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_p
         gxi_cpu_device_of(context)->packer[problem->operand[GXI_B].dtype];
     /* The packed panels' sums of columns are for longer blocks of k than those with scales. */
     const bool in_blocks = gxi_gemm_has_block_scales(problem);
+    const bool reads_panels = packer && kernel->pack_b == packer->pack_b;
     const gxi_cpu_kernel *unpacker =
-        problem->packed_b && (kernel != packer || in_blocks) ? packer : NULL;
-    if (unpacker && kernel != packer && !can_unpack(kernel, unpacker))
+        problem->packed_b && (!reads_panels || in_blocks) ? packer : NULL;
+    if (unpacker && !reads_panels && !can_unpack(kernel, unpacker))
         return "B is packed for another kernel";
     if (problem->k == 0 && !kernel->pack_b)
         return "k is 0";

@@ -64,7 +64,6 @@ gx_status gxi_cpu_run_pool_vectors(const gx_context *context, const gxi_pool_pro
 int gxi_cpu_estimate_pool(const gx_context *context, const gxi_pool_problem *problem, double cycles,
                           gxi_pool_schedule *schedule);
 
-extern const gxi_pool_algorithm gxi_cpu_avx512_pool_windows, gxi_cpu_avx512_pool_gather;
 extern const gxi_pool_algorithm gxi_cpu_pool_plain, gxi_cpu_pool_passes, gxi_cpu_pool_tiles;
 
 #endif

@@ -11,7 +11,9 @@
 #define GXI_INLINE static inline
 #endif
 #define GXI_CACHE_LINE 64
-#define GXI_CPU_DTYPES (GX_C128 + 1)
+/* No tensor has it: bytes become this for a CPU that cannot multiply them exactly. */
+#define GX_I16 ((gx_dtype)(GX_C128 + 1))
+#define GXI_CPU_DTYPES (GX_C128 + 2)
 
 typedef struct gxi_cpu_view {
     uint8_t *data;
@@ -44,9 +46,9 @@ void gxi_cpu_product_narrow(gxi_cpu_product *product, int64_t row, int64_t m, in
 /* gx_dtype_size, without the call. */
 GXI_INLINE int64_t gxi_cpu_size_of(gx_dtype dtype) {
     static const uint8_t sizes[GXI_CPU_DTYPES] = {
-        [GX_NO_DTYPE] = 1, [GX_I8] = 1,   [GX_U8] = 1,   [GX_I32] = 4,  [GX_I64] = 8,
-        [GX_E4M3] = 1,     [GX_E5M2] = 1, [GX_F16] = 2,  [GX_BF16] = 2, [GX_F32] = 4,
-        [GX_F64] = 8,      [GX_C64] = 8,  [GX_C128] = 16};
+        [GX_NO_DTYPE] = 1, [GX_I8] = 1,   [GX_U8] = 1,    [GX_I32] = 4,  [GX_I64] = 8,
+        [GX_E4M3] = 1,     [GX_E5M2] = 1, [GX_F16] = 2,   [GX_BF16] = 2, [GX_F32] = 4,
+        [GX_F64] = 8,      [GX_C64] = 8,  [GX_C128] = 16, [GX_I16] = 2};
     return sizes[dtype];
 }
 

@@ -23,8 +23,6 @@ typedef struct gxi_cpu_quantizer {
                     gxi_cpu_ranges ranges);
 } gxi_cpu_quantizer;
 
-extern const gxi_cpu_quantizer gxi_cpu_portable_quantizer, gxi_cpu_avx512_quantizer;
-
 /* A gxi_backend's `quantize`. */
 gx_status gxi_cpu_quantize(gx_context *context, const gxi_quantize_problem *problem,
                            gx_stream stream);

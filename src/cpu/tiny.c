@@ -93,8 +93,9 @@ static bool has_unit_stride(const gxi_matrix *matrix) {
     return matrix->row_stride == 1 || matrix->col_stride == 1;
 }
 
-const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_problem *problem,
-                                  gxi_gemm_schedule *schedule) {
+const char *gxi_cpu_schedule_tiny_squares(const gx_context *context,
+                                          const gxi_gemm_problem *problem,
+                                          gxi_gemm_schedule *schedule) {
     const gxi_cpu_tiny_kernel *kernel = schedule->algorithm->kernel;
     if (!gxi_cpu_takes(&kernel->types, problem))
         return kernel->types.refusal;
@@ -123,8 +124,9 @@ const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_prob
     return NULL;
 }
 
-const char *gxi_cpu_schedule_tiny_floats(const gx_context *context, const gxi_gemm_problem *problem,
-                                         gxi_gemm_schedule *schedule) {
+const char *gxi_cpu_schedule_tiny_columns(const gx_context *context,
+                                          const gxi_gemm_problem *problem,
+                                          gxi_gemm_schedule *schedule) {
     const gxi_cpu_tiny_kernel *kernel = schedule->algorithm->kernel;
     const gxi_cpu_kernel *packer = kernel->packer->kernel;
     const gxi_matrix *a = &problem->operand[GXI_A];
@@ -137,6 +139,8 @@ const char *gxi_cpu_schedule_tiny_floats(const gx_context *context, const gxi_ge
         return "B is packed for another kernel";
     if (problem->batch_invariant && packer != gxi_cpu_order_setter(context, problem))
         return GXI_CPU_OUT_OF_ORDER;
+    if (gxi_gemm_has_a_zero(problem) || gxi_gemm_has_b_zero(problem))
+        return "it takes no zero points";
     if (problem->m > GXI_CPU_TINY_SIDE || problem->n > GXI_CPU_TINY_SIDE)
         return "m or n is over 32";
     if (problem->k == 0 || problem->k > GXI_CPU_TINY_K_BYTES / packer->packed_size)

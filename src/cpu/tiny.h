@@ -5,14 +5,14 @@
 
 #include "cpu/kernel.h"
 
-/* The most that a float kernel takes, since its buffers are on the stack: of m and n, and of the
- * bytes in a packed row of A. */
+/* The most that a kernel takes by columns, since its buffers are on the stack: of m and n, and of
+ * the bytes in a packed row of A. */
 #define GXI_CPU_TINY_SIDE 32
 #define GXI_CPU_TINY_K_BYTES 256
 
 typedef struct gxi_cpu_tiny_kernel {
     gxi_cpu_types types;
-    int64_t side; /* the rows in a tile of D; for integers, also its columns and its step along k */
+    int64_t side; /* the rows in a tile of D; for squares, also its columns and its step along k */
     const gxi_gemm_algorithm *packer; /* the row whose packed B it can read */
     double tile_cycles, step_cycles;  /* for each tile, and for each step in one */
     /* Computes `count` matrices from number `first` on, all in one run of the last batch axis. */
@@ -20,11 +20,13 @@ typedef struct gxi_cpu_tiny_kernel {
                      int64_t count);
 } gxi_cpu_tiny_kernel;
 
-/* The `schedule` of the integer and of the float rows whose `kernel` is a gxi_cpu_tiny_kernel. */
-const char *gxi_cpu_schedule_tiny(const gx_context *context, const gxi_gemm_problem *problem,
-                                  gxi_gemm_schedule *schedule);
-const char *gxi_cpu_schedule_tiny_floats(const gx_context *context, const gxi_gemm_problem *problem,
-                                         gxi_gemm_schedule *schedule);
+/* The `schedule` of the rows that take squares of quads, and of those that take columns. */
+const char *gxi_cpu_schedule_tiny_squares(const gx_context *context,
+                                          const gxi_gemm_problem *problem,
+                                          gxi_gemm_schedule *schedule);
+const char *gxi_cpu_schedule_tiny_columns(const gx_context *context,
+                                          const gxi_gemm_problem *problem,
+                                          gxi_gemm_schedule *schedule);
 
 /* Whether D is the plain product, but for a scalar zero point of A. */
 static inline bool gxi_cpu_tiny_is_plain(const gxi_gemm_problem *problem) {

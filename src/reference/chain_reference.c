@@ -178,7 +178,9 @@ static bool is_within(element_of at, estimate x, long double found) {
     /* Under an out_scale of 0, a zero becomes NaN. */
     if (isnan(found))
         return isnan(one) || (fabsl(x.value) <= x.error && isnan(converted(at, 0)));
-    if (x.error == 0 && at.gemm->sum == GX_I32 && !signbit(one) != !signbit(found))
+    /* A layernorm's gamma of 0 takes the error away, but not the doubt about the sign. */
+    if (x.error == 0 && at.gemm->sum == GX_I32 && !at.gemm->layernorm &&
+        !signbit(one) != !signbit(found))
         return false;
     return found >= fminl(one, other) && found <= fmaxl(one, other);
 }

@@ -45,7 +45,7 @@ static void assert_solved_everywhere(gemm_spec spec, const char *types) {
     targets_open(&list, GX_CUDA, NULL);
     int tried = 0;
     for (const target *on = list.targets; on < list.targets + list.count; on++)
-        tried += on->repeats_rows ? 0 : solve_with_each_algorithm(on, spec);
+        tried += on->fuller ? 0 : solve_with_each_algorithm(on, spec);
     targets_close(&list);
     if (tried == 0)
         skip(); /* the pattern names no algorithm of these types */
@@ -114,8 +114,7 @@ static void pooling_past_2_to_the_31(NO_STATE) {
     targets_open(&list, GX_CUDA, NULL);
     int tried = 0;
     for (const target *on = list.targets; on < list.targets + list.count; on++)
-        for (spec.pass = GX_POOL_FORWARD; spec.pass <= GX_POOL_BACKWARD && !on->repeats_rows;
-             spec.pass++)
+        for (spec.pass = GX_POOL_FORWARD; spec.pass <= GX_POOL_BACKWARD && !on->fuller; spec.pass++)
             tried += pool_with_each_algorithm(on, &spec);
     targets_close(&list);
     if (tried == 0)

@@ -16,7 +16,7 @@ static void map_between_guards(block *memory, size_t end_alignment) {
         mmap(NULL, memory->mapping_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memory->device = (unsigned char *)memory->mapping + page;
     if (memory->mapping == MAP_FAILED ||
-        mprotect(memory->device, usable, PROT_READ | PROT_WRITE) != 0)
+        (usable > 0 && mprotect(memory->device, usable, PROT_READ | PROT_WRITE) != 0))
         fatal(EXIT_FAILURE, "cannot map %zu bytes: %s", memory->mapping_bytes, strerror(errno));
     if (end_alignment != BLOCK_AT_START)
         memory->device += (usable - memory->bytes) / end_alignment * end_alignment;

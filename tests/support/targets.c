@@ -36,13 +36,13 @@ static gx_context *open_capped(const gx_context_desc *desc, const char *cap) {
     return context;
 }
 
-static void append(target_list *list, gx_context *context, int threads, bool capped) {
+static void append(target_list *list, gx_context *context, int threads, int fuller) {
     if (list->count == MAX_TARGETS)
         fatal(EXIT_FAILURE, "there are more than %d targets", MAX_TARGETS);
     target *added = &list->targets[list->count++];
     const gx_device_info *info = gx_context_info(context);
     added->context = context;
-    added->repeats_rows = capped && info->device == GX_CPU;
+    added->fuller = info->device == GX_CPU ? fuller : 0;
     if (info->device == GX_CPU)
         snprintf(added->label, sizeof added->label, "cpu/%s/%d-thread", info->isa, threads);
     else
@@ -60,7 +60,7 @@ static void open_each_table(target_list *list, gx_context_desc desc, const char 
         if (seen)
             gx_context_destroy(context);
         else
-            append(list, context, desc.threads, list->count > first);
+            append(list, context, desc.threads, list->count - first);
     }
 }
 
@@ -89,6 +89,18 @@ static const char *name_at(const target *on, int index) {
     return algorithm ? algorithm->name : NULL;
 }
 
+bool repeats_row(const target *on, const char *name) {
+    bool found = false;
+    for (const target *other = on - on->fuller; name && other < on; other++) {
+        for (int i = 0; name_at(other, i); i++)
+            found |= strcmp(name_at(other, i), name) == 0;
+        for (gx_pool_pass pass = GX_POOL_FORWARD; pass <= GX_POOL_BACKWARD; pass++)
+            for (int i = 0; gx_pool_algorithm(other->context, pass, i); i++)
+                found |= strcmp(gx_pool_algorithm(other->context, pass, i)->name, name) == 0;
+    }
+    return found;
+}
+
 int count_failures(const target_list *list, algorithm_check check, const void *closure) {
     int failures = 0;
     for (const target *on = list->targets; on < list->targets + list->count; on++) {
@@ -100,8 +112,8 @@ int count_failures(const target_list *list, algorithm_check check, const void *c
             for (int i = 0; i <= count; i++)
                 failures += !check(on, name_at(on, i), closure);
         } else {
-            for (int i = on->repeats_rows ? count : 0; i <= count; i++)
-                failures += !check(on, name_at(on, i), closure);
+            for (int i = 0; i <= count; i++)
+                failures += !repeats_row(on, name_at(on, i)) && !check(on, name_at(on, i), closure);
         }
     }
     return failures;

@@ -10,7 +10,7 @@
 typedef struct target {
     char label[64]; /* such as "cpu/avx512vnni/3-thread" or "cuda:0/sm_90" */
     gx_context *context;
-    bool repeats_rows; /* a CPU under a cap, whose rows an earlier target has too */
+    int fuller; /* for a CPU under a cap, how many targets before it have the same threads */
 } target;
 
 typedef struct target_list {
@@ -22,6 +22,9 @@ typedef struct target_list {
  * table comes once for each of the `thread_counts`, a list that ends in 0. */
 void targets_open(target_list *list, gx_device device, const int *thread_counts);
 void targets_close(target_list *list);
+
+/* Whether one of those has this algorithm too, of GEMM or of pooling. */
+bool repeats_row(const target *on, const char *name);
 
 /* Says whether the algorithm passed, and prints why if it did not. NULL names the default. */
 typedef bool (*algorithm_check)(const target *on, const char *algorithm, const void *closure);

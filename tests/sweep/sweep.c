@@ -217,7 +217,8 @@ static bool add_subject(sweeper *self, const gx_algorithm_info *algorithm, const
                           : limits->kinds;
     added->cases = floats ? limits->float_cases : limits->cases;
     /* What is new for a repeated row is only the format in which its table packs B. */
-    if (algorithm && self->on->repeats_rows && !self->options->kinds && !self->options->cases) {
+    if (algorithm && repeats_row(self->on, name) && !self->options->kinds &&
+        !self->options->cases) {
         added->kinds = COVERING_KINDS;
         added->cases = 1;
     }

@@ -5,8 +5,21 @@
 
 #include "cpu/avx512/vec.h"
 
-/* A bit for each lane. */
+/* A bit for each lane. Those that are set are neighbours, wherever memory is touched. */
 typedef uint32_t lane_mask;
+
+/* What a comparison gives. */
+typedef uint32_t lane_flags;
+#define ALL_LANES (~0U)
+
+GXI_INLINE lane_flags lanes_flags(lane_mask mask, int64_t size) {
+    (void)size;
+    return mask;
+}
+
+GXI_INLINE bool lanes_any(lane_flags flags) {
+    return flags != 0;
+}
 
 /* Bits `first` to `end` - 1. Both are from 0 to 64. */
 GXI_INLINE uint64_t bits_between(int64_t first, int64_t end) {
@@ -45,49 +58,54 @@ GXI_INLINE vec lanes_pick(vec first, vec second, vec picks, int64_t size) {
                              : _mm512_permutex2var_epi64(a, from, b));
 }
 
-GXI_INLINE vec lanes_select(lane_mask mask, vec if_set, vec if_clear, int64_t size) {
+GXI_INLINE vec lanes_select(lane_flags mask, vec if_set, vec if_clear, int64_t size) {
     const __m512i a = (__m512i)if_clear, b = (__m512i)if_set;
     return (vec)(size == 2   ? _mm512_mask_mov_epi16(a, mask, b)
                  : size == 4 ? _mm512_mask_mov_epi32(a, mask, b)
                              : _mm512_mask_mov_epi64(a, mask, b));
 }
 
-/* Of f32 or f64, and `a` outside the mask. */
-GXI_INLINE vec lanes_add(lane_mask within, vec a, vec b, int64_t size) {
+/* Of f32 or f64, and `a` outside the flags, which are those of words. */
+GXI_INLINE vec lanes_add(lane_flags within, vec a, vec b, int64_t size) {
     __asm__("" : "+v"(b)); /* or its load would become a masked one, and wait for the mask */
     return size == 4 ? (vec)_mm512_mask_add_ps((__m512)a, within, (__m512)a, (__m512)b)
                      : (vec)_mm512_mask_add_pd((__m512d)a, within, (__m512d)a, (__m512d)b);
 }
 
 /* The comparisons look only `within` a mask. This one takes f32, f64, or else i16. */
-GXI_INLINE lane_mask lanes_greater(lane_mask within, vec a, vec b, gx_dtype dtype) {
+GXI_INLINE lane_flags lanes_greater(lane_flags within, vec a, vec b, gx_dtype dtype) {
     return dtype == GX_F32   ? _mm512_mask_cmp_ps_mask(within, (__m512)a, (__m512)b, _CMP_GT_OQ)
            : dtype == GX_F64 ? _mm512_mask_cmp_pd_mask(within, (__m512d)a, (__m512d)b, _CMP_GT_OQ)
                              : _mm512_mask_cmpgt_epi16_mask(within, (__m512i)a, (__m512i)b);
 }
 
 /* Where either is NaN, in f32 or f64. */
-GXI_INLINE lane_mask lanes_nan(lane_mask within, vec a, vec b, gx_dtype dtype) {
+GXI_INLINE lane_flags lanes_nan(lane_flags within, vec a, vec b, gx_dtype dtype) {
     return dtype == GX_F32 ? _mm512_mask_cmp_ps_mask(within, (__m512)a, (__m512)b, _CMP_UNORD_Q)
                            : _mm512_mask_cmp_pd_mask(within, (__m512d)a, (__m512d)b, _CMP_UNORD_Q);
 }
 
-GXI_INLINE lane_mask lanes_equal(lane_mask within, vec a, vec b) {
+GXI_INLINE lane_flags lanes_equal(lane_flags within, vec a, vec b) {
     return _mm512_mask_cmpeq_epi32_mask(within, (__m512i)a, (__m512i)b);
 }
 
 /* These keep masks in their own registers, which C's operators would not. */
-GXI_INLINE lane_mask lanes_either(lane_mask a, lane_mask b, int64_t size) {
+GXI_INLINE lane_flags lanes_either(lane_flags a, lane_flags b, int64_t size) {
     return size == 2 ? _kor_mask32(a, b) : size == 4 ? _kor_mask16(a, b) : _kor_mask8(a, b);
 }
 
-/* Of 16-bit lanes, those that the second vector of words stands for. */
-GXI_INLINE lane_mask lanes_second_half(lane_mask mask) {
-    return _kshiftri_mask32(mask, VEC_WORDS);
+/* Of 16-bit lanes, those that the first or second vector of words stands for. */
+GXI_INLINE lane_flags lanes_half(lane_flags flags, int half) {
+    return half ? _kshiftri_mask32(flags, VEC_WORDS) : flags;
+}
+
+/* Of 64-bit lanes, as the first words. */
+GXI_INLINE lane_flags lanes_as_words(lane_flags flags) {
+    return flags;
 }
 
 /* `a` where lanes_greater holds, and otherwise `b`. */
-GXI_INLINE vec lanes_max(lane_mask within, vec a, vec b, gx_dtype dtype) {
+GXI_INLINE vec lanes_max(lane_flags within, vec a, vec b, gx_dtype dtype) {
     return dtype == GX_F32 ? (vec)_mm512_mask_max_ps((__m512)b, within, (__m512)a, (__m512)b)
            : dtype == GX_F64
                ? (vec)_mm512_mask_max_pd((__m512d)b, within, (__m512d)a, (__m512d)b)
@@ -96,11 +114,6 @@ GXI_INLINE vec lanes_max(lane_mask within, vec a, vec b, gx_dtype dtype) {
 
 GXI_INLINE vec words_gather(const int32_t *from, vec places, lane_mask mask) {
     return (vec)_mm512_mask_i32gather_epi32(_mm512_setzero_si512(), mask, (__m512i)places, from, 4);
-}
-
-GXI_INLINE vec halves_from_bytes(vec v, bool is_signed) {
-    return is_signed ? (vec)vec_bytes_to_halves(v)
-                     : (vec)_mm512_cvtepu8_epi16(_mm512_castsi512_si256((__m512i)v));
 }
 
 GXI_INLINE vec halves_to_bytes(vec v) {

@@ -1,31 +1,20 @@
 /* The vector operations that the bodies in generic/ are written in, for AVX-512. Only a dot product
- * of quads needs VNNI, and only one of pairs needs BF16. */
+ * of quads needs VNNI, and only one of bf16 needs BF16. The other sets have the same, and are
+ * described here. */
 #ifndef GXI_CPU_AVX512_VEC_H
 #define GXI_CPU_AVX512_VEC_H
 
 #define VEC_BYTES INT64_C(64)
 #define VEC_CONVERTS_TO_F16
-#define VEC_STREAMS
+#define VEC_REGISTERS 32
+#define VEC_HAS_BF16
+#define VEC_HAS_MASKS
+#define VEC_STREAMS_LINES
+#define VEC_DOT_SIGNS GXI_CPU_OPPOSITE_SIGNS
 
 #include "cpu/generic/vec_types.h"
 
 #include <immintrin.h>
-
-GXI_INLINE vec vec_splat(uint32_t word) {
-    return (vec)_mm512_set1_epi32((int)word);
-}
-
-GXI_INLINE vec vec_splat_wide(uint64_t two_words) {
-    return (vec)_mm512_set1_epi64((long long)two_words);
-}
-
-GXI_INLINE vec vec_load(const void *from) {
-    return (vec)_mm512_loadu_si512(from);
-}
-
-GXI_INLINE void vec_store(void *to, vec v) {
-    _mm512_storeu_si512(to, (__m512i)v);
-}
 
 /* Partial loads and stores touch only the first `count` items, and loads zero the rest. */
 GXI_INLINE vec vec_load_bytes(const void *from, int64_t count) {
@@ -85,7 +74,12 @@ GXI_INLINE vec vec_dot(vec sums, vec a, vec b, bool b_signed) {
 GXI_INLINE vec vec_multiply_add(vec sums, vec a, vec b, gx_dtype terms) {
     if (terms == GX_I8 || terms == GX_U8)
         return vec_dot(sums, a, b, terms == GX_I8);
-    if (terms == GX_BF16)
+    if (terms == GX_I16) {
+        vec pairs;
+        __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                : "+v"(sums), "=&v"(pairs)
+                : "v"(a), "v"(b));
+    } else if (terms == GX_BF16)
         __asm__("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
     else if (has_f64_parts(terms))
         __asm__("vfmadd231pd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
@@ -146,9 +140,16 @@ GXI_INLINE vec vec_widen_halves(vec v) {
     return (vec)_mm512_cvtepu16_epi32(_mm512_castsi512_si256((__m512i)v));
 }
 
-/* It extends the sign. */
-GXI_INLINE vec_u16 vec_bytes_to_halves(vec v) {
-    return (vec_u16)_mm512_cvtepi8_epi16(_mm512_castsi512_si256((__m512i)v));
+GXI_INLINE vec_u16 vec_bytes_to_halves(vec v, bool is_signed) {
+    const __m256i bytes = _mm512_castsi512_si256((__m512i)v);
+    return (vec_u16)(is_signed ? _mm512_cvtepi8_epi16(bytes) : _mm512_cvtepu8_epi16(bytes));
+}
+
+/* Interleaves the first VEC_WORDS bytes of each. */
+GXI_INLINE vec vec_zip_bytes(vec even, vec odd) {
+    const __m256i low = _mm256_cvtepu8_epi16(_mm512_castsi512_si128((__m512i)even));
+    const __m256i high = _mm256_cvtepu8_epi16(_mm512_castsi512_si128((__m512i)odd));
+    return (vec)_mm512_castsi256_si512(low | _mm256_slli_epi16(high, 8));
 }
 
 /* Keeps the low `size` bytes of each word: 1 or 2. */
@@ -171,34 +172,25 @@ GXI_INLINE vec vec_pick_halves(vec first, vec second, vec_u16 picks) {
     return (vec)_mm512_permutex2var_epi16((__m512i)first, (__m512i)picks, (__m512i)second);
 }
 
-GXI_INLINE vec vec_word_indices(void) {
-    return (vec){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-}
-
 GXI_INLINE uint32_t vec_sum(vec v) {
     return (uint32_t)_mm512_reduce_add_epi32((__m512i)v);
 }
 
-/* Transposes the 4 x 4 words in each 128-bit lane of four vectors. */
-GXI_INLINE void vec_transpose_words(vec v[4]) {
-    const __m512i low01 = _mm512_unpacklo_epi32((__m512i)v[0], (__m512i)v[1]);
-    const __m512i high01 = _mm512_unpackhi_epi32((__m512i)v[0], (__m512i)v[1]);
-    const __m512i low23 = _mm512_unpacklo_epi32((__m512i)v[2], (__m512i)v[3]);
-    const __m512i high23 = _mm512_unpackhi_epi32((__m512i)v[2], (__m512i)v[3]);
-    v[0] = (vec)_mm512_unpacklo_epi64(low01, low23);
-    v[1] = (vec)_mm512_unpackhi_epi64(low01, low23);
-    v[2] = (vec)_mm512_unpacklo_epi64(high01, high23);
-    v[3] = (vec)_mm512_unpackhi_epi64(high01, high23);
+/* Interleaves the items in the first or second half of each 128-bit lane. */
+GXI_INLINE vec vec_interleave(vec even, vec odd, int half, int64_t size) {
+    const __m512i a = (__m512i)even, b = (__m512i)odd;
+    if (half)
+        return (vec)(size == 1   ? _mm512_unpackhi_epi8(a, b)
+                     : size == 2 ? _mm512_unpackhi_epi16(a, b)
+                     : size == 4 ? _mm512_unpackhi_epi32(a, b)
+                                 : _mm512_unpackhi_epi64(a, b));
+    return (vec)(size == 1   ? _mm512_unpacklo_epi8(a, b)
+                 : size == 2 ? _mm512_unpacklo_epi16(a, b)
+                 : size == 4 ? _mm512_unpacklo_epi32(a, b)
+                             : _mm512_unpacklo_epi64(a, b));
 }
 
-/* Transposes the 2 x 2 double words in each 128-bit lane of two vectors. */
-GXI_INLINE void vec_transpose_wide(vec v[2]) {
-    const __m512i low = _mm512_unpacklo_epi64((__m512i)v[0], (__m512i)v[1]);
-    v[1] = (vec)_mm512_unpackhi_epi64((__m512i)v[0], (__m512i)v[1]);
-    v[0] = (vec)low;
-}
-
-/* Transposes the 4 x 4 lanes of four vectors. */
+/* Lists the first 128-bit lanes of four vectors, then their second ones, and so on. */
 GXI_INLINE void vec_transpose_lanes(vec v[4]) {
     const __m512i low01 = _mm512_shuffle_i32x4((__m512i)v[0], (__m512i)v[1], 0x44);
     const __m512i high01 = _mm512_shuffle_i32x4((__m512i)v[0], (__m512i)v[1], 0xee);
@@ -208,35 +200,6 @@ GXI_INLINE void vec_transpose_lanes(vec v[4]) {
     v[1] = (vec)_mm512_shuffle_i32x4(low01, low23, 0xdd);
     v[2] = (vec)_mm512_shuffle_i32x4(high01, high23, 0x88);
     v[3] = (vec)_mm512_shuffle_i32x4(high01, high23, 0xdd);
-}
-
-/* Turns four rows of bytes into one quad for each column. The columns come out shuffled, until
- * vec_transpose_lanes puts them, or sums made from them, in order. */
-GXI_INLINE void vec_zip_quads(vec v[4]) {
-    const __m512i low01 = _mm512_unpacklo_epi8((__m512i)v[0], (__m512i)v[1]);
-    const __m512i high01 = _mm512_unpackhi_epi8((__m512i)v[0], (__m512i)v[1]);
-    const __m512i low23 = _mm512_unpacklo_epi8((__m512i)v[2], (__m512i)v[3]);
-    const __m512i high23 = _mm512_unpackhi_epi8((__m512i)v[2], (__m512i)v[3]);
-    v[0] = (vec)_mm512_unpacklo_epi16(low01, low23);
-    v[1] = (vec)_mm512_unpackhi_epi16(low01, low23);
-    v[2] = (vec)_mm512_unpacklo_epi16(high01, high23);
-    v[3] = (vec)_mm512_unpackhi_epi16(high01, high23);
-}
-
-/* Transposes a square of items of 4, 8 or 16 bytes, with a vector for each row. */
-GXI_INLINE void vec_transpose(vec *v, int64_t size) {
-    const int64_t per_lane = 16 / size;
-    UNROLLED for (int i = 0; i < 4; i++) {
-        if (size == 4)
-            vec_transpose_words(v + 4 * i);
-        else if (size == 8)
-            vec_transpose_wide(v + 2 * i);
-    }
-    UNROLLED for (int i = 0; i < per_lane; i++) {
-        vec lanes[4] = {v[i], v[i + per_lane], v[i + 2 * per_lane], v[i + 3 * per_lane]};
-        vec_transpose_lanes(lanes);
-        UNROLLED for (int j = 0; j < 4; j++) v[i + per_lane * j] = lanes[j];
-    }
 }
 
 /* Loads `lines` lines of `bytes` bytes, both up to 16, and zeros for the rest. Line 4 * i + j goes

@@ -237,13 +237,4 @@ GXI_INLINE void run_chain(const gxi_cpu_product *product, chain_part part) {
                    &(chain_part){part.d, part.sums, part.row, part.rows, part.col, part.cols});
 }
 
-#define DEFINE_RUN_CHAIN(name)                                                                     \
-    void name(const gxi_cpu_view *d, const gxi_cpu_view *sums, const gxi_cpu_product *product,     \
-              int64_t row, int64_t rows, int64_t col, int64_t cols) {                              \
-        if (product->block_bits)                                                                   \
-            add_block(d, sums, product, row, rows, col, cols);                                     \
-        else                                                                                       \
-            run_chain(product, (chain_part){*d, *sums, row, rows, col, cols});                     \
-    }
-
 #endif

@@ -23,11 +23,11 @@ GXI_INLINE vec widen(vec raw, gx_dtype source) {
         return (vec) __builtin_convertvector((vec_i32)vec_widen_bytes(raw, true), vec_f32);
     case GX_E4M3: {
         /* As an f16 it is 256 times too small. Only the code of NaN carries into bit 14. */
-        const vec_u16 half = vec_bytes_to_halves(raw) << 7 & 0xbf80;
+        const vec_u16 half = vec_bytes_to_halves(raw, true) << 7 & 0xbf80;
         return (vec)((vec_f32)vec_from_f16((vec)(half | ((half + 0x80) & 0x4000))) * 256.0F);
     }
     case GX_E5M2:
-        return vec_from_f16((vec)(vec_bytes_to_halves(raw) << 8));
+        return vec_from_f16((vec)(vec_bytes_to_halves(raw, true) << 8));
     case GX_F16:
         return vec_from_f16(raw);
     case GX_BF16:
@@ -41,16 +41,36 @@ GXI_INLINE vec load_f32(const uint8_t *from, int64_t stride, int64_t count, gx_d
     return widen(load_items(from, stride, gxi_cpu_size_of(source), count, VEC_WORDS), source);
 }
 
+#ifdef VEC_HAS_BF16
 /* Those of the words of `first`, then of `second`. */
 GXI_INLINE vec high_halves(vec first, vec second) {
     return vec_pick_halves(first, second, (vec_u16)(vec_word_indices() * 0x40004 + 0x30001));
 }
+
+GXI_INLINE vec zip_halves(vec even, vec odd) {
+    const vec zipped = vec_word_indices() * 0x10001 + (uint32_t)(2 * VEC_WORDS << 16);
+    return vec_pick_halves(even, odd, (vec_u16)zipped);
+}
+#else
+/* These sets have no bf16 terms, and so need only the halves of `first`. */
+GXI_INLINE vec high_halves(vec first, vec second) {
+    (void)second;
+    return vec_narrow(first >> 16, 2);
+}
+
+GXI_INLINE vec zip_halves(vec even, vec odd) {
+    return vec_widen_halves(even) | vec_widen_halves(odd) << 16;
+}
+#endif
 
 /* A vector of terms from `count` elements that are `stride` bytes apart, then zeros. */
 GXI_INLINE vec load_terms(const uint8_t *from, int64_t stride, int64_t count, reading read) {
     if (read.source == read.terms)
         return load_items(from, stride, gxi_cpu_size_of(read.terms), count,
                           terms_per_vector(read.terms));
+    if (read.terms == GX_I16)
+        return (vec)vec_bytes_to_halves(load_items(from, stride, 1, count, 2 * VEC_WORDS),
+                                        read.source == GX_I8);
     const vec first = load_f32(from, stride, gxi_min(count, VEC_WORDS), read.source);
     if (read.terms == GX_F32)
         return first;
@@ -62,17 +82,18 @@ GXI_INLINE vec load_terms(const uint8_t *from, int64_t stride, int64_t count, re
 
 /* One step of k for each of `count` columns, then zeros. `rows` of `from` are left, at least 1. */
 GXI_INLINE vec load_step(gxi_cpu_view from, int64_t rows, int64_t count, reading read) {
-    if (read.terms != GX_BF16)
+    if (terms_per_step(read.terms) != 2)
         return load_terms(from.data, from.col_stride, count, read);
     vec pair[2];
     UNROLLED for (int i = 0; i < 2; i++) pair[i] =
         i < rows ? load_items(gxi_cpu_at(&from, i, 0), from.col_stride,
                               gxi_cpu_size_of(read.source), count, VEC_WORDS)
                  : vec_splat(0);
+    if (read.terms == GX_I16)
+        return (vec)vec_bytes_to_halves(vec_zip_bytes(pair[0], pair[1]), read.source == GX_I8);
     if (read.source != GX_BF16)
         return widen(pair[0], read.source) >> 16 | (widen(pair[1], read.source) & 0xffff0000);
-    const vec zipped = vec_word_indices() * 0x10001 + (uint32_t)(2 * VEC_WORDS << 16);
-    return vec_pick_halves(pair[0], pair[1], (vec_u16)zipped);
+    return zip_halves(pair[0], pair[1]);
 }
 
 /* Drops the low `bits` of each word, rounding to nearest and ties to even. */

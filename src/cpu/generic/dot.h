@@ -5,17 +5,18 @@
 
 #include "cpu/generic/convert.h"
 
-#define DOT_ROWS 6 /* real ones */
+#define DOT_ROWS (VEC_REGISTERS == 32 ? 6 : 2) /* real ones */
 #define DOT_COLS INT64_C(4)
-#define DOT_PARTIALS (VEC_BYTES / 16)
-#define DOT_INT8_BLOCK_K 4096
-#define DOT_STRIP_BYTES (36 << 10) /* of the L1 */
-#define DOT_LEAST_BYTES 2048       /* along k. Still shorter runs of B would arrive too slowly. */
+#define DOT_PARTIALS 4
+#define DOT_SUMS_BYTES (INT64_C(16) * DOT_PARTIALS) /* of a row, which are finished together */
+#define DOT_INTEGER_BLOCK_BYTES 4096
+#define DOT_STRIP_BYTES ((VEC_BYTES == 64 ? 36 : 24) << 10) /* of the L1 */
+#define DOT_LEAST_BYTES 2048 /* along k. Still shorter runs of B would arrive too slowly. */
 
 typedef struct dot_scratch {
     /* For each row and each 128 bits of its sums, what each 128-bit lane adds to them. */
     vec partial[GXI_CPU_MAX_STRIP_ROWS + 1][DOT_PARTIALS];
-    uint8_t ones[DOT_INT8_BLOCK_K];
+    uint8_t ones[DOT_INTEGER_BLOCK_BYTES];
 } dot_scratch;
 
 typedef struct dot_tile {
@@ -98,14 +99,18 @@ GXI_INLINE void dot_some_rows(const dot_tile *tile, int64_t rows, reading read) 
         dot_rows(tile, constant, read);
 }
 
-GXI_INLINE vec sum_partials(const vec partial[DOT_PARTIALS], gx_dtype terms) {
+/* Vector `which` of a row's sums. */
+GXI_INLINE vec sum_partials(const vec partial[DOT_PARTIALS], int which, gx_dtype terms) {
     vec v[DOT_PARTIALS] = {partial[0], partial[1], partial[2], partial[3]};
     vec_transpose_lanes(v);
-    return add_four(v, terms);
+    return VEC_LANES == 4   ? add_four(v, terms)
+           : VEC_LANES == 2 ? add(v[which], v[which + 2], terms)
+                            : v[which];
 }
 
 GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, reading read) {
     const gx_dtype terms = read.terms;
+    const int64_t span = DOT_SUMS_BYTES / lane_bytes(terms);
     dot_scratch *scratch = strip->scratch;
     const uint8_t *a[GXI_CPU_MAX_STRIP_ROWS + 1];
     int64_t rows = 0;
@@ -113,12 +118,12 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, reading read) {
         a[rows] = strip->a + rows * strip->a_stride;
     if (is_integer(terms) && strip->a_zero) {
         /* A row of ones gives B's column sums. */
-        for (int64_t p = 0; p < strip->k; p += VEC_BYTES)
-            vec_store(scratch->ones + p, vec_splat(QUAD_OF_ONES));
+        for (int64_t p = 0; p < strip->k * gxi_cpu_size_of(terms); p += VEC_BYTES)
+            vec_store(scratch->ones + p, ones_of(terms));
         a[rows++] = scratch->ones;
     }
     /* Stale bits in the columns past the edge could raise floating-point exceptions. */
-    if (!is_integer(terms) && strip->cols < lanes_of(terms))
+    if (!is_integer(terms) && strip->cols < span)
         memset(scratch->partial, 0, rows * sizeof scratch->partial[0]);
     const int64_t passes = gxi_max(gxi_ceil_div(rows, DOT_ROWS / parts_of(terms)), 1);
     const int64_t height = gxi_ceil_div(rows, passes);
@@ -133,8 +138,8 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, reading read) {
                      .pace = prefetches ? pace : 0,
                      .conjugate_a = strip->conjugate_a,
                      .conjugate_b = strip->conjugate_b};
-    for (int64_t col = 0; col < strip->cols; col += lanes_of(terms)) {
-        for (int64_t group = 0; group < lanes_of(terms) / DOT_COLS; group++) {
+    for (int64_t col = 0; col < strip->cols; col += span) {
+        for (int64_t group = 0; group < span / DOT_COLS; group++) {
             const int64_t first = col + group * DOT_COLS;
             if (first >= strip->cols)
                 break;
@@ -149,10 +154,14 @@ GXI_INLINE void multiply_by_dots(const gxi_cpu_strip *strip, reading read) {
                 dot_some_rows(&tile, gxi_min(height, rows - row), read);
             }
         }
-        const vec col_sums = sum_partials(scratch->partial[rows - 1], terms);
-        for (int64_t row = 0; row < strip->rows; row++)
-            store_sums(strip, row, col * lane_words, sum_partials(scratch->partial[row], terms),
-                       col_sums, terms);
+        UNROLLED for (int v = 0; v < DOT_SUMS_BYTES / VEC_BYTES; v++) {
+            if (col + v * lanes_of(terms) >= strip->cols)
+                break;
+            const vec col_sums = sum_partials(scratch->partial[rows - 1], v, terms);
+            for (int64_t row = 0; row < strip->rows; row++)
+                store_sums(strip, row, col * lane_words + v * VEC_WORDS,
+                           sum_partials(scratch->partial[row], v, terms), col_sums, terms);
+        }
     }
 }
 

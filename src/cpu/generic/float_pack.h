@@ -1,6 +1,6 @@
-/* Packing for float kernels. A becomes rows of terms with k contiguous. B becomes panels: for each
- * step of k, that step of every column. Both are padded with zeros, as anything else might be NaN
- * or meet an Inf. */
+/* Packing for all kernels but those for quads. A becomes rows of terms with k contiguous. B becomes
+ * panels: for each step of k, that step of every column. Both are padded with zeros, as anything
+ * else might be NaN or meet an Inf. */
 #ifndef GXI_CPU_GENERIC_FLOAT_PACK_H
 #define GXI_CPU_GENERIC_FLOAT_PACK_H
 
@@ -129,12 +129,29 @@ GXI_INLINE void pack_rows(uint8_t *packed, int64_t stride, const gxi_cpu_view *a
                         (pack_form){read, true});
 }
 
+/* For each lane, the sum of the i16 in `count` vectors that are `stride` bytes apart. */
+GXI_INLINE vec sum_pairs(const uint8_t *from, int64_t stride, int64_t count) {
+    vec sums = vec_splat(0);
+    for (int64_t i = 0; i < count; i++)
+        sums = vec_multiply_add(sums, ones_of(GX_I16), vec_load(from + i * stride), GX_I16);
+    return sums;
+}
+
+GXI_INLINE void append_column_sums(uint8_t *panel, int64_t steps, int64_t cols) {
+    for (; cols > 0; cols -= PANEL_WORDS, panel += (steps + 1) * PANEL_WORDS * WORD) {
+        const int64_t stride = gxi_round_up(gxi_min(PANEL_WORDS, cols), VEC_WORDS) * WORD;
+        for (int64_t byte = 0; byte < stride; byte += VEC_BYTES)
+            vec_store(panel + steps * stride + byte, sum_pairs(panel + byte, stride, steps));
+    }
+}
+
 GXI_INLINE void pack_panels(uint8_t *packed, const gxi_cpu_view *b, int64_t k, int64_t cols,
                             reading read) {
     const int64_t lanes = lanes_of(read.terms);
     const int64_t width = PANEL_VECTORS * lanes;
     const int64_t per_step = terms_per_step(read.terms);
-    const int64_t column_bytes = gxi_ceil_div(k, per_step) * lane_bytes(read.terms);
+    const int64_t column_bytes =
+        (gxi_ceil_div(k, per_step) + is_integer(read.terms)) * lane_bytes(read.terms);
     const lines rows = {*b, k, cols};
     const lines columns = {gxi_cpu_view_transposed(b), cols, k};
     const bool by_rows = reads_by_rows(b, k, cols, read);
@@ -152,6 +169,8 @@ GXI_INLINE void pack_panels(uint8_t *packed, const gxi_cpu_view *b, int64_t k, i
                                 (pack_form){read, false});
         }
     }
+    if (is_integer(read.terms))
+        append_column_sums(packed, gxi_ceil_div(k, per_step), cols);
 }
 
 #endif

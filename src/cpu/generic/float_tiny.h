@@ -1,4 +1,4 @@
-/* The float kernel for tiny matrices: a few rows by one vector of sums. It reads A and B in place
+/* The kernel for tiny matrices: a few rows by one vector of sums. It reads A and B in place
  * where it can, at any strides, and otherwise packs them on the stack. */
 #ifndef GXI_CPU_GENERIC_FLOAT_TINY_H
 #define GXI_CPU_GENERIC_FLOAT_TINY_H
@@ -115,7 +115,7 @@ GXI_INLINE void multiply_tiny(const gxi_gemm_problem *problem, void *const *data
         operand[GXI_B].dtype == terms && per_step == 1 && operand[GXI_B].col_stride == 1;
     const bool direct = gxi_cpu_has_no_epilogue(problem);
     vec packed_a[GXI_CPU_TINY_SIDE][GXI_CPU_TINY_K_BYTES / VEC_BYTES];
-    vec packed_b[GXI_CPU_TINY_K_BYTES / WORD];
+    vec packed_b[GXI_CPU_TINY_K_BYTES / WORD + 1]; /* integers have column sums */
     vec stage[GXI_CPU_TINY_SIDE];
 
     int64_t offset[GXI_D + 1];

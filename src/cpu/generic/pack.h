@@ -202,7 +202,7 @@ GXI_INLINE void pack_a(uint8_t *packed, int64_t stride, const gxi_cpu_view *a, i
 
 GXI_INLINE void sum_rows(const gxi_cpu_strip *strip, uint32_t *row_sums) {
     /* Bytes are summed as unsigned, which makes each signed one 128 too large. */
-    const bool a_signed = strip->b.dtype == GX_U8;
+    const bool a_signed = strip->a_signed, ones_signed = VEC_DOT_SIGNS == GXI_CPU_OPPOSITE_SIGNS;
     const vec flip = vec_splat(strip->flip_a != a_signed ? QUAD_OF_TOP_BITS : 0);
     const vec ones = vec_splat(QUAD_OF_ONES);
     const int64_t k = strip->k;
@@ -211,10 +211,10 @@ GXI_INLINE void sum_rows(const gxi_cpu_strip *strip, uint32_t *row_sums) {
     const vec last_ones = vec_load_bytes(one_quads, k - whole);
     for (int64_t i = 0; i < strip->rows; i++) {
         const uint8_t *a = strip->a + i * strip->a_stride;
-        vec sums =
-            vec_dot(vec_splat(0), vec_load_bytes(a + whole, k - whole) ^ flip, last_ones, true);
+        vec sums = vec_dot(vec_splat(0), vec_load_bytes(a + whole, k - whole) ^ flip, last_ones,
+                           ones_signed);
         for (int64_t p = 0; p < whole; p += VEC_BYTES)
-            sums += vec_dot(vec_splat(0), vec_load(a + p) ^ flip, ones, true);
+            sums += vec_dot(vec_splat(0), vec_load(a + p) ^ flip, ones, ones_signed);
         row_sums[i] = vec_sum(sums) - (a_signed ? 128 * (uint32_t)k : 0);
     }
 }

@@ -53,7 +53,7 @@ GXI_INLINE int64_t sum_size(gx_dtype dtype) {
 
 GXI_INLINE vec load_raw(const uint8_t *from, lane_mask mask, int64_t size, gathering how) {
     const int64_t lanes = VEC_BYTES / sum_size(how.dtype);
-    if (!how.picks && how.copies > 1 && lanes * size >= 16)
+    if (!how.picks && how.copies > 1 && lanes * size >= VEC_BYTES / 4)
         return vec_load_part(from, gxi_min(lanes * size, VEC_BYTES));
     return size >= WORD ? lanes_load(from, mask, size) : lanes_load_few(from, mask, size);
 }
@@ -96,9 +96,9 @@ GXI_INLINE void add_named(const backward *self, vec *sums, source from, lane_mas
             indices = lanes_pick(indices, indices, lanes->index_picks, WORD);
             values = lanes_pick(values, values, lanes->value_picks, size);
         }
-        sums[copy] =
-            lanes_add(lanes_equal(how.picks ? lanes->lanes : ~0U, indices, lanes->named[copy]),
-                      sums[copy], values, size);
+        sums[copy] = lanes_add(lanes_equal(how.picks ? lanes_flags(lanes->lanes, WORD) : ALL_LANES,
+                                           indices, lanes->named[copy]),
+                               sums[copy], values, size);
     }
 }
 

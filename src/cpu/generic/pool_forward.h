@@ -70,44 +70,48 @@ GXI_INLINE vec load_values(const uint8_t *from, lane_mask mask, pooling how) {
     const vec loaded = how.form == GXI_CPU_CHANNELS && how.copies > 1
                            ? vec_load_part(from, VEC_BYTES / lane_size(how.dtype) * size)
                            : lanes_load(from, mask, size);
-    return is_integer(how.dtype) ? halves_from_bytes(loaded, how.dtype == GX_I8) : loaded;
+    return is_integer(how.dtype) ? (vec)vec_bytes_to_halves(loaded, how.dtype == GX_I8) : loaded;
 }
 
-GXI_INLINE void set_codes(best *so_far, lane_mask mask, vec code, gx_dtype dtype) {
-    so_far->codes[0] = lanes_select(mask, code, so_far->codes[0], WORD);
-    if (lane_size(dtype) == 2)
-        so_far->codes[1] = lanes_select(lanes_second_half(mask), code, so_far->codes[1], WORD);
+GXI_INLINE void set_codes(best *so_far, lane_flags flags, vec code, gx_dtype dtype) {
+    const int64_t size = lane_size(dtype);
+    so_far->codes[0] = lanes_select(size == 2   ? lanes_half(flags, 0)
+                                    : size == 8 ? lanes_as_words(flags)
+                                                : flags,
+                                    code, so_far->codes[0], WORD);
+    if (size == 2)
+        so_far->codes[1] = lanes_select(lanes_half(flags, 1), code, so_far->codes[1], WORD);
 }
 
 /* Numbers come first, so that only a maximum lies between one tap and the next. If there was a NaN,
  * a second turn lets the last one win. */
-GXI_INLINE void meet_tap(best *so_far, vec value, lane_mask numbers, vec code, pooling how) {
+GXI_INLINE void meet_tap(best *so_far, vec value, lane_flags numbers, vec code, pooling how) {
     const vec key = is_half(how.dtype) ? key_of(value) : value;
-    const lane_mask wins = lanes_greater(numbers, key, so_far->key, how.dtype);
+    const lane_flags wins = lanes_greater(numbers, key, so_far->key, how.dtype);
     so_far->key = lanes_max(numbers, key, so_far->key, how.dtype);
     so_far->value = is_half(how.dtype) ? lanes_select(wins, value, so_far->value, 2) : so_far->key;
     if (how.has_codes)
         set_codes(so_far, wins, code, how.dtype);
 }
 
-GXI_INLINE lane_mask nans_in(const forward *self, lane_mask within, vec one, vec other,
-                             gx_dtype dtype) {
+GXI_INLINE lane_flags nans_in(const forward *self, lane_flags within, vec one, vec other,
+                              gx_dtype dtype) {
     if (!is_half(dtype))
         return lanes_nan(within, one, other, dtype);
-    return lanes_greater(within, lanes_max(~0U, one & MAGNITUDES, other & MAGNITUDES, dtype),
+    return lanes_greater(within, lanes_max(ALL_LANES, one & MAGNITUDES, other & MAGNITUDES, dtype),
                          self->lowest & MAGNITUDES, dtype);
 }
 
-GXI_INLINE void meet_nans(const forward *self, best *so_far, vec value, lane_mask valid, vec code,
+GXI_INLINE void meet_nans(const forward *self, best *so_far, vec value, lane_flags valid, vec code,
                           pooling how) {
-    const lane_mask nans = nans_in(self, valid, value, value, how.dtype);
+    const lane_flags nans = nans_in(self, valid, value, value, how.dtype);
     so_far->value = lanes_select(nans, value, so_far->value, lane_size(how.dtype));
     if (how.has_codes)
         set_codes(so_far, nans, code, how.dtype);
 }
 
 GXI_INLINE void meet_row(const forward *self, const spot *at, const uint8_t *from, vec code,
-                         best *so_far, lane_mask *nans, pooling how) {
+                         best *so_far, lane_flags *nans, pooling how) {
     const int64_t size = lane_size(how.dtype),
                   load_bytes = VEC_BYTES / size * gxi_cpu_size_of(how.dtype);
     int64_t tap = 0;
@@ -116,6 +120,7 @@ GXI_INLINE void meet_row(const forward *self, const spot *at, const uint8_t *fro
             how.form == GXI_CPU_CHANNELS
                 ? (tap_masks){{(lane_mask)bits_between(0, at->used.channels)}, ~0U}
                 : at->masks[tap];
+        const lane_flags valid = lanes_flags(masks.valid, size);
         vec values[COPIES];
         UNROLLED for (int copy = 0; copy < how.copies; copy++) {
             const uint8_t *own = from + copy * self->x.per_copy;
@@ -126,23 +131,23 @@ GXI_INLINE void meet_row(const forward *self, const spot *at, const uint8_t *fro
                                    self->picks, size);
             values[copy] = value;
             if (!nans)
-                meet_nans(self, &so_far[copy], value, masks.valid, code, how);
+                meet_nans(self, &so_far[copy], value, valid, code, how);
             else
                 meet_tap(&so_far[copy], value,
                          is_half(how.dtype)
-                             ? lanes_greater(masks.valid, (self->lowest & MAGNITUDES) + 0x10001,
+                             ? lanes_greater(valid, (self->lowest & MAGNITUDES) + 0x10001,
                                              value & MAGNITUDES, how.dtype)
-                             : masks.valid,
+                             : valid,
                          code, how);
         }
         if (nans && !is_integer(how.dtype)) {
             const int last = how.copies - 1;
-            const lane_mask found = nans_in(self, ~0U, values[0], values[last], how.dtype);
+            const lane_flags found = nans_in(self, ALL_LANES, values[0], values[last], how.dtype);
             *nans =
                 lanes_either(*nans,
                              last == 0 ? found
                                        : lanes_either(found,
-                                                      nans_in(self, ~0U, values[last / 2],
+                                                      nans_in(self, ALL_LANES, values[last / 2],
                                                               values[last - last / 2], how.dtype),
                                                       size),
                              size);
@@ -153,7 +158,7 @@ GXI_INLINE void meet_row(const forward *self, const spot *at, const uint8_t *fro
 }
 
 /* With no `nans` to gather, it is the second turn. */
-GXI_INLINE void meet_rows(const forward *self, const spot *at, best *so_far, lane_mask *nans,
+GXI_INLINE void meet_rows(const forward *self, const spot *at, best *so_far, lane_flags *nans,
                           pooling how) {
     const uint8_t *from = at->x;
     vec code = vec_splat(at->code);
@@ -179,13 +184,16 @@ GXI_INLINE void meet_window(const forward *self, const spot *at, best *so_far, p
     const bool has_taps = at->taps[GXI_AXIS_D] > 0 && at->taps[GXI_AXIS_W] > 0;
     for (int64_t tap = at->starts_in_padding ? at->taps[GXI_AXIS_W] - 1 : 0; has_taps && tap >= 0;
          tap--)
-        set_codes(&first, how.form == GXI_CPU_CHANNELS ? ~0U : at->masks[tap].valid,
+        set_codes(&first,
+                  how.form == GXI_CPU_CHANNELS
+                      ? ALL_LANES
+                      : lanes_flags(at->masks[tap].valid, lane_size(how.dtype)),
                   vec_splat(at->code + (uint32_t)tap * self->tap_code[GXI_AXIS_W]), how.dtype);
     UNROLLED for (int copy = 0; copy < how.copies; copy++) so_far[copy] = first;
-    lane_mask nans = 0;
+    lane_flags nans = {0};
     if (has_taps)
         meet_rows(self, at, so_far, &nans, how);
-    if (!is_integer(how.dtype) && __builtin_expect(nans != 0, 0) && self->propagates)
+    if (!is_integer(how.dtype) && __builtin_expect(lanes_any(nans), 0) && self->propagates)
         meet_rows(self, at, so_far, NULL, how);
 }
 

@@ -5,6 +5,12 @@
 #include "cpu/generic/quantize.h"
 #include "cpu/pool.h"
 
+#ifdef VEC_HAS_MASKS
+#include "cpu/avx512/lanes.h"
+#else
+#include "cpu/generic/lanes.h"
+#endif
+
 enum { COPIES = GXI_CPU_POOL_COPIES, MOST_LANES = VEC_BYTES / 2 };
 
 /* An operand, as vectors meet it. Distances are in bytes. */

@@ -7,7 +7,7 @@
 #include "cpu/generic/convert.h"
 #include "cpu/generic/quads.h"
 
-#define BAND_STEPS INT64_C(4)
+#define BAND_STEPS ((int64_t)VEC_REGISTERS / 8)
 #define SWEEP_BYTES INT64_C(24576) /* of sums: with a band of B, most of the L1 */
 
 typedef vec band[BAND_STEPS][PANEL_VECTORS];
@@ -17,22 +17,21 @@ GXI_INLINE void add_row(vec *sums, const uint8_t *a, band b, gx_dtype terms) {
     vec row[PANEL_VECTORS];
     UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) row[v] = sums[v];
     UNROLLED for (int q = 0; q < BAND_STEPS; q++) {
-        const vec a_step =
-            a ? splat_step(a + q * lane_bytes(terms), terms) : vec_splat(QUAD_OF_ONES);
+        const vec a_step = a ? splat_step(a + q * lane_bytes(terms), terms) : ones_of(terms);
         UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) row[v] =
             vec_multiply_add(row[v], a_step, b[q][v], terms);
     }
     UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) sums[v] = row[v];
 }
 
-/* Integers come out in the order of vec_zip_quads. Floats are padded with -0, which changes no sum.
+/* Quads come out in the order of vec_zip_quads. Floats are padded with -0, which changes no sum.
  */
 GXI_INLINE void load_band(band b, const gxi_cpu_view *from, int64_t depth, int64_t cols,
                           reading read) {
     const int64_t lanes = lanes_of(read.terms);
     UNROLLED for (int q = 0; q < BAND_STEPS; q++) {
         const int64_t p = q * terms_per_step(read.terms);
-        if (is_integer(read.terms)) {
+        if (is_int8(read.terms)) {
             load_quads(b[q], from, p, depth, cols);
             continue;
         }
@@ -40,7 +39,8 @@ GXI_INLINE void load_band(band b, const gxi_cpu_view *from, int64_t depth, int64
             p < depth && v * lanes < cols
                 ? load_step(gxi_cpu_view_from(from, p, v * lanes), depth - p,
                             gxi_min(lanes, cols - v * lanes), read)
-                : negative_zeros(read.terms);
+            : is_integer(read.terms) ? vec_splat(0)
+                                     : negative_zeros(read.terms);
     }
 }
 
@@ -77,7 +77,8 @@ GXI_INLINE void store_panel(const gxi_cpu_strip *strip, int64_t word, const vec 
     vec col_sums[PANEL_VECTORS] = {0};
     if (is_integer(terms) && strip->a_zero) {
         memcpy(col_sums, sums + strip->rows * PANEL_VECTORS, sizeof col_sums);
-        vec_transpose_lanes(col_sums);
+        if (is_int8(terms))
+            vec_transpose_lanes(col_sums);
     }
     for (int64_t i = 0; i < strip->rows; i++, sums += parts_of(terms) * PANEL_VECTORS) {
         vec dots[PANEL_VECTORS];
@@ -85,7 +86,7 @@ GXI_INLINE void store_panel(const gxi_cpu_strip *strip, int64_t word, const vec 
             is_complex(terms) ? join_parts(sums[v], sums[PANEL_VECTORS + v], strip->conjugate_a,
                                            strip->conjugate_b, terms)
                               : sums[v];
-        if (is_integer(terms))
+        if (is_int8(terms))
             vec_transpose_lanes(dots);
         UNROLLED for (int v = 0; v < PANEL_VECTORS;
                       v++) if (word + v * VEC_WORDS < words_of(strip, terms))

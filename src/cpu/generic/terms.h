@@ -1,21 +1,36 @@
 /* What lets one body serve every type. Include a vec.h before any body.
  *
  * `terms` is the dtype that the instructions multiply, and always a constant. A lane of a vector
- * holds one sum, or one step along k: a quad of bytes, a pair of bf16, or one wider number. */
+ * holds one sum, or one step along k: a quad of bytes, a pair of bf16 or i16, or one wider number.
+ */
 #ifndef GXI_CPU_GENERIC_TERMS_H
 #define GXI_CPU_GENERIC_TERMS_H
 
+#include "cpu/generic/transposes.h"
 #include "cpu/kernel.h"
 
 /* One vector of bytes along n makes this many vectors of quads: the width of a panel of B. */
 #define PANEL_VECTORS INT64_C(4)
 #define PANEL_WORDS (PANEL_VECTORS * VEC_WORDS)
 
+/* A tile of sums takes 24 of 32 registers, or 12 of 16. */
+#define MAX_TILE_ROWS 6
+#define TILE_VECTORS (VEC_REGISTERS / 8)
+
 #define QUAD_OF_ONES 0x01010101U
 #define QUAD_OF_TOP_BITS 0x80808080U
 
+GXI_INLINE bool is_int8(gx_dtype dtype) {
+    return dtype == GX_I8 || dtype == GX_U8;
+}
+
 GXI_INLINE bool is_integer(gx_dtype terms) {
-    return terms == GX_I8 || terms == GX_U8;
+    return is_int8(terms) || terms == GX_I16;
+}
+
+/* A step of integers that are all 1. */
+GXI_INLINE vec ones_of(gx_dtype terms) {
+    return vec_splat(terms == GX_I16 ? 0x10001 : QUAD_OF_ONES);
 }
 
 GXI_INLINE bool is_complex(gx_dtype terms) {
@@ -45,6 +60,11 @@ GXI_INLINE int64_t terms_per_vector(gx_dtype terms) {
 /* In one row of the strip's sums. */
 GXI_INLINE int64_t words_of(const gxi_cpu_strip *strip, gx_dtype terms) {
     return strip->cols * (lane_bytes(terms) / WORD);
+}
+
+/* The bytes of one step of the panel that starts at `word`. */
+GXI_INLINE int64_t panel_step(const gxi_cpu_strip *strip, int64_t word, gx_dtype terms) {
+    return gxi_round_up(gxi_min(PANEL_WORDS, words_of(strip, terms) - word), VEC_WORDS) * WORD;
 }
 
 /* The address is made from integers because it may lie outside every object. */

@@ -4,11 +4,9 @@
 #define GXI_CPU_GENERIC_TILE_H
 
 #include "cpu/generic/terms.h"
-#ifdef VEC_STREAMS
+#ifdef VEC_STREAMS_LINES
 #include "cpu/generic/stream.h"
 #endif
-
-#define MAX_TILE_ROWS 6
 
 /* Constants of one instance. */
 typedef struct tile_form {
@@ -17,7 +15,7 @@ typedef struct tile_form {
     bool flip_a;
 } tile_form;
 
-typedef vec tile_sums[MAX_TILE_ROWS][PANEL_VECTORS];
+typedef vec tile_sums[MAX_TILE_ROWS][TILE_VECTORS];
 
 /* One vector of floats has too few sums to hide their latency, so odd steps get their own. */
 GXI_INLINE bool has_two_chains(tile_form form) {
@@ -40,7 +38,7 @@ GXI_INLINE void tile_start(tile_sums sums, const gxi_cpu_strip *strip, const uin
 
 GXI_INLINE void tile_step(tile_sums sums, const uint8_t *a, int64_t a_stride, const uint8_t *b,
                           tile_form form) {
-    vec b_step[PANEL_VECTORS];
+    vec b_step[TILE_VECTORS];
     UNROLLED for (int v = 0; v < form.vectors; v++) b_step[v] = vec_load(b + v * VEC_BYTES);
     UNROLLED for (int i = 0; i < form.rows * parts_of(form.terms); i++) {
         const vec a_step = splat_step(real_row(a, a_stride, i, form.terms), form.terms) ^
@@ -74,7 +72,7 @@ GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, int64_t c
     }
 }
 
-#ifdef VEC_STREAMS
+#ifdef VEC_STREAMS_LINES
 GXI_INLINE void tile_stream(tile_sums sums, const gxi_cpu_strip *strip, int64_t col,
                             tile_form form) {
     uint32_t *to = strip->sums + col;
@@ -94,14 +92,19 @@ GXI_INLINE void prefetch_tile(const uint32_t *first, int64_t stride, tile_form f
         __builtin_prefetch(first + i * stride + v * VEC_WORDS, 1, 3);
 }
 
-/* Multiplies the strip by the panel at `col`. `ends` holds each row's last, partial step. */
+/* Multiplies the strip by the panel, or part of one, at `col`. `ends` holds each row's last,
+ * partial step. */
 GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uint32_t *ends,
                               tile_form form) {
     const uint64_t lane = lane_bytes(form.terms);
     const uint64_t a_bytes = strip->k * gxi_cpu_size_of(form.terms);
     const int64_t steps = (int64_t)((a_bytes + lane - 1) / lane);
-    const int64_t step = form.vectors * VEC_BYTES;
-    const uint8_t *b = strip->b.data + col * WORD * (steps + is_integer(form.terms));
+    const int64_t within = TILE_VECTORS == PANEL_VECTORS ? 0 : col % PANEL_WORDS;
+    const int64_t step = TILE_VECTORS == PANEL_VECTORS
+                             ? form.vectors * VEC_BYTES
+                             : panel_step(strip, col - within, form.terms);
+    const uint8_t *b =
+        strip->b.data + ((col - within) * (steps + is_integer(form.terms)) + within) * WORD;
     const uint8_t *a = strip->a;
     const int64_t a_stride = strip->a_stride;
     /* A short k ends before the hardware would have fetched the lines that it stores to. */
@@ -119,7 +122,7 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
     for (const uint8_t *end = a + a_bytes / lane * lane; a != end;) {
         /* The next strip's rows are too short for the hardware to notice them in time. */
         UNROLLED for (int i = 0; i < form.rows; i++) prefetch(a, (form.rows + i) * a_stride);
-        for (int64_t i = 0; !is_integer(form.terms) && i < strip->ahead_lines;
+        for (int64_t i = 0; !is_integer(form.terms) && within == 0 && i < strip->ahead_lines;
              i++, ahead += GXI_CACHE_LINE)
             prefetch(panel, ahead);
         const uint8_t *line_end = a + gxi_min(end - a, GXI_CACHE_LINE);
@@ -142,7 +145,7 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
             sums[i][v] = join_parts(sums[2 * i][v], sums[2 * i + 1][v], strip->conjugate_a,
                                     strip->conjugate_b, form.terms);
     }
-#ifdef VEC_STREAMS
+#ifdef VEC_STREAMS_LINES
     if (form.vectors == PANEL_VECTORS && strip->carry) {
         tile_stream(sums, strip, col, form);
         return;
@@ -161,11 +164,11 @@ GXI_INLINE void multiply_panels(const gxi_cpu_strip *strip, int rows, gx_dtype t
 
     const int64_t words = words_of(strip, terms);
     int64_t col = 0;
-    for (; words - col > 3 * VEC_WORDS; col += PANEL_WORDS)
-        multiply_tile(strip, col, ends, (tile_form){rows, 4, terms, flip_a});
-    if (words - col > 2 * VEC_WORDS)
+    for (; words - col > (TILE_VECTORS - 1) * VEC_WORDS; col += TILE_VECTORS * VEC_WORDS)
+        multiply_tile(strip, col, ends, (tile_form){rows, TILE_VECTORS, terms, flip_a});
+    if (TILE_VECTORS > 2 && words - col > 2 * VEC_WORDS)
         multiply_tile(strip, col, ends, (tile_form){rows, 3, terms, flip_a});
-    else if (words - col > VEC_WORDS)
+    else if (TILE_VECTORS > 2 && words - col > VEC_WORDS)
         multiply_tile(strip, col, ends, (tile_form){rows, 2, terms, flip_a});
     else if (words > col)
         multiply_tile(strip, col, ends, (tile_form){rows, 1, terms, flip_a});

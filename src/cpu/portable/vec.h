@@ -1,39 +1,31 @@
-/* The vector operations of avx512/vec.h that the float and quantization bodies need, for any CPU:
+/* The vector operations of avx512/vec.h that the essential rows need, for any CPU:
  * 128 bits of the compiler's own vectors. */
 #ifndef GXI_CPU_PORTABLE_VEC_H
 #define GXI_CPU_PORTABLE_VEC_H
 
 #define VEC_BYTES INT64_C(16)
+#define VEC_REGISTERS 16
+#define VEC_SLOWNESS 2
 
 #include "cpu/generic/vec_types.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+typedef uint8_t vec_u8 __attribute__((vector_size(VEC_BYTES)));
 
 typedef union vec_items {
     vec whole;
     uint8_t bytes[VEC_BYTES];
     uint16_t halves[2 * VEC_WORDS];
-    uint64_t wide[VEC_WORDS / 2];
+
 } vec_items;
-
-GXI_INLINE vec vec_splat(uint32_t word) {
-    return (vec){word, word, word, word};
-}
-
-GXI_INLINE vec vec_splat_wide(uint64_t two_words) {
-    return (vec_items){.wide = {two_words, two_words}}.whole;
-}
-
-GXI_INLINE vec vec_word_indices(void) {
-    return (vec){0, 1, 2, 3};
-}
 
 GXI_INLINE vec vec_load_part(const void *from, int64_t count) {
     vec v = {0};
     memcpy(&v, from, (size_t)count);
     return v;
-}
-
-GXI_INLINE vec vec_load(const void *from) {
-    return vec_load_part(from, VEC_BYTES);
 }
 
 GXI_INLINE vec vec_load_bytes(const void *from, int64_t count) {
@@ -42,10 +34,6 @@ GXI_INLINE vec vec_load_bytes(const void *from, int64_t count) {
 
 GXI_INLINE vec vec_load_words(const void *from, int64_t count) {
     return vec_load_bytes(from, count * WORD);
-}
-
-GXI_INLINE void vec_store(void *to, vec v) {
-    memcpy(to, &v, sizeof v);
 }
 
 GXI_INLINE void vec_store_bytes(void *to, vec v, int64_t count) {
@@ -59,7 +47,18 @@ GXI_INLINE void vec_store_words(void *to, vec v, int64_t count) {
     vec_store_bytes(to, v, count * WORD);
 }
 
+GXI_INLINE vec multiply_pairs(vec a, vec b) {
+#ifdef __SSE2__
+    return (vec)_mm_madd_epi16((__m128i)a, (__m128i)b);
+#else
+    return (vec)(((vec_i32)(a << 16) >> 16) * ((vec_i32)(b << 16) >> 16) +
+                 ((vec_i32)a >> 16) * ((vec_i32)b >> 16));
+#endif
+}
+
 GXI_INLINE vec vec_multiply_add(vec sums, vec a, vec b, gx_dtype terms) {
+    if (terms == GX_I16)
+        return sums + multiply_pairs(a, b);
     return has_f64_parts(terms) ? (vec)((vec_f64)sums + (vec_f64)a * (vec_f64)b)
                                 : (vec)((vec_f32)sums + (vec_f32)a * (vec_f32)b);
 }
@@ -98,6 +97,10 @@ GXI_INLINE uint32_t vec_greatest_u32(vec v) {
     return v[0] > v[1] ? v[0] : v[1];
 }
 
+GXI_INLINE uint32_t vec_sum(vec v) {
+    return v[0] + v[1] + v[2] + v[3];
+}
+
 GXI_INLINE vec vec_swap_parts(vec v, gx_dtype terms) {
     return has_f64_parts(terms) ? (vec){v[2], v[3], v[0], v[1]} : (vec){v[1], v[0], v[3], v[2]};
 }
@@ -118,8 +121,15 @@ GXI_INLINE vec vec_narrow(vec v, int64_t size) {
                      : (vec_items){.halves = {v[0], v[1], v[2], v[3]}}.whole;
 }
 
-GXI_INLINE vec_u16 vec_bytes_to_halves(vec v) {
-    return (vec_u16)vec_narrow(vec_widen_bytes(v, true), 2);
+GXI_INLINE vec vec_zip_bytes(vec even, vec odd) {
+    const vec_u8 a = (vec_u8)even, b = (vec_u8)odd;
+    return (vec)(vec_u8){a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3],
+                         a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]};
+}
+
+GXI_INLINE vec_u16 vec_bytes_to_halves(vec v, bool is_signed) {
+    const vec_u16 doubled = (vec_u16)vec_zip_bytes(v, v);
+    return is_signed ? (vec_u16)((vec_i16)doubled >> 8) : doubled >> 8;
 }
 
 GXI_INLINE vec vec_from_f16(vec v) {
@@ -131,23 +141,16 @@ GXI_INLINE vec vec_from_f16(vec v) {
            ((vec)(magnitude >= 0x7c00) & 0x7f800000) | half >> 15 << 31;
 }
 
-GXI_INLINE vec vec_pick_halves(vec first, vec second, vec_u16 picks) {
-    const vec_items from[2] = {{first}, {second}};
-    for (int i = 0; i < 2 * VEC_WORDS; i++)
-        picks[i] = from[picks[i] / (2 * VEC_WORDS)].halves[picks[i] % (2 * VEC_WORDS)];
-    return (vec)picks;
+/* For items of 4 or 8 bytes. */
+GXI_INLINE vec vec_interleave(vec even, vec odd, int half, int64_t size) {
+    const int i = 2 * half;
+    return size == WORD ? (vec){even[i], odd[i], even[i + 1], odd[i + 1]}
+                        : (vec){even[i], even[i + 1], odd[i], odd[i + 1]};
 }
 
-GXI_INLINE void vec_transpose(vec *v, int64_t size) {
-    if (size == 4) {
-        const vec from[4] = {v[0], v[1], v[2], v[3]};
-        UNROLLED for (int i = 0; i < 4; i++) v[i] =
-            (vec){from[0][i], from[1][i], from[2][i], from[3][i]};
-    } else if (size == 8) {
-        const vec first = v[0];
-        v[0] = (vec){first[0], first[1], v[1][0], v[1][1]};
-        v[1] = (vec){first[2], first[3], v[1][2], v[1][3]};
-    }
+/* With one lane, there is nothing to move. */
+GXI_INLINE void vec_transpose_lanes(const vec v[4]) {
+    (void)v;
 }
 
 #endif

@@ -1,9 +1,10 @@
-#include "cpu/avx512/lanes.h"
+
 
 #include "cpu/generic/pool_forward.h"
+#include "cpu/rows/instances.h"
 
-const gxi_pool_algorithm gxi_cpu_avx512_pool_windows = {
-    .info.name = "cpu.avx512.pool.windows",
+const gxi_pool_algorithm OWN(pool_windows) = {
+    .info.name = NAME(".pool.windows"),
     .pass = GX_POOL_FORWARD,
     .schedule = gxi_cpu_schedule_pool_vectors,
     .run = gxi_cpu_run_pool_vectors,

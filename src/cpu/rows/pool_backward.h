@@ -1,9 +1,10 @@
-#include "cpu/avx512/lanes.h"
+
 
 #include "cpu/generic/pool_backward.h"
+#include "cpu/rows/instances.h"
 
-const gxi_pool_algorithm gxi_cpu_avx512_pool_gather = {
-    .info.name = "cpu.avx512.pool.gather",
+const gxi_pool_algorithm OWN(pool_gather) = {
+    .info.name = NAME(".pool.gather"),
     .pass = GX_POOL_BACKWARD,
     .schedule = gxi_cpu_schedule_pool_vectors,
     .run = gxi_cpu_run_pool_vectors,

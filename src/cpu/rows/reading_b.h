@@ -1,7 +1,7 @@
 /* Defines multiply_F32 and the like, for a row that reads B in place: an instance of BODY for each
  * dtype that B may have. Define BODY before including this. */
-#ifndef GXI_CPU_AVX512_READING_B_H
-#define GXI_CPU_AVX512_READING_B_H
+#ifndef GXI_CPU_ROWS_READING_B_H
+#define GXI_CPU_ROWS_READING_B_H
 
 #define DEFINE_INSTANCE(source, terms)                                                             \
     static __attribute__((noinline)) void source##_as_##terms(const gxi_cpu_strip *strip) {        \

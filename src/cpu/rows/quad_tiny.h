@@ -1,7 +1,6 @@
-/* cpu.avx512vnni.tiny: squares of 16, turned into quads in registers. */
-#include "cpu/avx512vnni/shared.h"
-
+/* For tiny matrices: squares of 16 bytes, turned into quads in registers. */
 #include "cpu/generic/tiny.h"
+#include "cpu/rows/instances.h"
 
 /* Instances take up to `most` rows. A whole tile has one of its own, with no masks. */
 #define EACH_FORM(X, b_signed)                                                                     \
@@ -37,10 +36,10 @@ multiply_general(const gxi_gemm_problem *problem, void *const *data, int64_t fir
         for (int64_t row = 0; row < problem->m; row += SIDE)
             for (int64_t col = 0; col < problem->n; col += SIDE) {
                 if (problem->operand[GXI_B].dtype == GX_I8)
-                    general_tile(problem, &product, row, col, &gxi_avx512vnni_epilogue,
+                    general_tile(problem, &product, row, col, &BASES(integer_epilogue),
                                  (tiny_form){SIDE, true});
                 else
-                    general_tile(problem, &product, row, col, &gxi_avx512vnni_epilogue,
+                    general_tile(problem, &product, row, col, &BASES(integer_epilogue),
                                  (tiny_form){SIDE, false});
             }
     }
@@ -77,13 +76,13 @@ static void multiply(const gxi_gemm_problem *problem, void *const *data, int64_t
 
 static const gxi_cpu_tiny_kernel kernel = {.types = GXI_CPU_INT8_TYPES,
                                            .side = SIDE,
-                                           .packer = &gxi_cpu_avx512vnni_6x64,
+                                           .packer = OWN(tiles),
                                            .tile_cycles = 15,
                                            .step_cycles = 60,
                                            .multiply = multiply};
 
-const gxi_gemm_algorithm gxi_cpu_avx512vnni_tiny = {
-    .info = {"cpu.avx512vnni.tiny", SIDE, SIDE, SIDE},
-    .schedule = gxi_cpu_schedule_tiny,
+const gxi_gemm_algorithm OWN(tiny)[] = {{
+    .info = {NAME(".tiny"), SIDE, SIDE, SIDE},
+    .schedule = gxi_cpu_schedule_tiny_squares,
     .kernel = &kernel,
-};
+}};
