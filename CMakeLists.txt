@@ -58,6 +58,7 @@ include(cmake/libraries.cmake)
 
 if(GEMMEX_EXTRAS)
   add_subdirectory(cli)
+  add_subdirectory(dropin)
   add_subdirectory(examples)
 endif()
 if(GEMMEX_INSTALL)

@@ -76,3 +76,5 @@ if(CUDAToolkit_FOUND)
   embed(cuda/floors.c cuda/floors.cu)
   embed(cuda/pytorch.c cuda/python/*.py)
 endif()
+
+add_subdirectory(dropin)

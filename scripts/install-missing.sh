@@ -5,6 +5,8 @@ set -eu
 
 has_command() { command -v "$1" >/dev/null; }
 has_header() { echo "#include <$1>" | ${CC:-cc} -fopenmp -E -x c - >/dev/null 2>&1; }
+# Other systems lay these out otherwise, and go without their tests.
+has_debian_library() { ! has_command apt-get || ls /usr/lib/*/"$1" >/dev/null 2>&1; }
 has_pip() { python3 -m pip --version >/dev/null 2>&1; }
 has_python_headers() {
     test -e "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
@@ -28,6 +30,8 @@ for group; do
     test)
         need libcmocka-dev has_header cmocka.h
         need g++ has_command "${CXX:-c++}"
+        need libblas-test has_debian_library blas/xblat3d
+        need liblapack-dev has_debian_library lapack/liblapack.so
         ;;
     install)
         need git has_command git

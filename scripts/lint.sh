@@ -6,7 +6,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 sources() {
-    find include src cli python bench examples tests -type f | grep -E "\.($1)\$" | sort
+    find include src cli dropin python bench examples tests -type f | grep -E "\.($1)\$" | sort
 }
 
 tools=$1/venv

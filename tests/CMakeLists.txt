@@ -43,6 +43,8 @@ target_link_libraries(test_fake_gpu PRIVATE fake_driver)
 # An RPATH, unlike a RUNPATH, comes before a real driver on LD_LIBRARY_PATH.
 target_link_options(test_fake_gpu PRIVATE LINKER:--disable-new-dtags)
 
+add_subdirectory(dropin)
+
 add_executable(test_large large/test_large.c)
 target_link_libraries(test_large PRIVATE test_support)
 
