@@ -59,11 +59,13 @@ test-large: tests
 # Aborting lets the sweep name the case. NVIDIA's driver maps memory into ASan's shadow gap.
 test-sanitize: export ASAN_OPTIONS = abort_on_error=1:protect_shadow_gap=0
 test-sanitize: export UBSAN_OPTIONS = abort_on_error=1:print_stacktrace=1
+test-sanitize: export GEMMEX_TEST_THINNING ?= 3
 test-sanitize:
 	@$(NEED) build test
 	$(call build,$(BUILD)/sanitize,$(SANITIZE_OPTIONS))
 	$(RUN) cmake -E chdir $(BUILD)/sanitize $(CTEST)
 
+test-arm: export GEMMEX_TEST_THINNING ?= 12
 test-arm:
 	@$(NEED) build arm
 	@scripts/fetch-arm-cmocka.sh $(ARM_CMOCKA)

@@ -226,7 +226,7 @@ static void sweep(gx_device device, int kinds) {
 }
 
 static void every_chain_is_right_on_the_cpu(NO_STATE) {
-    sweep(GX_CPU, CPU_KINDS);
+    sweep(GX_CPU, thinned(CPU_KINDS));
 }
 
 static void every_chain_is_right_on_a_gpu(NO_STATE) {

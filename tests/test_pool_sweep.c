@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 enum { MOST_ROWS = 8, MOST_FAILURES = 5 };
-static int cpu_cases = 2000, gpu_cases = 400;
+static int cpu_cases = 3000, gpu_cases = 400;
 
 /* How many cases each algorithm has taken. */
 static int taken[GX_POOL_BACKWARD + 1][MOST_ROWS];
@@ -158,7 +158,7 @@ static void sweep(gx_device device, int cases) {
 }
 
 static void every_byte_is_right_on_the_cpu(NO_STATE) {
-    sweep(GX_CPU, cpu_cases);
+    sweep(GX_CPU, thinned(cpu_cases));
 }
 
 static void every_byte_is_right_on_a_gpu(NO_STATE) {

@@ -207,7 +207,7 @@ static void every_byte_is_right_on_the_cpu(NO_STATE) {
     targets_open(&list, GX_CPU, thread_counts);
     int failures = list.count == 0;
     /* Targets take turns, with a period that the types do not share. */
-    for (int i = 0; i < CPU_CASES && list.count > 0 && failures < 5; i++)
+    for (int i = 0; i < thinned(CPU_CASES) && list.count > 0 && failures < 5; i++)
         failures += !passes(&list.targets[(i + i / 36) % list.count], i);
     targets_close(&list);
     assert_int_equal(failures, 0);

@@ -47,6 +47,7 @@ struct gx_context {
 /* How one algorithm would run one problem. Plain data that owns nothing: it is copied and dropped
  * freely. */
 struct gxi_gemm_schedule {
+    double to_beat; /* given: the seconds past which a row may give up; 0 for no limit */
     const gxi_gemm_algorithm *algorithm;
     double seconds; /* the cost model's estimate; the lowest is the default */
     size_t workspace_bytes;

@@ -27,25 +27,26 @@ typedef struct family {
 
 #define BLOCKED(set) gxi_cpu_##set##_tiles, gxi_cpu_##set##_dots, gxi_cpu_##set##_sweeps
 
+/* Tiny rows come first: where one is fast, the others need not be planned. */
 // clang-format off
 static const family families[] = {
 #if defined(__x86_64__)
+    {TINY_INTEGERS, GXI_ISA_AVX512VNNI, 0, 0, {gxi_cpu_avx512vnni_tiny}},
+    {TINY_INTEGERS, GXI_ISA_AVX512, GXI_CPU_I16, GXI_CPU_I16, {gxi_cpu_avx512_tiny}},
+    {TINY_INTEGERS, GXI_ISA_AVX2, GXI_CPU_I16, GXI_CPU_I16, {gxi_cpu_avx2_tiny}},
     {INTEGERS, GXI_ISA_AVX512VNNI, 0, 0, {BLOCKED(avx512vnni)}},
     {INTEGERS, GXI_ISA_AVX512, GXI_CPU_I16, GXI_CPU_I16, {BLOCKED(avx512)}},
     {INTEGERS, GXI_ISA_AVXVNNI, 0, 0, {BLOCKED(avxvnni)}},
     {INTEGERS, GXI_ISA_AVX2, GXI_CPU_I16, GXI_CPU_I16, {BLOCKED(avx2)}},
-    {TINY_INTEGERS, GXI_ISA_AVX512VNNI, 0, 0, {gxi_cpu_avx512vnni_tiny}},
-    {TINY_INTEGERS, GXI_ISA_AVX512, GXI_CPU_I16, GXI_CPU_I16, {gxi_cpu_avx512_tiny}},
-    {TINY_INTEGERS, GXI_ISA_AVX2, GXI_CPU_I16, GXI_CPU_I16, {gxi_cpu_avx2_tiny}},
-    {BF16_PAIRS, GXI_ISA_AVX512VNNI, GXI_CPU_BF16, GXI_CPU_BF16, {BLOCKED(avx512), gxi_cpu_avx512_tiny}},
-    {FLOATS, GXI_ISA_AVX512, GXI_CPU_F32, GXI_CPU_C128, {BLOCKED(avx512), gxi_cpu_avx512_tiny}},
-    {FLOATS, GXI_ISA_AVX2, GXI_CPU_F32, GXI_CPU_C128, {BLOCKED(avx2), gxi_cpu_avx2_tiny}},
+    {BF16_PAIRS, GXI_ISA_AVX512VNNI, GXI_CPU_BF16, GXI_CPU_BF16, {gxi_cpu_avx512_tiny, BLOCKED(avx512)}},
+    {FLOATS, GXI_ISA_AVX512, GXI_CPU_F32, GXI_CPU_C128, {gxi_cpu_avx512_tiny, BLOCKED(avx512)}},
+    {FLOATS, GXI_ISA_AVX2, GXI_CPU_F32, GXI_CPU_C128, {gxi_cpu_avx2_tiny, BLOCKED(avx2)}},
     {MATRIX_UNIT, GXI_ISA_AMX, GXI_CPU_AMX_INT8, GXI_CPU_AMX_BF16, {gxi_cpu_amx_tiles}},
 #elif defined(__AARCH64EL__)
+    {TINY_INTEGERS, GXI_ISA_NEON, GXI_CPU_I16, GXI_CPU_I16, {gxi_cpu_neon_tiny}},
     {INTEGERS, GXI_ISA_DOTPROD, 0, 0, {BLOCKED(dotprod)}},
     {INTEGERS, GXI_ISA_NEON, GXI_CPU_I16, GXI_CPU_I16, {BLOCKED(neon)}},
-    {TINY_INTEGERS, GXI_ISA_NEON, GXI_CPU_I16, GXI_CPU_I16, {gxi_cpu_neon_tiny}},
-    {FLOATS, GXI_ISA_NEON, GXI_CPU_F32, GXI_CPU_C128, {BLOCKED(neon), gxi_cpu_neon_tiny}},
+    {FLOATS, GXI_ISA_NEON, GXI_CPU_F32, GXI_CPU_C128, {gxi_cpu_neon_tiny, BLOCKED(neon)}},
     {MATRIX_UNIT, GXI_ISA_I8MM, 0, 0, {gxi_cpu_i8mm_tiles}},
 #endif
     {ANY_CPU, GXI_ISA_PORTABLE, GXI_CPU_F32, GXI_CPU_I16, {gxi_cpu_portable_tiles}},

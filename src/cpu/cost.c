@@ -30,10 +30,13 @@ static double packing_cycles(const gxi_cpu_kernel *kernel, const double cost[2],
                              int64_t unit) {
     const bool along_k = gxi_cpu_by_rows(line_stride, k_stride, lines, k);
     const bool gathered = (along_k ? k_stride : line_stride) != 1;
-    const int64_t vector = GXI_CACHE_LINE / (kernel->types.sum == GX_I32 ? 1 : kernel->packed_size);
-    const double padded =
-        along_k ? (double)gxi_round_up(lines, unit) * (double)gxi_round_up(k, vector)
-                : (double)gxi_round_up(lines, vector) * (double)gxi_round_up(k, vector / 4);
+    const int64_t vector = GXI_CACHE_LINE / kernel->packed_size;
+    /* Across k, half the work on bytes comes after they have become quads. */
+    const int64_t second = kernel->packed_size == 1 ? vector / 4 : vector;
+    const double across = (double)(gxi_round_up(lines, vector) + gxi_round_up(lines, second)) / 2;
+    const double padded = along_k
+                              ? (double)gxi_round_up(lines, unit) * (double)gxi_round_up(k, vector)
+                              : across * (double)gxi_round_up(k, vector / 4);
     return cost[along_k] * padded + (gathered ? gathered_element_cycles * (double)(lines * k) : 0);
 }
 
@@ -71,8 +74,11 @@ static double conversion_cycles(const gxi_cpu_kernel *kernel, gx_dtype dtype) {
 static double waiting_cycles(const gxi_cpu_machine *machine, const gxi_gemm_problem *problem,
                              gxi_operand operand, double elements) {
     const double size = (double)gxi_cpu_size_of(problem->operand[operand].dtype);
-    const double whole =
-        size * (double)gxi_gemm_rows(problem, operand) * (double)gxi_gemm_cols(problem, operand);
+    const bool is_batched = problem->batch_rank > 0 &&
+                            problem->operand[operand].batch_stride[problem->batch_rank - 1] != 0;
+    const double whole = size * (is_batched ? (double)problem->batch : 1) *
+                         (double)gxi_gemm_rows(problem, operand) *
+                         (double)gxi_gemm_cols(problem, operand);
     if (whole <= (double)machine->l2_bytes / 2)
         return 0;
     return size * elements *
@@ -111,6 +117,7 @@ static double task_cycles(const gx_context *context, const gxi_gemm_problem *pro
                           const gxi_cpu_plan *plan) {
     const gxi_cpu_kernel *kernel = plan->kernel;
     const gxi_cpu_costs *costs = &kernel->costs;
+    const gxi_cpu_machine *machine = &gxi_cpu_device_of(context)->machine;
     const gxi_matrix *a = &problem->operand[GXI_A];
     const gxi_matrix *b = &problem->operand[GXI_B];
     const int64_t m = plan->task_m;
@@ -133,8 +140,9 @@ static double task_cycles(const gx_context *context, const gxi_gemm_problem *pro
     if (problem->sum != GX_I32)
         cycles += float_operand_cycles(context, problem, plan, cycles);
     else if (kernel->pack_b && !problem->packed_b)
-        cycles +=
-            waiting_cycles(&gxi_cpu_device_of(context)->machine, problem, GXI_B, cols * depth);
+        cycles += waiting_cycles(machine, problem, GXI_B, (double)(n * k));
+    if (problem->sum == GX_I32 && plan->pack_a)
+        cycles += waiting_cycles(machine, problem, GXI_A, (double)(m * k));
     if (plan->pack_a)
         cycles += packing_cycles(kernel, costs->a, a->row_stride, a->col_stride, m, k, 1);
     if (plan->unpacker && kernel->pack_b)
@@ -145,6 +153,13 @@ static double task_cycles(const gx_context *context, const gxi_gemm_problem *pro
         cycles +=
             packing_cycles(kernel, costs->b, b->col_stride, b->row_stride, n, k, kernel->n_unit);
     return product_cycles + cycles + epilogue_cycles(problem, plan);
+}
+
+double gxi_cpu_least_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_problem *problem,
+                            int threads) {
+    const double products = (double)problem->m * (double)problem->n * (double)problem->k;
+    return run_cycles + product_cycles +
+           kernel->costs.product * (double)problem->batch * products / threads;
 }
 
 double gxi_cpu_plan_cycles(const gx_context *context, const gxi_gemm_problem *problem,

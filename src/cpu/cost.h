@@ -8,6 +8,10 @@
 double gxi_cpu_plan_cycles(const gx_context *context, const gxi_gemm_problem *problem,
                            const gxi_cpu_plan *plan);
 
+/* No plan for this kernel takes fewer, on so many threads. */
+double gxi_cpu_least_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_problem *problem,
+                            int threads);
+
 /* What a chain adds to the epilogue of so many sums. */
 double gxi_cpu_chain_cycles(const gxi_gemm_problem *problem, int64_t rows, int64_t cols);
 

@@ -152,8 +152,9 @@ typedef struct gxi_cpu_kernel {
     int64_t stage_bytes;    /* how many bytes of sums to produce before the epilogue takes them */
     int64_t scratch_bytes;
     gxi_cpu_signs signs;
-    bool streams;       /* `multiply` honours a strip's `carry` */
-    bool a_in_place;    /* `multiply` can read the caller's rows of a native A */
+    bool streams;    /* `multiply` honours a strip's `carry` */
+    bool a_in_place; /* `multiply` can read the caller's rows of a native A */
+    bool rereads_a; /* so quickly that, past one panel, it needs A aligned and spread over the L1 */
     bool sums_in_parts; /* so it cannot honour a strip's `one_chain` */
     gxi_cpu_costs costs;
 

@@ -126,7 +126,8 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
         (a->dtype == problem->operand[GXI_B].dtype ? GXI_CPU_OPPOSITE_SIGNS : GXI_CPU_SAME_SIGNS);
     const bool flips_cheaply = machine->spare_vector_pipes || cols <= kernel->n_unit;
     plan->pack_a = !kernel->a_in_place || !(kernel->types.native & GXI_ONLY(a->dtype)) ||
-                   a->col_stride != 1 || (plan->flip_a && !flips_cheaply);
+                   a->col_stride != 1 || (plan->flip_a && !flips_cheaply) ||
+                   (kernel->rereads_a && cols > kernel->panel_cols);
 
     /* Streaming saves reading each line of D before it is written. That pays when D would not stay
      * in the cache anyway, and k is too short to hide the reads. */
@@ -327,6 +328,11 @@ const char *gxi_cpu_schedule_blocked(const gx_context *context, const gxi_gemm_p
         return "B is packed for another kernel";
     if (problem->k == 0 && !kernel->pack_b)
         return "k is 0";
+
+    if (schedule->to_beat > 0 &&
+        schedule->to_beat < GXI_CPU_SECONDS_PER_CYCLE *
+                                gxi_cpu_least_cycles(kernel, problem, context->info.processors))
+        return "another row is faster";
 
     const double limit = (double)gxi_gemm_workspace_limit(problem);
     search ways[2];

@@ -24,7 +24,9 @@ gx_status gxi_find_algorithm(const gx_context *context, const char *name, int *i
 /* Replaces `best` if the algorithm does better. Returns NULL, or why it cannot run the problem. */
 static const char *consider(const gx_context *context, int index, const gxi_gemm_problem *problem,
                             double later_seconds, gxi_gemm_schedule *best) {
-    gxi_gemm_schedule candidate = {.algorithm = context->algorithms[index]};
+    gxi_gemm_schedule candidate = {.algorithm = context->algorithms[index],
+                                   .to_beat =
+                                       best->algorithm && !best->discouraged ? best->seconds : 0};
     const char *refusal = candidate.algorithm->schedule(context, problem, &candidate);
     if (refusal)
         return refusal;

@@ -14,6 +14,12 @@ static const char *const isa_caps[] = {NULL,   "avx512vnni", "avx512", "avxvnni"
                                        "avx2", "dotprod",    "neon",   "portable"};
 static const char *const sm_caps[] = {NULL, "80"};
 
+int thinned(int count) {
+    const char *text = getenv("GEMMEX_TEST_THINNING");
+    const int divisor = text ? (int)parse_integer("GEMMEX_TEST_THINNING", text, 1, INT16_MAX) : 1;
+    return (count + divisor - 1) / divisor;
+}
+
 static bool same_table(const gx_context *one, const gx_context *other) {
     const int count = algorithm_count(one);
     if (count != algorithm_count(other))

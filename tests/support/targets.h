@@ -33,6 +33,9 @@ typedef bool (*algorithm_check)(const target *on, const char *algorithm, const v
  * several threads, since each must compile, so `check` cannot use cmocka's assertions. */
 int count_failures(const target_list *list, algorithm_check check, const void *closure);
 
+/* `count` drawn cases, divided by GEMMEX_TEST_THINNING, for runs under slow tools. */
+int thinned(int count);
+
 /* A fixed number of CPU threads, for tests that do not vary it. */
 extern const int two_threads[];
 

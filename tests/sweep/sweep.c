@@ -72,6 +72,9 @@ static effort choose_effort(const gx_device_info *device, const sweep_options *o
         chosen.cases = chosen.float_cases = 3;
         chosen.most_products /= 8;
     }
+    chosen.cases = thinned(chosen.cases);
+    chosen.float_cases = thinned(chosen.float_cases);
+    chosen.most_products = thinned((int)chosen.most_products);
     if (options->kinds) {
         chosen.kinds = chosen.float_kinds = options->kinds;
         chosen.float_kinds_per_family = 0;

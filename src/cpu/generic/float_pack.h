@@ -63,9 +63,13 @@ GXI_INLINE void copy_lines(uint8_t *to, int64_t stride, lines from, int64_t ahea
         for (int64_t col = 0; col < from.cols; col += width, next += PANEL_VECTORS * VEC_BYTES) {
             const lines part = part_of(from, row, height, col, width);
             if (!is_whole(part, height, width, form)) {
-                for (int64_t v = 0; v * cols_per_load(form) < part.cols; v++)
+                for (int64_t v = 0; v * cols_per_load(form) < part.cols; v++) {
+                    UNROLLED for (int i = 0; i < height; i++)
+                        prefetch(gxi_cpu_at(&part.view, 0, v * cols_per_load(form)),
+                                 (ahead + i) * part.view.row_stride);
                     vec_store(next + v * VEC_BYTES,
                               load_vector(part, 0, v * cols_per_load(form), form));
+                }
                 continue;
             }
             UNROLLED for (int i = 0; i < height; i++)
@@ -95,8 +99,11 @@ GXI_INLINE void transpose_square(uint8_t *to, int64_t stride, lines part, pack_f
     }
     vec loaded[VEC_WORDS];
     UNROLLED for (int i = 0; i < lanes_of(terms); i++) loaded[i] = vec_splat(0);
-    _Pragma("GCC unroll 1") for (int64_t i = 0; i * rows_per_load(form) < part.rows; i++)
+    _Pragma("GCC unroll 1") for (int64_t i = 0; i * rows_per_load(form) < part.rows; i++) {
+        UNROLLED for (int j = 0; j < rows_per_load(form); j++)
+            prefetch(part.view.data, (height + i * rows_per_load(form) + j) * part.view.row_stride);
         loaded[i] = load_vector(part, i * rows_per_load(form), 0, form);
+    }
     UNROLLED for (int i = 0; i < lanes_of(terms); i++) v[i] = loaded[i];
     vec_transpose(v, lane_bytes(terms));
     UNROLLED for (int i = 0; i < lanes_of(terms);

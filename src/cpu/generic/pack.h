@@ -23,8 +23,9 @@ GXI_INLINE void zip_rows(uint8_t *to, uint8_t *col_sums, bool first, gxi_cpu_vie
         vec_load(col_sums + v * VEC_BYTES);
     for (int64_t p = 0; p < rows; p += QUAD, to += vectors * VEC_BYTES) {
         vec quads[PANEL_VECTORS];
-        /* Rows that lie close together are one stream, which the hardware follows better alone. */
-        if (gxi_abs(b.row_stride) > CLOSE_ROWS_BYTES) {
+        /* Rows that lie close together are one stream, which the hardware follows better alone,
+         * unless the loads are masked. */
+        if (gxi_abs(b.row_stride) > CLOSE_ROWS_BYTES || cols < PANEL_COLS) {
             UNROLLED for (int i = 0; i < QUAD; i++)
                 prefetch(b.data, (p + i + 2 * PACK_ROWS) * b.row_stride);
         }

@@ -31,8 +31,10 @@ typedef struct amx_block {
     int64_t first, end; /* in bytes of a row of A */
     const uint8_t *b;   /* at step 0 */
     int64_t b_step;
-    const uint8_t *next_a; /* what is left to prefetch of the next strip */
-    int64_t next_a_lines;  /* for each tile along k */
+    const vec *ends;      /* each row's last, partial tile, padded with zeros */
+    int64_t whole;        /* the bytes of a row before that */
+    int64_t fetched_a;    /* lines of the next strip, counted down its rows first */
+    int64_t next_a_lines; /* to prefetch with each tile along k */
 } amx_block;
 
 /* Loading a configuration is slow, and another library may have loaded its own. */
@@ -138,7 +140,7 @@ GXI_INLINE void multiply_block(amx_block *block, int64_t steps, amx_form form) {
     const gxi_cpu_strip *strip = block->strip;
     const uint8_t *a = strip->a;
     const int64_t a_stride = strip->a_stride, b_step = block->b_step;
-    const int64_t whole = gxi_min(block->end, steps * WORD & -TILE_BYTES);
+    const int64_t whole = gxi_min(block->end, block->whole);
     vec buffer[SIDE][2];
     const sums_at spare = {(uint32_t *)buffer, SIDE};
     start_sums(block, spare, steps, form);
@@ -153,16 +155,18 @@ GXI_INLINE void multiply_block(amx_block *block, int64_t steps, amx_form form) {
             UNROLLED for (int v = 0; v < 2; v++)
                 prefetch(fetched, (row * strip->destination_stride + block->col + SIDE) * WORD +
                                       v * VEC_BYTES);
-        for (int64_t line = 0; line < block->next_a_lines; line++)
-            prefetch(block->next_a, line * GXI_CACHE_LINE);
-        block->next_a += block->next_a_lines * GXI_CACHE_LINE;
+        for (uint64_t line = block->fetched_a, end = line + block->next_a_lines; line < end; line++)
+            prefetch(a, (int64_t)(SIDE + line % SIDE) * a_stride +
+                            (int64_t)(line / SIDE) * GXI_CACHE_LINE);
+        block->fetched_a += block->next_a_lines;
     }
     if (whole < block->end) {
-        /* A is padded with zeros, but a panel ends with k. */
+        /* A panel ends with k. */
         for (int64_t i = 0, step = whole / WORD; i < TILE_ROWS; i++, step++)
             UNROLLED for (int v = 0; v <= form.wide; v++) buffer[i][v] =
                 step < steps ? vec_load(block->b + step * b_step + v * VEC_BYTES) : vec_splat(0);
-        add_tiles(a + whole, a_stride, (const uint8_t *)buffer, sizeof buffer[0], form);
+        add_tiles((const uint8_t *)block->ends, VEC_BYTES, (const uint8_t *)buffer,
+                  sizeof buffer[0], form);
     }
 
     const sums_at sums = {strip->sums + block->col, strip->sums_stride};
@@ -174,12 +178,19 @@ GXI_INLINE void multiply_block(amx_block *block, int64_t steps, amx_form form) {
 
 GXI_INLINE void multiply_strip(const gxi_cpu_strip *strip, instruction with, bool tall) {
     const gx_dtype terms = with == BF16_BF16 ? GX_BF16 : GX_I8;
-    const int64_t steps = gxi_ceil_div(strip->k, terms_per_step(terms)), bytes = steps * WORD;
+    const int64_t steps = gxi_ceil_div(strip->k, terms_per_step(terms)),
+                  bytes = strip->k * gxi_cpu_size_of(terms);
     const int64_t chunks = gxi_max(gxi_ceil_div(bytes, CHUNK_BYTES), 1);
     const int64_t chunk = gxi_round_up(gxi_ceil_div(bytes, chunks), TILE_BYTES);
+    const int64_t whole = bytes - bytes % TILE_BYTES, passes = gxi_ceil_div(strip->cols, SIDE);
+    vec ends[SIDE];
+    for (int64_t i = 0; whole < bytes && i < strip->rows; i++)
+        ends[i] = vec_load_bytes(strip->a + i * strip->a_stride + whole, bytes - whole);
+    /* A wide block may come in pieces, each of which would fetch the whole strip again. */
     amx_block block = {.strip = strip,
-                       .next_a = strip->a + strip->rows * strip->a_stride,
-                       .next_a_lines = gxi_min(gxi_ceil_div(strip->rows * SIDE, strip->cols), 4)};
+                       .ends = ends,
+                       .whole = whole,
+                       .next_a_lines = gxi_min(gxi_ceil_div(SIDE, passes), passes > 2 ? 4 : SIDE)};
     do {
         block.end = gxi_min(block.first + chunk, bytes);
         for (block.col = 0; block.col < strip->cols; block.col += SIDE) {
@@ -214,7 +225,8 @@ static void multiply_int8(const gxi_cpu_strip *strip) {
 }
 
 #define AMX_FIELDS(size)                                                                           \
-    .strip_rows = SIDE, .stage_bytes = 16384, .sums_in_parts = true, .leave = leave,               \
+    .strip_rows = SIDE, .stage_bytes = 16384, .a_in_place = true, .rereads_a = true,               \
+    .sums_in_parts = true, .leave = leave,                                                         \
     .costs = {.product = (size) / 700.0,                                                           \
               .min_rows = TILE_ROWS,                                                               \
               .min_depth = (double)TILE_BYTES / (size),                                            \

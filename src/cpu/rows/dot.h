@@ -22,7 +22,7 @@ enum { FLOAT_BLOCK_BYTES = 16384 }; /* of a row of A */
         .scratch_bytes = sizeof(dot_scratch),                                                      \
         .costs = {.product = NARROWNESS * (size) * (parts) / 116,                                  \
                   .min_rows = 2.0 / (parts),                                                       \
-                  .sum = 2,                                                                        \
+                  .sum = 1.6,                                                                      \
                   .strip = 100,                                                                    \
                   .shared_rows = DOT_ROWS,                                                         \
                   .a = COST_OF_PACKING_A(size),                                                    \

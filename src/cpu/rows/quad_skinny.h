@@ -31,7 +31,7 @@ static const gxi_cpu_kernel dot = {
     .signs = VEC_DOT_SIGNS,
     .costs = {.product = NARROWNESS / 116,
               .min_rows = 2,
-              .sum = 2,
+              .sum = 1.4,
               .strip = 100,
               .a = COST_OF_PACKING_A(1),
               .b = {[true] = 0.005 * NARROWNESS}},

@@ -38,7 +38,7 @@ static const gxi_cpu_kernel kernel = {
     .a_in_place = true,
     .costs = {.product = NARROWNESS / 128,
               .min_rows = 2,
-              .min_cols = 22 / NARROWNESS,
+              .min_cols = 30 / NARROWNESS,
               .sum = 0.04 * NARROWNESS,
               .strip = 40,
               .a = COST_OF_PACKING_A(1),

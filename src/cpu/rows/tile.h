@@ -28,7 +28,7 @@ EACH_TERMS(DEFINE)
         .streams = true,                                                                           \
         .a_in_place = true,                                                                        \
         .costs = {.product = NARROWNESS * (size) * (parts) / 128,                                  \
-                  .latency = 4.0 * (size) / (lane),                                                \
+                  .latency = GX_##terms == GX_I16 ? 1 : 4,                                         \
                   .sum = 0.01 * NARROWNESS * (lane),                                               \
                   .strip = 40,                                                                     \
                   .a = COST_OF_PACKING_A(size),                                                    \
