@@ -23,7 +23,8 @@ LINT_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_BENCH=ON -DGEMMEX_FUZZ=ON -DCMAKE_PREF
 SANITIZE_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON -DCMAKE_C_FLAGS_RELEASE=-O1
 
 ARM_CMOCKA = $(abspath $(BUILD))/arm-cmocka
-ARM_OPTIONS = -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DGEMMEX_TESTS=ON -DCMAKE_C_FLAGS_RELEASE=-O1 \
+FOR_ARM = -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake
+ARM_OPTIONS = $(FOR_ARM) -DGEMMEX_TESTS=ON -DCMAKE_C_FLAGS_RELEASE=-O1 \
 	-DCMAKE_C_STANDARD_INCLUDE_DIRECTORIES=$(ARM_CMOCKA)/usr/include \
 	-DCMOCKA_LIBRARY=$(ARM_CMOCKA)/usr/lib/aarch64-linux-gnu/libcmocka.so
 ARM_TESTS = algorithms chain_sweep pool_sweep quantize_sweep
@@ -90,9 +91,10 @@ fuzz:
 			$(BUILD)/fuzz/$$name tests/fuzz/seeds/$$name; done
 
 lint:
-	@$(NEED) build test lint
+	@$(NEED) build test arm lint
 	@$(NEED_PYTHON) test lint
 	$(call configure,$(BUILD)/lint,$(LINT_OPTIONS))
+	$(call configure,$(BUILD)/lint/arm,$(FOR_ARM))
 	scripts/lint.sh $(BUILD) $(JOBS)
 
 format:

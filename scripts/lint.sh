@@ -1,7 +1,7 @@
 #!/bin/sh
 # usage: lint.sh BUILD JOBS        checks everything
 #        lint.sh BUILD --reformat  rewrites the sources in the project's format
-# BUILD/venv has ruff and mypy, and BUILD/lint the compile commands for clang-tidy.
+# BUILD/venv has ruff and mypy, and BUILD/lint and BUILD/lint/arm the compile commands for clang-tidy.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -24,14 +24,28 @@ sources 'py|pyi' | xargs "$tools/bin/ruff" format --quiet --diff || status=1
 sources 'py|pyi' | xargs "$tools/bin/ruff" check --quiet || status=1
 sources 'py|pyi' | grep -v ^tests/ | xargs "$tools/bin/mypy" --cache-dir "$1/lint/mypy" || status=1
 
-# A file for another processor, or for a peer that was not found, has no compile command.
-sources c | while read -r file; do
-    if grep -qF "/$file\"" "$1/lint/compile_commands.json"; then
-        echo "$file"
-    else
-        echo "not built on this machine, so not analysed: $file" >&2
-    fi
-done | xargs -n 1 -P "$2" sh -c \
-    'findings=$(clang-tidy --quiet -p "$0" "$1" 2>&1) || { echo "$findings"; exit 1; }' "$1/lint" ||
-    status=1
+# usage: analysed FOLDER FILE...
+# Prints the pairs to analyse. A file for a peer that was not found has no compile command.
+analysed() {
+    folder=$1
+    shift
+    for file; do
+        if grep -qF "/${file#/}\"" "$folder/compile_commands.json"; then
+            echo "$folder $file"
+        else
+            echo "not built on this machine, so not analysed: $file" >&2
+        fi
+    done
+}
+
+# The sets share their rows, so one of them stands for all, and one file for each other vec.h.
+lint=$(realpath "$1/lint")
+{
+    # shellcheck disable=SC2046 # one word for each file
+    analysed "$lint" $(sources c) "$lint"/sets/avx512*.c "$lint"/sets/amx_amx.c \
+        "$lint"/sets/avx2_pool_forward.c "$lint"/sets/portable_packs.c
+    analysed "$lint/arm" src/cpu/machine.c "$lint"/arm/sets/i8mm_i8mm.c
+} | xargs -n 2 -P "$2" sh -c \
+    'findings=$(clang-tidy --quiet --config-file=.clang-tidy -p "$0" "$1" 2>&1) ||
+     { echo "$findings"; exit 1; }' || status=1
 exit $status
