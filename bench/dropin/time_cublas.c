@@ -69,7 +69,11 @@ static void print_times(const nv_call *call) {
     REQUIRE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     for (int i = 0; i < count; i++)
         (void)nv_issue(&linked_cublas, call);
-    REQUIRE_CUDA(cudaStreamEndCapture(stream, &graph));
+    if (cudaStreamEndCapture(stream, &graph) != cudaSuccess) {
+        (void)cudaGetLastError();
+        printf("%.2f 0\n", 1e6 * on_stream);
+        return;
+    }
     REQUIRE_CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
     printf("%.2f %.2f\n", 1e6 * on_stream, 1e6 * seconds_each(call, count, executable, SAMPLES));
     REQUIRE_CUDA(cudaGraphExecDestroy(executable));
