@@ -19,8 +19,12 @@ typedef struct tile_config {
 #define TILES_RELEASE() __asm__ volatile("tilerelease")
 
 #define TILE_ZERO(tile) __asm__ volatile("tilezero %tmm" #tile)
+
 #define TILE_MOVE(text, at, stride)                                                                \
-    __asm__ volatile(text : : "r"(at), "r"((int64_t)(stride)) : "memory")
+    /* NOLINT(bugprone-macro-parentheses) */ __asm__ volatile(text                                 \
+                                                              :                                    \
+                                                              : "r"(at), "r"((int64_t)(stride))    \
+                                                              : "memory")
 #define TILE_LOAD(tile, from, stride) TILE_MOVE("tileloadd (%0,%1), %%tmm" #tile, from, stride)
 /* With a hint that it need not stay in the L1. */
 #define TILE_LOAD_ONCE(tile, from, stride)                                                         \

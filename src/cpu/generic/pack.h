@@ -203,7 +203,8 @@ GXI_INLINE void pack_a(uint8_t *packed, int64_t stride, const gxi_cpu_view *a, i
 
 GXI_INLINE void sum_rows(const gxi_cpu_strip *strip, uint32_t *row_sums) {
     /* Bytes are summed as unsigned, which makes each signed one 128 too large. */
-    const bool a_signed = strip->a_signed, ones_signed = VEC_DOT_SIGNS == GXI_CPU_OPPOSITE_SIGNS;
+    const gxi_cpu_signs signs = VEC_DOT_SIGNS;
+    const bool a_signed = strip->a_signed, ones_signed = signs == GXI_CPU_OPPOSITE_SIGNS;
     const vec flip = vec_splat(strip->flip_a != a_signed ? QUAD_OF_TOP_BITS : 0);
     const vec ones = vec_splat(QUAD_OF_ONES);
     const int64_t k = strip->k;
