@@ -317,10 +317,11 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
         fragment_work(product, &product->factor[GXI_A], blocks_m * slices) +
         fragment_work(product, &product->factor[GXI_B], blocks_n * slices);
     const double sum_words = (double)gxi_dtype(product->problem.sum)->size / 4;
-    const bool aligned =
-        product->factor[GXI_A].lines.aligned && product->factor[GXI_B].lines.aligned;
+    const bool aligned = work->aligned;
+    const bool shifts = !aligned && product->factor[GXI_A].lines.element_bytes < 4;
     const double ends =
         (w->mma_setup + !aligned * w->mma_shifted_setup) / work->matrices_per_team +
+
         (product->problem.chain.layernorm != 0) * t.rows[GXI_A] / warps * w->mma_normalised_row +
         m * n / threads *
             (w->mma_element +
@@ -338,10 +339,13 @@ double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_
         ceil(m * n / threads / 16) * chain_inputs(&product->problem) * w->mma_lone_input;
     const double latency = t.rounds * (t.steps * lone_step + ends * w->mma_lone_ends + w->mma_tile +
                                        !aligned * w->mma_shifted_tile + waits);
-    const double run = fmin(gxi_cuda_d_is_row_major(&product->problem) ? n : m, 32);
-    return 1e-9 * launch_ns(product, &t, &w->mma, loads, run,
-                            slowest(throughput, latency) +
-                                t.per_processor * lone_store / (t.slots * t.slots));
+    const double side = gxi_cuda_d_is_row_major(&product->problem) ? n : m;
+    const double run = 32 * pow(side / 32, w->mma_run_growth);
+    const double once = shifts * w->mma_gathered_end + (row->teams > 1) * w->mma_teams +
+                        fmin(t.per_processor, t.slots) * warps * w->mma_starting_warp;
+    return 1e-9 * once + 1e-9 * launch_ns(product, &t, &w->mma, loads, run,
+                                          slowest(throughput, latency) +
+                                              t.per_processor * lone_store / (t.slots * t.slots));
 }
 
 double gxi_cuda_thirds_seconds(const gxi_cuda_product *product, int64_t bytes) {

@@ -17,6 +17,7 @@ typedef struct gxi_cuda_wgmma_work {
 typedef struct gxi_cuda_mma_work {
     int stages, blocks_per_processor;
     double matrices_per_team;
+    bool aligned; /* no line starts or ends within 16 bytes */
 } gxi_cuda_mma_work;
 
 double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_work *work);

@@ -108,6 +108,10 @@
     X(mma_lone_ends)                                                                               \
     X(mma_lone_processor) /* as for wgmma */                                                       \
     X(mma_load)                                                                                    \
+    X(mma_run_growth)   /* the power of a tile's side that its stores' length follows */           \
+    X(mma_gathered_end) /* this and the next two: once for a launch */                             \
+    X(mma_teams)                                                                                   \
+    X(mma_starting_warp)                                                                           \
     X(mma_tile)                                                                                    \
     X(mma_shifted_tile)                                                                            \
     X(mma_lone_store) /* for each byte of D, which only another block can hide */                  \

@@ -96,7 +96,8 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
         return "a layernorm's rows are longer than its tile";
     const team_memory memory = memory_of(product, is_aligned(product));
     gxi_cuda_mma_work work = {memory.stages, product->row->blocks_per_processor,
-                              (double)product->problem.batch / (double)batch_step(product)};
+                              (double)product->problem.batch / (double)batch_step(product),
+                              is_aligned(product)};
     while (gxi_cuda_block_shared_bytes(product->device, work.blocks_per_processor) <
            product->row->teams * memory.bytes)
         work.blocks_per_processor--;
