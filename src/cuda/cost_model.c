@@ -16,6 +16,8 @@
 /* A layernorm's own pass: a byte against one at that rate, and a row's element in its team. */
 #define NORMALISED_BYTE 1.6
 #define NORMALISED_ELEMENT_NS 1.0
+/* In a close call fusing wins, as it spares the host a launch and needs no scratch. */
+#define UNFUSED_HANDICAP_NS 500
 /* The columns that summing A's rows adds to a wgmma tile, in effect. */
 #define ROW_SUM_COLUMNS 32
 
@@ -369,6 +371,7 @@ double gxi_cuda_layernorm_seconds(const gx_context *context, const gxi_gemm_prob
     const int64_t size =
         gxi_dtype(problem->chain.dtype)->size + gxi_dtype(problem->operand[GXI_D].dtype)->size;
     return 1e-9 *
-           (device->weights->pass + (double)problem->n * NORMALISED_ELEMENT_NS +
+           (device->weights->pass + UNFUSED_HANDICAP_NS +
+            (double)problem->n * NORMALISED_ELEMENT_NS +
             output_elements(problem) * (double)size * NORMALISED_BYTE / device->bytes_per_ns);
 }
