@@ -92,7 +92,7 @@ fuzz:
 
 lint:
 	@$(NEED) build test arm lint
-	@$(NEED_PYTHON) test lint
+	@$(NEED_PYTHON) test chart lint
 	$(call configure,$(BUILD)/lint,$(LINT_OPTIONS))
 	$(call configure,$(BUILD)/lint/arm,$(FOR_ARM))
 	scripts/lint.sh $(BUILD) $(JOBS)
@@ -108,6 +108,8 @@ bench:
 	@scripts/fetch-peers.sh $(PEERS)
 	$(call build,$(BUILD),-DGEMMEX_BENCH=ON -DCMAKE_PREFIX_PATH=$(PEERS))
 	$(RUN) $(BUILD)/gemmex_bench --csv $(BUILD)/bench.csv $(ARGS)
+	@$(NEED_PYTHON) chart
+	$(PYTHON) bench/chart.py $(BUILD)/bench.csv -o $(BUILD)/bench.svg
 
 # The same, as in: make bench-python ARGS="bert --threads 2"
 bench-python:

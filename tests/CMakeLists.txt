@@ -24,6 +24,11 @@ foreach(source ${test_sources})
   # The tests make many short parallel calls, and a spinning thread can hold up the one it awaits.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT GOMP_SPINCOUNT=300)
 endforeach()
+set_tests_properties(test_fake_gpu test_chain_sweep test_algorithms test_known_faults PROPERTIES COST 1)
+if(GEMMEX_SANITIZE) # These are about threads, which the best instruction set shows as well as all.
+  set_property(TEST test_concurrency test_groups test_invariance test_repeatability
+               APPEND PROPERTY ENVIRONMENT GEMMEX_MAX_ISA=$<IF:$<BOOL:${GEMMEX_AARCH64}>,i8mm,amx>)
+endif()
 set_tests_properties(test_graphs PROPERTIES SKIP_RETURN_CODE 77)
 
 find_package(CUDAToolkit 12 QUIET)
@@ -39,11 +44,11 @@ set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISI
                                              LIBRARY_OUTPUT_DIRECTORY fake_driver)
 target_include_directories(fake_driver PRIVATE ../include ../src)
 target_compile_options(fake_driver PRIVATE -Wno-missing-prototypes)
-target_link_libraries(test_fake_gpu PRIVATE fake_driver)
-# An RPATH, unlike a RUNPATH, comes before a real driver on LD_LIBRARY_PATH.
-target_link_options(test_fake_gpu PRIVATE LINKER:--disable-new-dtags)
-
-add_subdirectory(dropin)
+foreach(name test_fake_gpu test_fake_failures)
+  target_link_libraries(${name} PRIVATE fake_driver)
+  # An RPATH, unlike a RUNPATH, comes before a real driver on LD_LIBRARY_PATH.
+  target_link_options(${name} PRIVATE LINKER:--disable-new-dtags)
+endforeach()
 
 add_executable(test_large large/test_large.c)
 target_link_libraries(test_large PRIVATE test_support)

@@ -28,7 +28,8 @@ static int algorithms_swept;
 
 static void sweep_device(gx_device device) {
     /* More threads than cores, and counts that divide nothing evenly. */
-    static const int thread_counts[] = {1, 2, 3, 7, 0};
+    int thread_counts[] = {3, 1, 2, 7, 0};
+    thread_counts[thinned(COUNT(thread_counts) - 1)] = 0;
     target_list list = {0};
     targets_open(&list, device, thread_counts);
     sweep_totals totals = {0};

@@ -2,6 +2,8 @@
 #include "common/device.h"
 #include "common/util.h"
 #include "support/operations.h"
+#include "support/small_gemm.h"
+#include "support/targets.h"
 #include "support/testing.h"
 
 #include <malloc.h>
@@ -98,6 +100,24 @@ static void a_repeated_call_keeps_nothing_more(NO_STATE) {
     close_and_balance(&memory, context);
 }
 
+/* No two calls are alike. The first is the largest, so its scratch serves the rest. */
+static void changing_shapes_hold_memory_flat(NO_STATE) {
+    enum { SIDE = 100, SETTLING = 1000 };
+    static int8_t factors[SIDE * SIDE];
+    static int32_t sums[SIDE * SIDE];
+    gx_context *context = device_open((gx_context_desc){.threads = 1});
+    size_t settled = 0;
+    for (int i = 0; i < thinned(SIDE * SIDE * SIDE); i++) {
+        const int64_t m = SIDE - i % SIDE, n = SIDE - i / SIDE % SIDE, k = SIDE - i / SIDE / SIDE;
+        const gx_tensor a = matrix_of(factors, GX_I8, m, k), b = matrix_of(factors, GX_I8, k, n),
+                        d = matrix_of(sums, GX_I32, m, n);
+        assert_ok(gx_gemm(context, &(gx_gemm_desc){.a = &a, .b = &b, .d = &d}, NULL));
+        settled = i == SETTLING ? bytes_from_malloc() : settled;
+    }
+    assert_int_equal(bytes_from_malloc(), settled);
+    gx_context_destroy(context);
+}
+
 /* Returns whether there were that many requests. */
 static bool survives_failure(int operation, int failing_request) {
     ledger memory = {.failing_request = failing_request};
@@ -192,6 +212,7 @@ static void a_bad_allocator_is_named(NO_STATE) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(nothing_comes_from_malloc),
                                        cmocka_unit_test(a_repeated_call_keeps_nothing_more),
+                                       cmocka_unit_test(changing_shapes_hold_memory_flat),
                                        cmocka_unit_test(each_request_may_fail),
                                        cmocka_unit_test(threads_share_a_context),
                                        cmocka_unit_test(a_bad_allocator_is_named)};

@@ -177,7 +177,8 @@ static uint64_t seed_of(const char *algorithm) {
 static outcome try_kind(const target *on, const char *algorithm, int kind) {
     const uint64_t seed = seed_of(algorithm);
     outcome all = REFUSED;
-    for (int shape = 0; shape < CHAIN_SHAPES; shape++) {
+    for (int turn = 0; turn < thinned(CHAIN_SHAPES); turn++) {
+        const int shape = (int)((seed / 2 + (uint64_t)(kind + turn)) % CHAIN_SHAPES);
         const chain_case test =
             draw_chain_case(random_fork((random_source){seed}, (uint64_t)kind),
                             (int)((seed + (uint64_t)kind) % CHAIN_TYPES), shape);

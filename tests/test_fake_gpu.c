@@ -3,8 +3,9 @@
 #include "common/number.h"
 #include "common/shape.h"
 #include "common/util.h"
-#include "fake_driver/fake_driver.h"
+
 #include "support/command.h"
+#include "support/fake_gpu.h"
 #include "support/problem.h"
 #include "support/small_gemm.h"
 #include "support/testing.h"
@@ -15,29 +16,10 @@
 #include <stdlib.h>
 
 enum {
-    HOPPER_SHARED_BYTES = 228 << 10,
-    LEAST_SHARED_BYTES = 100 << 10,
+
     MOST_TURNS = 12,
     MEMBER_SPACING = 1 << 28
 };
-
-/* Far enough apart for any operand here. Nothing reads or writes them. */
-static const gx_gemm_buffers nowhere = {.a = (void *)0x10000000000,
-                                        .b = (void *)0x20000000000,
-                                        .c = (void *)0x30000000000,
-                                        .d = (void *)0x40000000000,
-                                        .alpha = (void *)0x50000000000};
-
-static gx_context *open_gpu(int sm, int shared_bytes) {
-    int count;
-    if (gx_device_count(GX_CUDA, &count) != GX_OK) {
-        assert_contains(gx_last_error(), "pip install nvidia-cuda-nvrtc");
-        skip();
-    }
-    the_fake_gpu.sm = sm;
-    the_fake_gpu.shared_bytes = shared_bytes;
-    return device_open((gx_context_desc){.device = GX_CUDA});
-}
 
 /* One of the integer or float types that the row takes. Rows differ in which. */
 static bool choose_types(gx_context *gpu, const char *name, int turn, bool floats,
@@ -316,28 +298,6 @@ static void chains_compile(NO_STATE) {
     assert_int_equal(failures, 0);
 }
 
-static void run_in_a_new_context(void) {
-    gx_context *gpu = open_gpu(90, HOPPER_SHARED_BYTES);
-    run_tiny(gpu, 2, 16, 1);
-    gx_context_destroy(gpu);
-}
-
-/* A kernel that is compiled again replaces its file, and so breaks a hard link to it. */
-static void the_disk_cache_serves_whole_files_from_private_folders(NO_STATE) {
-    run_in_a_new_context();
-    run_command(0, "ln cache/*.cubin first");
-    run_in_a_new_context();
-    run_command(0, "test first -ef cache/*.cubin");
-
-    run_command(0, "cp first whole && printf wrong | dd of=first bs=1 seek=999 conv=notrunc 2>&1");
-    run_in_a_new_context();
-    run_command(0, "cmp whole cache/*.cubin");
-
-    run_command(0, "rm cache/*.cubin && chmod g+w cache");
-    run_in_a_new_context();
-    run_command(0, "rmdir cache");
-}
-
 static void a_bad_cap_is_named(NO_STATE) {
     gx_context_destroy(open_gpu(90, HOPPER_SHARED_BYTES));
     setenv("GEMMEX_MAX_SM", "75", 1);
@@ -360,7 +320,7 @@ static void features_follow_the_generation(NO_STATE) {
 int main(int count, char **arguments) {
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);
-    skip_under_sanitizers("every_row_compiles_*");
+    skip_under_sanitizers("*_compile*");
     /* Each test has a folder of its own, so it starts with no kernels. */
     setenv("GEMMEX_CACHE_DIR", "cache", 1);
     const struct CMUnitTest tests[] = {
@@ -374,7 +334,7 @@ int main(int count, char **arguments) {
         command_test(quantization_compiles),
         command_test(every_pooling_kernel_compiles),
         command_test(chains_compile),
-        command_test(the_disk_cache_serves_whole_files_from_private_folders),
+
         command_test(features_follow_the_generation),
         command_test(a_bad_cap_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -74,10 +74,15 @@ int cuCtxGetCurrent(void **context) {
 }
 
 int cuMemAlloc_v2(void **memory, size_t bytes) {
-    return posix_memalign(memory, ALIGNMENT, bytes) ? GXI_CUDA_ERROR_OUT_OF_MEMORY : SUCCESS;
+    if (++the_fake_gpu.requests == the_fake_gpu.failing_request ||
+        posix_memalign(memory, ALIGNMENT, bytes))
+        return GXI_CUDA_ERROR_OUT_OF_MEMORY;
+    the_fake_gpu.held++;
+    return SUCCESS;
 }
 
 int cuMemFree_v2(void *memory) {
+    the_fake_gpu.held -= memory != NULL;
     free(memory);
     return SUCCESS;
 }
@@ -99,13 +104,14 @@ int cuModuleLoadData(module **loaded, const void *image) {
     if (memcmp(image, "\177ELF", 4) != 0)
         return INVALID_IMAGE;
     the_fake_gpu.modules_loaded++;
-    *loaded = calloc(1, sizeof **loaded);
-    return require(*loaded);
+    const int result = cuMemAlloc_v2((void **)loaded, sizeof **loaded);
+    if (result == SUCCESS)
+        **loaded = (module){0};
+    return result;
 }
 
 int cuModuleUnload(module *loaded) {
-    free(loaded);
-    return SUCCESS;
+    return cuMemFree_v2(loaded);
 }
 
 int cuModuleGetFunction(module **function, module *loaded) {

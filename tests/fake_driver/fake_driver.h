@@ -9,6 +9,9 @@ typedef struct fake_gpu {
     int sm;
     int shared_bytes; /* of one multiprocessor */
     atomic_int modules_loaded, launches;
+    /* Of memory and modules: how many were asked for, which of them fails, and how many are held.
+     */
+    atomic_int requests, failing_request, held;
 } fake_gpu;
 
 /* Set its first two fields before creating a context. */

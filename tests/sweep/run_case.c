@@ -1,5 +1,6 @@
 #include "sweep/run_case.h"
 
+#include "common/number.h"
 #include "common/util.h"
 #include "support/block.h"
 #include "support/problem.h"
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORKSPACE_MARGIN = 256, WORKSPACE_POISON = 0xa5 };
+enum { WORKSPACE_MARGIN = 256, WORKSPACE_POISON = NAN_BYTE };
 
 /* What one run of a case holds. Each step returns false once `result` is settled. */
 typedef struct trial {

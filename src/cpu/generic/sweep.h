@@ -12,11 +12,13 @@
 
 typedef vec band[BAND_STEPS][PANEL_VECTORS];
 
-/* A NULL `a` is a row of ones. */
-GXI_INLINE void add_row(vec *sums, const uint8_t *a, band b, gx_dtype terms) {
+/* A NULL `a` is a row of ones. A is padded only to a vector, which may be less than a band. */
+GXI_INLINE void add_row(vec *sums, const uint8_t *a, band b, int64_t depth, gx_dtype terms) {
     vec row[PANEL_VECTORS];
     UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) row[v] = sums[v];
     UNROLLED for (int q = 0; q < BAND_STEPS; q++) {
+        if (q >= lanes_of(terms) && q * terms_per_step(terms) >= depth)
+            break;
         const vec a_step = a ? splat_step(a + q * lane_bytes(terms), terms) : ones_of(terms);
         UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) row[v] =
             vec_multiply_add(row[v], a_step, b[q][v], terms);
@@ -66,10 +68,10 @@ GXI_INLINE void add_piece(vec *sums, const gxi_cpu_strip *strip, int64_t p, int6
         if (!a)
             __builtin_unreachable();
         UNROLLED for (int part = 0; part < parts_of(terms); part++, sums += PANEL_VECTORS)
-            add_row(sums, real_row(a, 0, part, terms), b, terms);
+            add_row(sums, real_row(a, 0, part, terms), b, depth, terms);
     }
     if (is_integer(terms) && strip->a_zero)
-        add_row(sums, NULL, b, terms);
+        add_row(sums, NULL, b, depth, terms);
 }
 
 GXI_INLINE void store_panel(const gxi_cpu_strip *strip, int64_t word, const vec *sums,

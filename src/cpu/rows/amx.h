@@ -152,9 +152,9 @@ GXI_INLINE void multiply_block(amx_block *block, int64_t steps, amx_form form) {
         add_tiles(a + p, a_stride, block->b + p / WORD * b_step, b_step, form);
         for (const int64_t end = gxi_min(row + rows_per_tile, strip->rows); fetched && row < end;
              row++)
-            UNROLLED for (int v = 0; v < 2; v++)
-                prefetch(fetched, (row * strip->destination_stride + block->col + SIDE) * WORD +
-                                      v * VEC_BYTES);
+            UNROLLED for (int v = 0; v < 2; v++) __builtin_prefetch(
+                fetched + row * strip->destination_stride + block->col + SIDE + v * VEC_WORDS, 1,
+                3);
         for (uint64_t line = block->fetched_a, end = line + block->next_a_lines; line < end; line++)
             prefetch(a, (int64_t)(SIDE + line % SIDE) * a_stride +
                             (int64_t)(line / SIDE) * GXI_CACHE_LINE);
