@@ -31,7 +31,9 @@ if(GEMMEX_SANITIZE) # These are about threads, which the best instruction set sh
 endif()
 set_tests_properties(test_graphs PROPERTIES SKIP_RETURN_CODE 77)
 
-find_package(CUDAToolkit 12 QUIET)
+if(NOT CMAKE_CROSSCOMPILING)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
 if(CUDAToolkit_FOUND)
   target_compile_definitions(test_cuda_driver PRIVATE HAVE_CUDA_H)
   target_include_directories(test_cuda_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -177,7 +177,7 @@ static uint64_t seed_of(const char *algorithm) {
 static outcome try_kind(const target *on, const char *algorithm, int kind) {
     const uint64_t seed = seed_of(algorithm);
     outcome all = REFUSED;
-    for (int turn = 0; turn < thinned(CHAIN_SHAPES); turn++) {
+    for (int turn = 0, ran = 0; turn < CHAIN_SHAPES && ran < thinned(CHAIN_SHAPES); turn++) {
         const int shape = (int)((seed / 2 + (uint64_t)(kind + turn)) % CHAIN_SHAPES);
         const chain_case test =
             draw_chain_case(random_fork((random_source){seed}, (uint64_t)kind),
@@ -185,6 +185,7 @@ static outcome try_kind(const target *on, const char *algorithm, int kind) {
         const outcome result =
             takes(on, algorithm, &test) ? try_case(on, algorithm, test) : REFUSED;
         all = result == REFUSED ? all : result;
+        ran += result != REFUSED;
         if (result == FAILED) {
             print_error("kind %d, shape %d failed on %s with %s\n", kind, shape, on->label,
                         algorithm ? algorithm : "the default");
