@@ -6,7 +6,7 @@
 #include "cpu/kernel.h"
 
 /* The most that a kernel takes by columns, since its buffers are on the stack: of m and n, and of
- * the bytes in a packed row of A. */
+ * the bytes in a packed row of A. Where it needs none, m or k may be more. */
 #define GXI_CPU_TINY_SIDE 32
 #define GXI_CPU_TINY_K_BYTES 256
 
@@ -27,6 +27,15 @@ const char *gxi_cpu_schedule_tiny_squares(const gx_context *context,
 const char *gxi_cpu_schedule_tiny_columns(const gx_context *context,
                                           const gxi_gemm_problem *problem,
                                           gxi_gemm_schedule *schedule);
+
+/* Whether a kernel that goes by columns reads A, or a B that is not packed, where it is. */
+static inline bool gxi_cpu_tiny_reads_in_place(const gxi_gemm_problem *problem, gxi_operand factor,
+                                               bool is_native, int64_t terms_per_step) {
+    const bool has_rows = problem->operand[factor].col_stride == 1;
+    if (factor == GXI_B)
+        return is_native && terms_per_step == 1 && has_rows;
+    return is_native && (terms_per_step == 1 || (has_rows && problem->k % terms_per_step == 0));
+}
 
 /* Whether D is the plain product, but for a scalar zero point of A. */
 static inline bool gxi_cpu_tiny_is_plain(const gxi_gemm_problem *problem) {

@@ -109,10 +109,9 @@ GXI_INLINE void multiply_tiny(const gxi_gemm_problem *problem, void *const *data
     const int64_t lanes = lanes_of(terms);
     const int64_t per_step = terms_per_step(terms);
     const bool a_in_place =
-        operand[GXI_A].dtype == terms &&
-        (per_step == 1 || (operand[GXI_A].col_stride == 1 && problem->k % per_step == 0));
+        gxi_cpu_tiny_reads_in_place(problem, GXI_A, operand[GXI_A].dtype == terms, per_step);
     const bool b_in_place =
-        operand[GXI_B].dtype == terms && per_step == 1 && operand[GXI_B].col_stride == 1;
+        gxi_cpu_tiny_reads_in_place(problem, GXI_B, operand[GXI_B].dtype == terms, per_step);
     const bool direct = gxi_cpu_has_no_epilogue(problem);
     vec packed_a[GXI_CPU_TINY_SIDE][GXI_CPU_TINY_K_BYTES / VEC_BYTES];
     vec packed_b[GXI_CPU_TINY_K_BYTES / WORD + 1]; /* integers have column sums */
