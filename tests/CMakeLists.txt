@@ -52,6 +52,12 @@ foreach(name test_fake_gpu test_fake_failures)
   target_link_options(${name} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
 
+add_subdirectory(dropin)
+
+# Only so that the lint has a command for it. check_install.sh builds it from outside.
+add_library(install_user OBJECT EXCLUDE_FROM_ALL install/user.c)
+target_link_libraries(install_user PRIVATE gemmex)
+
 add_executable(test_large large/test_large.c)
 target_link_libraries(test_large PRIVATE test_support)
 
