@@ -6,7 +6,7 @@ target_include_directories(gemmex_bench PRIVATE .)
 target_link_libraries(gemmex_bench PRIVATE gemmex_common OpenMP::OpenMP_C)
 
 file(GLOB calibrate_sources CONFIGURE_DEPENDS calibrate/*.c)
-add_executable(gemmex_calibrate ${calibrate_sources} cases.c)
+add_executable(gemmex_calibrate ${calibrate_sources} cases.c models.c)
 target_include_directories(gemmex_calibrate PRIVATE .)
 target_link_libraries(gemmex_calibrate PRIVATE gemmex_objects gemmex_common)
 
@@ -48,10 +48,12 @@ if(GEMMEX_BENCH_CPU_PEERS)
   find_library(OPENBLAS_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}openblas${CMAKE_SHARED_LIBRARY_SUFFIX}
                HINTS ${OPENBLAS_INCLUDE}/../lib)
   if(OPENBLAS_INCLUDE AND OPENBLAS_LIBRARY)
-    add_peer(OPENBLAS SOURCES cpu/openblas.c LIBRARIES ${CMAKE_DL_LIBS})
+    add_peer(OPENBLAS SOURCES cpu/cblas.c LIBRARIES ${CMAKE_DL_LIBS})
+    add_dependencies(gemmex_bench gemmex_cblas)
     # Its folder may hold another OpenMP's omp.h, which the other files must not see.
-    set_source_files_properties(cpu/openblas.c PROPERTIES COMPILE_OPTIONS "-isystem;${OPENBLAS_INCLUDE}"
-                                COMPILE_DEFINITIONS OPENBLAS_PATH="${OPENBLAS_LIBRARY}")
+    set_source_files_properties(cpu/cblas.c PROPERTIES COMPILE_OPTIONS "-isystem;${OPENBLAS_INCLUDE}"
+                                COMPILE_DEFINITIONS
+      "OPENBLAS_PATH=\"${OPENBLAS_LIBRARY}\";DROP_IN_PATH=\"$<TARGET_FILE:gemmex_cblas>\"")
   endif()
 
   find_path(LIBXSMM_INCLUDE libxsmm.h)

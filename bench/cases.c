@@ -2,6 +2,7 @@
 
 #include "common/random.h"
 #include "common/util.h"
+#include "models.h"
 
 enum { LARGEST_DRAWN_SIZE = 8192, LARGEST_DRAWN_BATCH = 256, PEER_ALIGNMENT = 16 };
 
@@ -50,16 +51,28 @@ static gemm_spec draw_spec(random_source *random) {
     return spec;
 }
 
+static void add_case(case_list *list, gemm_spec sizes, const case_choice *choice,
+                     bench_case group) {
+    sizes.types = group.spec.types;
+    sizes.epilogue = group.spec.epilogue;
+    if (choice->layout.name)
+        sizes.layout = choice->layout;
+    list->cases[list->count++] = (bench_case){sizes, group.packed_b};
+}
+
 static void add_drawn(case_list *list, const case_choice *choice, bench_case group) {
     random_source random = {choice->seed};
-    for (int i = 0; i < choice->random_count; i++) {
-        bench_case *added = &list->cases[list->count++];
-        *added = (bench_case){draw_spec(&random), group.packed_b};
-        added->spec.types = group.spec.types;
-        added->spec.epilogue = group.spec.epilogue;
-        if (choice->layout.name)
-            added->spec.layout = choice->layout;
-    }
+    for (int i = 0; i < choice->random_count; i++)
+        add_case(list, draw_spec(&random), choice, group);
+}
+
+/* Only weights are packed. */
+static void add_models(case_list *list, const case_choice *choice, bench_case group) {
+    gemm_spec specs[MOST_MODEL_PRODUCTS];
+    const int count = list_model_products(choice->model_tokens, specs);
+    for (int i = 0; i < count; i++)
+        if (!group.packed_b || specs[i].batch == 1)
+            add_case(list, specs[i], choice, group);
 }
 
 static void add_listed(case_list *list, const bench_shape *shapes, int shape_count,
@@ -68,11 +81,10 @@ static void add_listed(case_list *list, const bench_shape *shapes, int shape_cou
     const int layout_count = choice->layout.name || group.packed_b ? 1 : GEMM_LAYOUT_COUNT;
     for (const bench_shape *shape = shapes; shape < shapes + shape_count; shape++)
         for (int layout = 0; layout < layout_count; layout++)
-            list->cases[list->count++] =
-                (bench_case){.spec = {shape->batch, shape->m, shape->n, shape->k, group.spec.types,
-                                      choice->layout.name ? choice->layout : gemm_layouts[layout],
-                                      0, 0, 0, group.spec.epilogue},
-                             .packed_b = group.packed_b};
+            add_case(list,
+                     (gemm_spec){shape->batch, shape->m, shape->n, shape->k,
+                                 .layout = gemm_layouts[layout]},
+                     choice, group);
 }
 
 static void add_group(case_list *list, gx_device device, const case_choice *choice,
@@ -81,6 +93,8 @@ static void add_group(case_list *list, gx_device device, const case_choice *choi
     group.spec.epilogue = choice->epilogue;
     if (choice->random_count > 0)
         add_drawn(list, choice, group);
+    else if (choice->model_tokens > 0)
+        add_models(list, choice, group);
     else if (choice->shape_count > 0)
         add_listed(list, choice->shapes, choice->shape_count, choice, group);
     else if (device == GX_CPU)
@@ -110,8 +124,8 @@ case_list list_cases(gx_device device, const case_choice *choice) {
     const gemm_type_list *listed = choice->types.count > 0 ? &choice->types : &usual;
     const gemm_types *types = listed->types;
     const int type_count = listed->count;
-    const size_t most_per_group =
-        (size_t)max64(choice->random_count, (int64_t)MAX_SHAPES * GEMM_LAYOUT_COUNT);
+    const size_t most_per_group = (size_t)max64(
+        choice->random_count, max64(MOST_MODEL_PRODUCTS, (int64_t)MAX_SHAPES * GEMM_LAYOUT_COUNT));
     case_list list = {
         0, allocate_or_exit(2 * (size_t)type_count * most_per_group * sizeof(bench_case))};
     for (int type = 0; type < type_count; type++) {

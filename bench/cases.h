@@ -16,6 +16,7 @@ typedef struct case_choice {
     bench_shape shapes[MAX_SHAPES];
     int random_count; /* or this many fresh draws */
     uint64_t seed;
+    int model_tokens; /* or the products of models, with up to this many tokens */
     gemm_type_list types;
     gemm_epilogue epilogue;
     bool fused; /* the device's fixed list of products with epilogues, in place of all the above */

@@ -35,6 +35,7 @@ typedef struct contender {
 extern const contender gemmex_plan, gemmex_one_shot;
 extern const contender gemmex_best; /* its variants are the algorithms that take the case */
 extern const contender gemmex_bare; /* the product alone, to show what its epilogue costs */
+extern const contender gemmex_drop_in, openblas_only_peer; /* both through CBLAS */
 extern const contender onednn_peer, openblas_peer, libxsmm_peer, cublas_peer, cublaslt_peer,
     pytorch_peer;
 

@@ -16,6 +16,12 @@ static const platform *const gpu_platform = &cuda_platform;
 static const platform *const gpu_platform = NULL;
 #endif
 
+#ifdef BENCH_OPENBLAS
+static const contender *const cblas_own = &gemmex_drop_in, *const cblas_peer = &openblas_only_peer;
+#else
+static const contender *const cblas_own = NULL, *const cblas_peer = NULL;
+#endif
+
 /* Planning compiles a GPU's kernels, about a second each, and the context keeps them. */
 static void compile_in_parallel(const contender *who, const workload_pool *pool,
                                 const case_list *list) {
@@ -90,6 +96,9 @@ static platform adapt(platform on, const bench_options *options) {
     if (options->algorithms) {
         on.peers[0] = &gemmex_best;
         on.peers[1] = NULL;
+    } else if (options->cblas) {
+        on.peers[0] = cblas_peer;
+        on.peers[1] = NULL;
     }
     return on;
 }
@@ -98,14 +107,16 @@ static int run_device(const platform *usual, gx_context_desc desc, const bench_o
                       FILE *csv) {
     const platform on = adapt(*usual, options);
     gx_context *context = device_open(desc);
-    bench_device device = {
-        .platform = &on, .info = gx_context_info(context), .pool.context = context};
+    bench_device device = {.platform = &on,
+                           .own = options->cblas ? cblas_own : &gemmex_plan,
+                           .info = gx_context_info(context),
+                           .pool.context = context};
     device.stream = on.open(device.info);
     int wrong = 0;
     if (options->quantized[0] > 0 || options->pool_cases > 0) {
         measure_and_report_floors(&device);
         wrong = options->pool_cases > 0
-                    ? run_pooling(&device, options->pool_cases)
+                    ? run_pooling(&device, options->pool_cases, &options->cases)
                     : run_quantization(&device, options->quantized[0], options->quantized[1]);
     } else {
         wrong = run_products(&device, options, csv);
@@ -132,7 +143,10 @@ static int run_gpu(const bench_options *options, FILE *csv) {
 }
 
 static int run_cpu(const bench_options *options, FILE *csv) {
-    const int most = options->device.threads ? options->device.threads : 2;
+    if (options->cblas && !cblas_own)
+        fatal(EXIT_FAILURE, "--cblas: the benchmark was built without OpenBLAS");
+    /* The drop-in keeps the threads of its first call. */
+    const int most = options->device.threads ? options->device.threads : options->cblas ? 1 : 2;
     int wrong = 0;
     for (int threads = options->device.threads ? most : 1; threads <= most; threads++)
         wrong += run_device(&cpu_platform, (gx_context_desc){.threads = threads}, options, csv);

@@ -151,7 +151,7 @@ case_result measure_case(const bench_device *device, const bench_case *of) {
     workload work, peer_work, padded_work;
     workload_init(&work, &device->pool, &of->spec);
     entrant field[1 + MAX_PEERS] = {
-        enter(device, &gemmex_plan, &work, of->packed_b, &result.gemmex)};
+        enter(device, device->own, &work, of->packed_b, &result.gemmex)};
     if (!field[0].racer.calls.state)
         fatal(EXIT_FAILURE, "%s", gx_last_error());
     int count = 1;
@@ -167,7 +167,8 @@ case_result measure_case(const bench_device *device, const bench_case *of) {
     race_entrants(device, field, count);
 
     snprintf(result.algorithm, sizeof result.algorithm, "%s",
-             gemmex_plan_algorithm(field[0].racer.calls.state));
+             device->own == &gemmex_plan ? gemmex_plan_algorithm(field[0].racer.calls.state)
+                                         : "through CBLAS");
     if (own_peer)
         snprintf(result.best_algorithm, sizeof result.best_algorithm, "%s",
                  gemmex_plan_algorithm(field[1].racer.calls.state));

@@ -7,6 +7,7 @@
 /* A device, ready to be timed. */
 typedef struct bench_device {
     const platform *platform;
+    const contender *own; /* gemmex_plan, or the drop-in */
     const gx_device_info *info;
     gx_stream stream;
     workload_pool pool;

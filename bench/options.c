@@ -15,6 +15,7 @@ static const char usage[] =
     "  --shape BATCH,M,N,K     this shape in place of the list; may be repeated\n"
     "  --random N              N drawn shapes, layouts and offsets in place of the list\n"
     "  --seed S                for --random (default: the time)\n"
+    "  --models[=TOKENS]       the products of BERT, GPT-2, Whisper and Llama, up to 8192 tokens\n"
     "  --layout NN|NT|TN|TT    one layout\n"
     "  --type TYPE[,TYPE...]   as for `gemmex profile`, such as f32,bf16,f16i8,e4m3,f16:f32\n"
     "                          (default: i8, and u8i8 too on the CPU)\n"
@@ -23,8 +24,10 @@ static const char usage[] =
     "  --form FORM             call gemmex with arrays of `pointers`, with the batch `grouped`, "
     "or\n"
     "                          with the batch-`invariant` flag (default: strided)\n"
+    "  --cblas                 call gemmex through its CBLAS drop-in, beside OpenBLAS\n"
     "  --quantize ROWS,COLS    time quantization of that matrix, and no GEMM\n"
-    "  --pool[=COUNT]          time max pooling, and no GEMM: its list, or the first COUNT cases\n"
+    "  --pool[=COUNT]          time max pooling, and no GEMM: its list, the first COUNT cases,\n"
+    "                          or those that --random draws\n"
     "  --algorithms            time the default algorithm beside the fastest, and no peer\n"
     "  --milliseconds N        how long the contenders take turns on each case\n"
     "  --threads N             CPU threads (default: 1, then 2)\n"
@@ -59,11 +62,37 @@ static int parse_count(const char *option, const char *text) {
     return text ? (int)parse_integer(option, text, 1, SHRT_MAX) : SHRT_MAX;
 }
 
+static void check_together(const bench_options *options) {
+    const case_choice *cases = &options->cases;
+    const int lists = (cases->random_count > 0) + (cases->shape_count > 0) +
+                      (cases->model_tokens > 0) + cases->fused;
+    const bool has_steps = cases->fused || has_epilogue(&cases->epilogue);
+    if (lists > 1)
+        fatal(EXIT_BAD_INPUT, "give only one of --shape, --random, --models and --fused");
+    if (cases->fused && (cases->types.count || has_epilogue(&cases->epilogue)))
+        fatal(EXIT_BAD_INPUT, "--fused has its own types and epilogues");
+    if (has_steps && options->form == GROUPED)
+        fatal(EXIT_BAD_INPUT, "--form grouped times only products with no epilogue");
+    if (options->algorithms && options->form == GROUPED)
+        fatal(EXIT_BAD_INPUT, "--algorithms does not go with --form grouped");
+    if (options->cblas && (has_steps || options->form != STRIDED || options->algorithms ||
+                           cases->only_packed || options->device.device != GX_CPU))
+        fatal(EXIT_BAD_INPUT, "--cblas times only plain products on the CPU");
+}
+
+static void choose_for_cblas(bench_options *options) {
+    options->one_device = options->cases.only_plain = true;
+    if (options->cases.types.count == 0)
+        options->cases.types = gemm_type_list_parse("f32,f64,c64,c128");
+}
+
 bench_options parse_options(int argc, char **argv) {
     static const struct option known[] = {{"device", required_argument, NULL, 'd'},
                                           {"shape", required_argument, NULL, 's'},
                                           {"random", required_argument, NULL, 'r'},
                                           {"seed", required_argument, NULL, 'e'},
+                                          {"models", optional_argument, NULL, 'M'},
+                                          {"cblas", no_argument, NULL, 'b'},
                                           {"layout", required_argument, NULL, 'l'},
                                           {"type", required_argument, NULL, 't'},
                                           {"threads", required_argument, NULL, 'j'},
@@ -95,6 +124,12 @@ bench_options parse_options(int argc, char **argv) {
             break;
         case 'e':
             cases->seed = (uint64_t)parse_integer("--seed", optarg, 0, INT64_MAX);
+            break;
+        case 'M':
+            cases->model_tokens = parse_count("--models", optarg);
+            break;
+        case 'b':
+            options.cblas = true;
             break;
         case 'l':
             cases->layout = gemm_layout_parse(optarg);
@@ -139,14 +174,8 @@ bench_options parse_options(int argc, char **argv) {
         }
     }
     reject_extra_arguments(argc, argv, optind);
-    if (cases->random_count > 0 && cases->shape_count > 0)
-        fatal(EXIT_BAD_INPUT, "give --shape or --random, not both");
-    if (cases->fused && (cases->random_count || cases->shape_count || cases->types.count ||
-                         has_epilogue(&cases->epilogue)))
-        fatal(EXIT_BAD_INPUT, "--fused has its own shapes, types and epilogues");
-    if ((cases->fused || has_epilogue(&cases->epilogue)) && options.form == GROUPED)
-        fatal(EXIT_BAD_INPUT, "--form grouped times only products with no epilogue");
-    if (options.algorithms && options.form == GROUPED)
-        fatal(EXIT_BAD_INPUT, "--algorithms does not go with --form grouped");
+    check_together(&options);
+    if (options.cblas)
+        choose_for_cblas(&options);
     return options;
 }

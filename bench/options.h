@@ -11,6 +11,7 @@ typedef struct bench_options {
     int64_t quantized[2];  /* the rows and columns to quantize in place of any GEMM; else 0 */
     int pool_cases;        /* how many of pooling's, in place of all else */
     bool algorithms;       /* gemmex's fastest algorithm is the only peer */
+    bool cblas;            /* gemmex is called through its drop-in, beside OpenBLAS */
     int race_milliseconds; /* 0 for the platform's */
     const char *csv_path;
 } bench_options;

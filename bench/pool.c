@@ -1,49 +1,13 @@
 #include "pool.h"
 
 #include "common/util.h"
+#include "pool_cases.h"
+#include "ratios.h"
 #include "timing.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-/* The shape is a GPU's; the CPU takes a quarter of the batch. Every axis has the same window. */
-static const struct pool_case {
-    gx_dtype on_gpu, on_cpu;
-    bool channels_last;
-    const char *shape;
-    int64_t window, stride, padding;
-    const char *indices;
-} cases[] = {{GX_F16, GX_F32, true, "128,64,112,112", 3, 2, 1, "plane"},
-             {GX_F16, GX_F32, true, "64,512,20,20", 5, 1, 2, "plane"},
-             {GX_F16, GX_F32, true, "128,64,112,112", 3, 2, 1, "window"},
-             {GX_F16, GX_F32, false, "128,64,112,112", 3, 2, 1, "plane"},
-             {GX_F32, GX_BF16, true, "128,64,112,112", 3, 2, 1, "plane"},
-             {GX_F16, GX_F32, true, "64,128,112,112", 2, 2, 0, "plane"},
-             {GX_F16, GX_F32, true, "512,3,224,224", 3, 2, 1, "plane"},
-             {GX_F16, GX_F32, true, "128,65,112,112", 3, 2, 1, "plane"},
-             {GX_F16, GX_F32, false, "256,96,55,55", 3, 2, 0, "plane"},
-             {GX_I8, GX_I8, true, "128,64,112,112", 3, 2, 1, "none"},
-             {GX_F16, GX_F32, true, "64,512,20,20", 13, 1, 6, "plane"},
-             {GX_F32, GX_F32, false, "16,8,256,256", 31, 1, 15, "plane"},
-             {GX_F16, GX_F32, true, "16,64,16,56,56", 3, 2, 1, "plane"},
-             {GX_F32, GX_F32, false, "64,128,4096", 4, 4, 0, "plane"},
-             {GX_F16, GX_F32, true, "4,64,56,56", 3, 2, 1, "none"}};
-
-static pool_spec spec_of(const struct pool_case *listed, bool on_cpu) {
-    pool_spec spec = {.dtype = on_cpu ? listed->on_cpu : listed->on_gpu,
-                      .channels_last = listed->channels_last,
-                      .indices = pool_indices_parse(listed->indices)};
-    spec.rank = parse_integers("shape", listed->shape, 1, INT32_MAX, spec.shape, COUNT(spec.shape));
-    spec.shape[0] /= on_cpu ? 4 : 1;
-    for (int axis = 0; axis < GX_MAX_POOL_AXES; axis++) {
-        spec.window[axis] = listed->window;
-        spec.stride[axis] = listed->stride;
-        spec.dilation[axis] = 1;
-        spec.before[axis] = spec.after[axis] = listed->padding;
-    }
-    return spec;
-}
 
 typedef struct planned {
     gx_context *context;
@@ -90,14 +54,16 @@ static bool is_right(const bench_device *device, const pool_workload *work,
 }
 
 /* `sides` has gemmex, then each peer. */
-static void report(const bench_device *device, const pool_spec *spec, const racer *sides,
-                   int count) {
+static void report(const bench_device *device, const pool_spec *spec, const racer *sides, int count,
+                   ratios *all) {
     const double floor =
         device->floors.launch_seconds + moving_seconds(&device->floors, pool_spec_bytes(spec));
-    printf("%-4s %-15s %-5s %2d %2d %-7s %-8s %9.1f %5.0f%%", gx_dtype_name(spec->dtype),
-           list_text_of(spec->shape, spec->rank).text, spec->channels_last ? "last" : "first",
-           (int)spec->window[0], (int)spec->stride[0], spec->indices.name,
-           pool_pass_name(spec->pass), 1e6 * sides[0].seconds, 100 * floor / sides[0].seconds);
+    char name[200];
+    snprintf(name, sizeof name, "%-4s %-17s %-5s %2d %2d %2d %-7s %-8s", gx_dtype_name(spec->dtype),
+             list_text_of(spec->shape, spec->rank).text, spec->channels_last ? "last" : "first",
+             (int)spec->window[0], (int)spec->stride[0], (int)spec->before[0], spec->indices.name,
+             pool_pass_name(spec->pass));
+    printf("%s %9.1f %5.0f%%", name, 1e6 * sides[0].seconds, 100 * floor / sides[0].seconds);
     double best = INFINITY;
     for (const racer *peer = sides + 1; peer < sides + count; peer++) {
         if (peer->seconds > 0)
@@ -106,14 +72,16 @@ static void report(const bench_device *device, const pool_spec *spec, const race
             printf(" %10s", "refused");
         best = peer->seconds > 0 ? fmin(best, peer->seconds) : best;
     }
-    if (best < INFINITY)
+    if (best < INFINITY) {
         printf(" %7.2fx", best / sides[0].seconds);
-    else
+        ratios_add(all, best / sides[0].seconds, name);
+    } else {
         printf(" %8s", "-");
+    }
     printf("  %s\n", gx_plan_algorithm(((const planned *)sides[0].calls.state)->plan));
 }
 
-static bool time_pass(const bench_device *device, const pool_spec *spec) {
+static bool time_pass(const bench_device *device, const pool_spec *spec, ratios *all) {
     pool_workload work;
     pool_workload_init(&work, device->pool.context, spec);
     const pool_contender *who[1 + MAX_PEERS] = {&gemmex_pool};
@@ -139,7 +107,7 @@ static bool time_pass(const bench_device *device, const pool_spec *spec) {
     for (int i = 1; i < count; i++)
         if (sides[i].seconds > 0)
             is_right(device, &work, who[i], sides[i].calls.state);
-    report(device, spec, sides, count);
+    report(device, spec, sides, count, all);
     for (int i = 0; i < count; i++)
         if (sides[i].calls.state && who[i]->release)
             who[i]->release(sides[i].calls.state);
@@ -147,21 +115,29 @@ static bool time_pass(const bench_device *device, const pool_spec *spec) {
     return right;
 }
 
-int run_pooling(const bench_device *device, int most_cases) {
-    printf("\nMax pooling, with window k and stride s. Times in us; the floor is that of its "
+int run_pooling(const bench_device *device, int most_cases, const case_choice *choice) {
+    printf("\nMax pooling, with window k, stride s and padding p. Times in us; the floor is that "
+           "of its "
            "bytes.\n");
-    printf("%-4s %-15s %-5s %2s %2s %-7s %-8s %9s %6s", "type", "N,C,...", "C", "k", "s", "indices",
-           "pass", "gemmex", "floor");
+    printf("%-4s %-17s %-5s %2s %2s %2s %-7s %-8s %9s %6s", "type", "N,C,...", "C", "k", "s", "p",
+           "indices", "pass", "gemmex", "floor");
     for (int i = 0; i < MAX_PEERS && device->platform->pool_peers[i]; i++)
         printf(" %10s", device->platform->pool_peers[i]->name);
     printf(" %8s  algorithm\n", "ratio");
+    const bool on_cpu = device->info->device == GX_CPU;
+    const int count = choice->random_count > 0 ? choice->random_count : listed_pool_count;
+    random_source random = {choice->seed};
+    ratios forward = {0}, backward = {0};
     int wrong = 0;
-    for (int i = 0; i < COUNT(cases) && i < most_cases; i++) {
-        pool_spec spec = spec_of(&cases[i], device->info->device == GX_CPU);
-        wrong += !time_pass(device, &spec);
+    for (int i = 0; i < count && i < most_cases; i++) {
+        pool_spec spec =
+            choice->random_count > 0 ? drawn_pool(&random, on_cpu) : listed_pool(i, on_cpu);
+        wrong += !time_pass(device, &spec, &forward);
         spec.pass = GX_POOL_BACKWARD;
         if (spec.indices.dtype != GX_NO_DTYPE)
-            wrong += !time_pass(device, &spec);
+            wrong += !time_pass(device, &spec, &backward);
     }
+    ratios_print(&forward, "forward, ");
+    ratios_print(&backward, "backward, ");
     return wrong;
 }

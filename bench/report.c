@@ -3,14 +3,13 @@
 #include "cases.h"
 #include "common/device.h"
 #include "common/number.h"
+#include "ratios.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #define MICRO 1e6
-#define LEVEL_RATIO 0.95 /* below this, a case counts as a loss */
-#define CLIFF_RATIO 0.8  /* and below this, as a cliff */
 
 /* The fastest rated peer's timing, or NULL. */
 static const timing *best_peer(const bench_device *device, const case_result *result) {
@@ -140,28 +139,14 @@ void report_case(const bench_device *device, const case_result *result) {
 
 static void summarise(const bench_device *device, const case_result *results, int count,
                       bool with_padded) {
-    double log_sum = 0, worst = INFINITY;
-    const case_result *worst_case = NULL;
-    int compared = 0, losses = 0, cliffs = 0;
+    ratios all = {0};
     for (const case_result *result = results; result < results + count; result++) {
         const timing *best = best_peer(device, result);
-        if (!best || (result->padded && !with_padded))
-            continue;
-        const double ratio = best->seconds / result->gemmex.seconds;
-        log_sum += log(ratio);
-        compared++;
-        losses += ratio < LEVEL_RATIO;
-        cliffs += ratio < CLIFF_RATIO;
-        if (ratio < worst) {
-            worst = ratio;
-            worst_case = result;
-        }
+        if (best && (with_padded || !result->padded))
+            ratios_add(&all, best->seconds / result->gemmex.seconds,
+                       name_of(&result->of.spec).text);
     }
-    if (worst_case)
-        printf(
-            "%s%d cases: geometric mean %.3fx, %d under %.2fx, %d under %.2fx, worst %.2fx at %s\n",
-            with_padded ? "with the padded ones, " : "", compared, exp(log_sum / compared), losses,
-            LEVEL_RATIO, cliffs, CLIFF_RATIO, worst, name_of(&worst_case->of.spec).text);
+    ratios_print(&all, with_padded ? "with the padded ones, " : "");
 }
 
 static bool is_nt_twin(const gemm_spec *spec, const gemm_spec *of) {
