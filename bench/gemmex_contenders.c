@@ -160,9 +160,13 @@ static bool run_plan(void *state, const void *set, gx_stream stream) {
     const gemmex_state *self = state;
     if (self->members)
         return run_group(self, set, stream);
-    const gx_gemm_buffers buffers = buffers_of(self, set);
-    return gx_gemm_run(self->plan, &buffers, self->workspace, self->workspace_bytes, stream) ==
-           GX_OK;
+    /* The copy would be a fifth of a tiny product's time. */
+    gx_gemm_buffers copy;
+    if (self->packed || self->arrays) {
+        copy = buffers_of(self, set);
+        set = &copy;
+    }
+    return gx_gemm_run(self->plan, set, self->workspace, self->workspace_bytes, stream) == GX_OK;
 }
 
 static bool run_one_shot(void *state, const void *set, gx_stream stream) {

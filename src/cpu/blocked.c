@@ -123,6 +123,17 @@ static int64_t stream_middle(const nest *at, gxi_cpu_strip strip, const gxi_cpu_
     return panels;
 }
 
+/* The last block of k, of a product whose only epilogue is the rounding to D. */
+static void multiply_narrowing(const nest *at, gxi_cpu_strip *strip, int64_t row) {
+    const gxi_cpu_view d = gxi_cpu_view_from(&at->product->operand[GXI_D], row, at->col);
+    strip->cols = at->cols;
+    strip->start = at->depth > 0 ? (uint32_t *)gxi_cpu_at(&at->sums, row, at->col) : NULL;
+    strip->start_stride = at->sums.row_stride / 4;
+    strip->narrowed = &d;
+    at->plan->kernel->multiply(strip);
+    strip->narrowed = NULL;
+}
+
 /* Multiplies `strip`, whose A is set, by the current block of B. */
 static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
     const gxi_cpu_plan *plan = at->plan;
@@ -134,6 +145,10 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
         sum_rows(at, strip, row_sums);
 
     const bool staged = !plan->direct && !plan->turner && at->depth + at->k == at->product->k;
+    if (staged && plan->kernel_narrows) {
+        multiply_narrowing(at, strip, row);
+        return;
+    }
     const int64_t size = gxi_cpu_size_of(kernel->types.sum);
     const gxi_cpu_view stage = {(uint8_t *)buffer(at, GXI_CPU_STAGE) + GXI_CACHE_LINE,
                                 plan->stage_n * size + GXI_CACHE_LINE, size, kernel->types.sum};
@@ -203,9 +218,12 @@ static void place_band(nest *at, int64_t row) {
     at->sums = gxi_cpu_view_from(&band, -row, -at->col);
 }
 
-/* The last two strips share their rows evenly, as a very short one would wait on B. */
-static int64_t strip_height(int64_t rows_left, int64_t most) {
-    return rows_left <= most ? rows_left : rows_left < 2 * most ? (rows_left + 1) / 2 : most;
+/* A tall strip leaves two tiles for the last one. */
+static int64_t last_heights(const gxi_cpu_plan *plan, int64_t rows_left) {
+    const int64_t tile = plan->kernel->strip_rows;
+    return plan->strip_m == tile        ? gxi_cpu_next_height(rows_left, tile)
+           : rows_left <= plan->strip_m ? rows_left
+                                        : plan->strip_m - tile;
 }
 
 static void multiply_block(nest *at) {
@@ -240,11 +258,12 @@ static void multiply_block(nest *at) {
             place_band(at, first);
         strip.a_stride = a.row_stride;
         for (int64_t i = 0; i < rows; i += strip.rows) {
-            strip.rows = strip_height(rows - i, plan->kernel->strip_rows);
+            strip.rows = rows - i >= plan->strip_m + plan->kernel->strip_rows
+                             ? plan->strip_m
+                             : last_heights(plan, rows - i);
             strip.a = gxi_cpu_at(&a, i, 0);
-            /* No strip is taller than the first. */
             if (strip.a_zero && (i == 0 || strip.a_zero_varies))
-                load_a_zero(at, first + i, strip.rows, a_zero);
+                load_a_zero(at, first + i, gxi_min(rows - i, plan->strip_m), a_zero);
             multiply_strip(at, &strip, first + i);
             strip.ahead += share;
         }

@@ -10,6 +10,7 @@ static const double run_cycles = 60;
 static const double transpose_cycles = 60;
 static const double product_cycles = 100;
 static const double gathered_element_cycles = 1;
+static const double finishing_cycles = 60;
 static const double epilogue_row_cycles = 8;
 static const double epilogue_element_cycles = 0.1;
 static const double chain_link_cycles = 0.08; /* for each element of whole blocks */
@@ -24,10 +25,15 @@ static const double along_k_share = 0.3;
 /* And a kernel that reads along k in place, in several streams at once. */
 static const double in_place_share = 0.6;
 
-/* To pack `lines` rows of A or columns of B. Whole vectors are moved, however little they hold. */
-static double packing_cycles(const gxi_cpu_kernel *kernel, const double cost[2],
-                             int64_t line_stride, int64_t k_stride, int64_t lines, int64_t k,
-                             int64_t unit) {
+/* Whole vectors are moved, however little they hold. */
+double gxi_cpu_packing_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_problem *problem,
+                              gxi_operand factor, int64_t lines, int64_t k) {
+    const gxi_matrix *matrix = &problem->operand[factor];
+    const bool is_a = factor == GXI_A;
+    const double *cost = is_a ? kernel->costs.a : kernel->costs.b;
+    const int64_t line_stride = is_a ? matrix->row_stride : matrix->col_stride;
+    const int64_t k_stride = is_a ? matrix->col_stride : matrix->row_stride;
+    const int64_t unit = is_a ? 1 : kernel->n_unit;
     const bool along_k = gxi_cpu_by_rows(line_stride, k_stride, lines, k);
     const bool gathered = (along_k ? k_stride : line_stride) != 1;
     const int64_t vector = GXI_CACHE_LINE / kernel->packed_size;
@@ -45,8 +51,15 @@ double gxi_cpu_chain_cycles(const gxi_gemm_problem *problem, int64_t rows, int64
            (double)(problem->chain.count * gxi_round_up(rows, 3) * gxi_round_up(cols, 64));
 }
 
+double gxi_cpu_finishing_cycles(const gxi_gemm_problem *problem, int64_t rows, int64_t cols) {
+    const bool scattered = problem->operand[GXI_D].col_stride != 1;
+    const double element = scattered ? scattered_element_cycles : epilogue_element_cycles;
+    return finishing_cycles + (double)rows * (epilogue_row_cycles + element * (double)cols) +
+           gxi_cpu_chain_cycles(problem, rows, cols);
+}
+
 static double epilogue_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *plan) {
-    if (plan->direct)
+    if (plan->direct || plan->kernel_narrows)
         return 0;
     if (plan->turner) {
         const double lines = (double)(gxi_ceil_div(plan->task_m, plan->block_m) * plan->task_n);
@@ -55,12 +68,8 @@ static double epilogue_cycles(const gxi_gemm_problem *problem, const gxi_cpu_pla
                    (double)(plan->task_m * gxi_round_up(plan->task_n, GXI_CPU_TURNED_COLS)) +
                gxi_cpu_chain_cycles(problem, plan->task_n, plan->task_m);
     }
-    const bool scattered = problem->operand[GXI_D].col_stride != 1;
-    const double element = scattered ? scattered_element_cycles : epilogue_element_cycles;
     const int64_t passes = plan->scales_blocks ? gxi_ceil_div(problem->k, GXI_SCALE_BLOCK) + 1 : 1;
-    return (double)(passes * plan->task_m) *
-               (epilogue_row_cycles + element * (double)plan->task_n) +
-           gxi_cpu_chain_cycles(problem, plan->task_m, plan->task_n);
+    return gxi_cpu_finishing_cycles(problem, passes * plan->task_m, plan->task_n);
 }
 
 /* For each element that a float kernel does not multiply as it is. */
@@ -118,8 +127,6 @@ static double task_cycles(const gx_context *context, const gxi_gemm_problem *pro
     const gxi_cpu_kernel *kernel = plan->kernel;
     const gxi_cpu_costs *costs = &kernel->costs;
     const gxi_cpu_machine *machine = &gxi_cpu_device_of(context)->machine;
-    const gxi_matrix *a = &problem->operand[GXI_A];
-    const gxi_matrix *b = &problem->operand[GXI_B];
     const int64_t m = plan->task_m;
     const int64_t n = plan->task_n;
     const int64_t k = plan->task_k;
@@ -144,14 +151,13 @@ static double task_cycles(const gx_context *context, const gxi_gemm_problem *pro
     if (problem->sum == GX_I32 && plan->pack_a)
         cycles += waiting_cycles(machine, problem, GXI_A, (double)(m * k));
     if (plan->pack_a)
-        cycles += packing_cycles(kernel, costs->a, a->row_stride, a->col_stride, m, k, 1);
+        cycles += gxi_cpu_packing_cycles(kernel, problem, GXI_A, m, k);
     if (plan->unpacker && kernel->pack_b)
         cycles += costs->b[false] * cols * depth;
     else if (!kernel->pack_b)
         cycles += (costs->b[false] + costs->b[true]) * strips * cols * depth;
     else if (!problem->packed_b)
-        cycles +=
-            packing_cycles(kernel, costs->b, b->col_stride, b->row_stride, n, k, kernel->n_unit);
+        cycles += gxi_cpu_packing_cycles(kernel, problem, GXI_B, n, k);
     return product_cycles + cycles + epilogue_cycles(problem, plan);
 }
 

@@ -15,4 +15,11 @@ double gxi_cpu_least_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_problem
 /* What a chain adds to the epilogue of so many sums. */
 double gxi_cpu_chain_cycles(const gxi_gemm_problem *problem, int64_t rows, int64_t cols);
 
+/* To pack `lines` rows of A or columns of B. */
+double gxi_cpu_packing_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_problem *problem,
+                              gxi_operand factor, int64_t lines, int64_t k);
+
+/* For the whole epilogue of so many sums, with its chain. */
+double gxi_cpu_finishing_cycles(const gxi_gemm_problem *problem, int64_t rows, int64_t cols);
+
 #endif

@@ -6,7 +6,8 @@
 #include "core/dtype.h"
 #include "cpu/product.h"
 
-#define GXI_CPU_MAX_STRIP_ROWS 32
+#define GXI_CPU_MAX_STRIP_ROWS 96
+#define GXI_CPU_FEW_ROWS 32 /* in a strip of a kernel that reads B in place */
 
 /* A few rows of A times a block of B:
  *
@@ -26,6 +27,8 @@ typedef struct gxi_cpu_strip {
     const uint32_t *start; /* NULL for zeros; may be `sums` */
     uint32_t *sums;
     int64_t start_stride, sums_stride; /* in 32-bit words, whatever the sums are */
+    /* If set, the sums are rounded to the kernel's `narrows_to` and stored here instead. */
+    const gxi_cpu_view *narrowed;
     /* If set, where the sums are bound in the end, laid out as they are. The kernel may prefetch
      * it. */
     const uint32_t *destination;
@@ -142,7 +145,7 @@ typedef enum gxi_cpu_signs {
 
 typedef struct gxi_cpu_kernel {
     gxi_cpu_types types;
-    int64_t strip_rows;     /* the most rows in a strip */
+    int64_t strip_rows;     /* the most rows in a strip, or in each tile of a tall one */
     int64_t panel_cols;     /* strips start at multiples of this */
     int64_t block_k;        /* the most k in a strip */
     int64_t strip_bytes;    /* if set, block_k is halved while a strip of A would exceed it */
@@ -152,6 +155,8 @@ typedef struct gxi_cpu_kernel {
     int64_t stage_bytes;    /* how many bytes of sums to produce before the epilogue takes them */
     int64_t scratch_bytes;
     gxi_cpu_signs signs;
+    gx_dtype narrows_to; /* if set, `multiply` honours a strip's `narrowed` */
+    bool takes_tall_strips;
     bool streams;    /* `multiply` honours a strip's `carry` */
     bool a_in_place; /* `multiply` can read the caller's rows of a native A */
     bool rereads_a; /* so quickly that, past one panel, it needs A aligned and spread over the L1 */
@@ -166,6 +171,18 @@ typedef struct gxi_cpu_kernel {
     void (*leave)(void); /* if set, follows a thread's last `multiply` of a task */
     const gxi_cpu_epilogue *epilogue;
 } gxi_cpu_kernel;
+
+/* The instruction for bf16 flushes subnormals, which the epilogue of other rows would keep. */
+static inline bool gxi_cpu_can_narrow(const gxi_cpu_kernel *kernel,
+                                      const gxi_gemm_problem *problem) {
+    return gxi_cpu_is_sums_as(problem, kernel->narrows_to) && !problem->batch_invariant;
+}
+
+/* Of the next strip or tile. The last two share their rows evenly, as a very short one would wait
+ * on B. */
+GXI_INLINE int64_t gxi_cpu_next_height(int64_t rows_left, int64_t most) {
+    return rows_left <= most ? rows_left : rows_left < 2 * most ? (rows_left + 1) / 2 : most;
+}
 
 /* The bytes of the panels for k x cols of B. */
 static inline int64_t gxi_cpu_panel_bytes(const gxi_cpu_kernel *kernel, int64_t k, int64_t cols) {

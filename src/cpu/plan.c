@@ -127,7 +127,8 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
     const bool flips_cheaply = machine->spare_vector_pipes || cols <= kernel->n_unit;
     plan->pack_a = !kernel->a_in_place || !(kernel->types.native & GXI_ONLY(a->dtype)) ||
                    a->col_stride != 1 || (plan->flip_a && !flips_cheaply) ||
-                   (kernel->rereads_a && cols > kernel->panel_cols);
+                   (kernel->rereads_a && cols > kernel->panel_cols) ||
+                   (!kernel->pack_b && problem->m > kernel->strip_rows);
 
     /* Streaming saves reading each line of D before it is written. That pays when D would not stay
      * in the cache anyway, and k is too short to hide the reads. */
@@ -147,6 +148,7 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
         problem->k >= PREFETCHING_K && d_bytes > (double)machine->l2_bytes / 2;
     plan->direct =
         gxi_cpu_has_no_epilogue(problem) && !plan->streamed && !gxi_cpu_uses_totals(plan);
+    plan->kernel_narrows = gxi_cpu_can_narrow(kernel, problem) && !gxi_cpu_uses_totals(plan);
     if (kernel->pack_b && d->row_stride == 1 && d->col_stride != 1 &&
         problem->m >= GXI_CPU_TURNED_COLS && (problem->sum == GX_I32 || problem->sum == GX_F32) &&
         !gxi_cpu_uses_totals(plan))
@@ -155,6 +157,17 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
 
 static bool needs_sums(const gxi_cpu_plan *plan) {
     return !plan->direct && plan->task_k > plan->block_k && !plan->scales_blocks;
+}
+
+/* Where rows are short, several tiles share a call of the kernel and of the epilogue. */
+static int64_t strip_height(const search *s, const gxi_cpu_plan *plan) {
+    const gxi_cpu_kernel *kernel = s->kernel;
+    if (!kernel->takes_tall_strips || plan->streamed || plan->looks_ahead)
+        return kernel->strip_rows;
+    const int64_t rows =
+        gxi_min(kernel->stage_bytes / gxi_cpu_size_of(s->problem->sum) / plan->stage_n,
+                GXI_CPU_MAX_STRIP_ROWS);
+    return gxi_max(rows / kernel->strip_rows, 1) * kernel->strip_rows;
 }
 
 static void cut_output(const search *s, split parts, int64_t side, gxi_cpu_plan *plan) {
@@ -187,8 +200,9 @@ static void cut_output(const search *s, split parts, int64_t side, gxi_cpu_plan 
         !plan->streamed
             ? kernel->stage_bytes / gxi_cpu_size_of(problem->sum) / rows
             : kernel->panel_cols * (gxi_gemm_has_chain(problem) ? STREAMED_CHAIN_PANELS : 1);
-    plan->stage_n = part_length(gxi_round_up(plan->block_n, kernel->panel_cols), 1, stage_n,
-                                kernel->panel_cols);
+    plan->stage_n = part_length(gxi_round_up(plan->block_n, kernel->n_unit), 1,
+                                gxi_max(stage_n, kernel->panel_cols), kernel->panel_cols);
+    plan->strip_m = strip_height(s, plan);
 
     plan->m_tasks = gxi_ceil_div(problem->m, plan->task_m);
     plan->n_tasks = gxi_ceil_div(problem->n, plan->task_n);
@@ -205,7 +219,7 @@ static double lay_out_workspace(const search *s, gxi_cpu_plan *plan) {
     /* An odd number of cache lines, so that the rows of a strip fall in different sets. */
     plan->a_stride =
         (gxi_ceil_div(plan->block_k * kernel->packed_size, GXI_CACHE_LINE) | 1) * GXI_CACHE_LINE;
-    const int64_t rows = gxi_min(plan->task_m, kernel->strip_rows);
+    const int64_t rows = gxi_min(plan->task_m, plan->strip_m);
     const int64_t outputs = plan->task_m * plan->task_n;
     const bool packs_b = kernel->pack_b && (!problem->packed_b || plan->unpacker);
     const int64_t size = gxi_cpu_size_of(problem->sum);

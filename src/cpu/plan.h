@@ -30,6 +30,7 @@ typedef struct gxi_cpu_plan {
     bool keep_a;           /* packed A serves several blocks of B */
     bool looks_ahead;      /* the strips over a block of packed B prefetch the next */
     bool direct;           /* the kernel writes D */
+    bool kernel_narrows;   /* it does so too, though D is narrower than the sums */
     bool streamed;         /* D is written past the cache */
     bool kernel_streams;   /* and, away from the ends of its rows, straight from registers */
     bool prefetch_outputs; /* C and D, ahead of the epilogue */
@@ -42,6 +43,7 @@ typedef struct gxi_cpu_plan {
     int64_t run_k; /* the most k to sum in the kernel's own sums */
 
     int64_t block_m, block_n, block_k; /* what is packed at a time */
+    int64_t strip_m;                   /* the most rows that the kernel takes at a time */
     int64_t stage_n;                   /* the columns that the epilogue takes at a time */
     int64_t a_stride;                  /* of packed A, in bytes */
 

@@ -16,6 +16,7 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
     product->operand_end = product->chain ? GXI_OPERAND_COUNT : GXI_ALPHA;
     product->first_k = product->first_row = product->first_col = 0;
     product->block_bits = NULL;
+    product->batched = 0;
     for (gxi_operand operand = 0; operand < product->operand_end; operand++) {
         const gxi_matrix *matrix = &problem->operand[operand];
         gxi_cpu_view *view = &product->operand[operand];
@@ -26,6 +27,10 @@ void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *prob
         const bool is_packed = operand == GXI_B && problem->packed_b;
         const int64_t size = gxi_cpu_stride_unit(problem, operand);
         view->data = gxi_gemm_matrix_at(problem, operand, data[operand], size, index);
+        if (problem->batch_rank > 0) {
+            product->batch_step[operand] = size * matrix->batch_stride[problem->batch_rank - 1];
+            product->batched |= (uint32_t)(product->batch_step[operand] != 0) << operand;
+        }
         if (!is_packed) {
             view->row_stride =
                 operand == GXI_B_ZERO || operand == GXI_B_SCALE ? 0 : size * matrix->row_stride;

@@ -31,12 +31,22 @@ typedef struct gxi_cpu_product {
     /* The views of a packed B and of scales for blocks stay on the whole matrix, and these place
      * the part. */
     int64_t first_k, first_row, first_col;
+    uint32_t batched; /* a bit for each operand that has a step */
+    int64_t batch_step[GXI_OPERAND_COUNT];
     const int *block_bits; /* if set, the product is one block of k, to be scaled and added to D */
 } gxi_cpu_product;
 
 /* Matrix number `index` of the batch. It points into `problem` for its scalars. */
 void gxi_cpu_product_init(gxi_cpu_product *product, const gxi_gemm_problem *problem,
                           void *const *data, int64_t index);
+
+/* Moves a whole product on along the last batch axis. The problem has no arrays of pointers. */
+GXI_INLINE void gxi_cpu_product_advance(gxi_cpu_product *product) {
+    for (uint32_t left = product->batched; left != 0; left &= left - 1) {
+        const int operand = __builtin_ctz(left);
+        product->operand[operand].data += product->batch_step[operand];
+    }
+}
 
 /* Shrinks a product to the m x n x k part that starts at (row, col, depth), or what exists of it.
  */
@@ -56,6 +66,15 @@ GXI_INLINE int64_t gxi_cpu_size_of(gx_dtype dtype) {
 GXI_INLINE int64_t gxi_cpu_stride_unit(const gxi_gemm_problem *problem, gxi_operand operand) {
     return operand == GXI_B && problem->packed_b ? 1
                                                  : gxi_cpu_size_of(problem->operand[operand].dtype);
+}
+
+/* The address is made from integers because it may lie outside every object. */
+GXI_INLINE uint8_t *gxi_cpu_moved(const void *base, int64_t offset) {
+    return (uint8_t *)((uintptr_t)base + offset); // NOLINT(*-int-to-ptr)
+}
+
+GXI_INLINE void prefetch(const void *base, int64_t offset) {
+    __builtin_prefetch(gxi_cpu_moved(base, offset), 0, 2);
 }
 
 GXI_INLINE uint8_t *gxi_cpu_at(const gxi_cpu_view *view, int64_t row, int64_t col) {
@@ -91,11 +110,15 @@ GXI_INLINE int32_t gxi_cpu_byte_value(uint8_t byte, gx_dtype dtype) {
     return (byte ^ sign) - sign;
 }
 
-/* Whether D is just the sums in contiguous rows, so that a kernel can write it. */
-static inline bool gxi_cpu_has_no_epilogue(const gxi_gemm_problem *problem) {
+/* Whether D is just the sums, as `dtype` and in contiguous rows, so that a kernel can write it. */
+static inline bool gxi_cpu_is_sums_as(const gxi_gemm_problem *problem, gx_dtype dtype) {
     const gxi_matrix *d = &problem->operand[GXI_D];
-    return d->dtype == problem->sum && d->col_stride == 1 && gxi_scalar_is(problem->alpha, 1) &&
+    return d->dtype == dtype && d->col_stride == 1 && gxi_scalar_is(problem->alpha, 1) &&
            !gxi_gemm_has(problem, GXI_C) && !gxi_gemm_has_chain(problem);
+}
+
+static inline bool gxi_cpu_has_no_epilogue(const gxi_gemm_problem *problem) {
+    return gxi_cpu_is_sums_as(problem, problem->sum);
 }
 
 #endif

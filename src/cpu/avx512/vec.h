@@ -1,6 +1,6 @@
 /* The vector operations that the bodies in generic/ are written in, for AVX-512. Only a dot product
- * of quads needs VNNI, and only one of bf16 needs BF16. The other sets have the same, and are
- * described here. */
+ * of quads needs VNNI, and only one of bf16 or a rounding to it needs BF16. The other sets have the
+ * same, and are described here. */
 #ifndef GXI_CPU_AVX512_VEC_H
 #define GXI_CPU_AVX512_VEC_H
 
@@ -165,6 +165,13 @@ GXI_INLINE vec vec_from_f16(vec v) {
 GXI_INLINE vec vec_to_f16(vec v) {
     return (vec)_mm512_castsi256_si512(
         _mm512_maskz_cvtps_ph(0xffff, (__m512)v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC));
+}
+
+/* Rounds the f32 of `first`, then of `second`. Subnormals become 0. */
+GXI_INLINE vec vec_flush_to_bf16(vec first, vec second) {
+    vec halves;
+    __asm__("vcvtne2ps2bf16 %1, %2, %0" : "=v"(halves) : "v"(first), "v"(second));
+    return halves;
 }
 
 /* Half i of the result is half `picks[i]` of `first` followed by `second`. */

@@ -5,7 +5,12 @@
 
 #include "cpu/generic/quantize.h"
 
-enum { BLOCK_ROWS = 6, BLOCK_VECTORS = 4, BLOCK_ROW_BYTES = BLOCK_VECTORS * VEC_BYTES };
+enum {
+    BLOCK_ROWS = 6,
+    BLOCK_VECTORS = 4,
+    BLOCK_ROW_BYTES = BLOCK_VECTORS * VEC_BYTES,
+    BLOCK_WORDS = BLOCK_VECTORS * VEC_WORDS
+};
 
 typedef vec block[BLOCK_ROWS][BLOCK_VECTORS];
 
@@ -64,18 +69,24 @@ GXI_INLINE bool is_in_place(const gxi_cpu_view *view, int64_t cols, gx_dtype dty
                                       cols * lane_bytes(dtype) % BLOCK_ROW_BYTES == 0));
 }
 
-/* In place if it can be, else by way of `staged`. */
+/* In place if it can be, else by way of `staged`. A row that all rows share may fill it. */
 GXI_INLINE block_source fetch_block(gxi_cpu_view from, int64_t rows, int64_t cols, gx_dtype dtype,
                                     block staged) {
-    const bool splats = from.col_stride == 0;
+    const bool splats = from.col_stride == 0, is_shared = from.row_stride == 0;
     if (is_in_place(&from, cols, dtype))
         return (block_source){from.data, from.row_stride, splats};
-    for (int64_t i = 0; i < (from.row_stride == 0 ? 1 : rows); i++)
-        convert_row(staged[i], gxi_cpu_at(&from, i, 0),
-                    splats ? gxi_cpu_size_of(from.dtype) : from.col_stride, splats ? 1 : cols,
-                    from.dtype, dtype);
-    return (block_source){(const uint8_t *)staged, from.row_stride == 0 ? 0 : BLOCK_ROW_BYTES,
-                          splats};
+    const int64_t width = BLOCK_ROW_BYTES / lane_bytes(dtype);
+    const int64_t count = !is_shared ? rows : splats ? 1 : gxi_ceil_div(cols, width);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t col = is_shared ? i * width : 0;
+        if (from.dtype == GX_BF16 && from.col_stride == 2 && cols - col >= width)
+            convert_row(staged[i], gxi_cpu_at(&from, i, col), 2, width, GX_BF16, dtype);
+        else
+            convert_row(staged[i], gxi_cpu_at(&from, i, col),
+                        splats ? gxi_cpu_size_of(from.dtype) : from.col_stride,
+                        splats ? 1 : gxi_min(width, cols - col), from.dtype, dtype);
+    }
+    return (block_source){(const uint8_t *)staged, is_shared ? 0 : BLOCK_ROW_BYTES, splats};
 }
 
 GXI_INLINE vec narrow_word(vec v, gx_dtype stored) {
@@ -85,13 +96,6 @@ GXI_INLINE vec narrow_word(vec v, gx_dtype stored) {
 GXI_INLINE void store_words(gxi_cpu_view d, block from, int64_t rows, int64_t cols,
                             gx_dtype stored) {
     const int64_t size = gxi_cpu_size_of(stored);
-    if (d.col_stride == size && cols == BLOCK_VECTORS * VEC_WORDS) {
-        for (int64_t i = 0; i < rows; i++)
-            UNROLLED for (int v = 0; v < BLOCK_VECTORS; v++)
-                vec_store_bytes(gxi_cpu_at(&d, i, 0) + v * VEC_WORDS * size,
-                                narrow_word(from[i][v], stored), VEC_WORDS * size);
-        return;
-    }
     for (int64_t j = 0; j < cols; j += VEC_WORDS)
         for (int64_t i = 0; i < rows; i++)
             store_items(gxi_cpu_at(&d, i, j), d.col_stride,

@@ -42,6 +42,8 @@ GXI_INLINE vec load_f32(const uint8_t *from, int64_t stride, int64_t count, gx_d
 }
 
 #ifdef VEC_HAS_BF16
+#define BF16_TOGETHER 2
+
 /* Those of the words of `first`, then of `second`. */
 GXI_INLINE vec high_halves(vec first, vec second) {
     return vec_pick_halves(first, second, (vec_u16)(vec_word_indices() * 0x40004 + 0x30001));
@@ -52,6 +54,8 @@ GXI_INLINE vec zip_halves(vec even, vec odd) {
     return vec_pick_halves(even, odd, (vec_u16)zipped);
 }
 #else
+#define BF16_TOGETHER 1
+
 /* These sets have no bf16 terms, and so need only the halves of `first`. */
 GXI_INLINE vec high_halves(vec first, vec second) {
     (void)second;
@@ -121,6 +125,12 @@ GXI_INLINE vec round_to_format(vec v, int size, int fraction_bits, uint32_t high
     return vec_narrow(code | v >> 31 << sign_bit, size);
 }
 
+/* In the high halves. A sum's NaN is quiet, so its high half is NaN too. */
+GXI_INLINE vec round_to_bf16(vec v) {
+    const vec_i32 is_number = (vec_f32)v == (vec_f32)v; // NOLINT(*-redundant-expression)
+    return vec_select(is_number, v + 0x7fff + (v >> 16 & 1), v);
+}
+
 /* f32 as `dtype`, in the first bytes. fp8 saturates. Sums of any other dtype are left alone. */
 GXI_INLINE vec narrow(vec v, gx_dtype dtype) {
     switch (dtype) {
@@ -134,14 +144,34 @@ GXI_INLINE vec narrow(vec v, gx_dtype dtype) {
 #else
         return round_to_format(v, 2, 10, 0x7c00);
 #endif
-    case GX_BF16: {
-        /* A sum's NaN is quiet, so its high half is NaN too. */
-        const vec_i32 is_number = (vec_f32)v == (vec_f32)v; // NOLINT(*-redundant-expression)
-        const vec rounded = vec_select(is_number, v + 0x7fff + (v >> 16 & 1), v);
-        return high_halves(rounded, rounded);
-    }
+    case GX_BF16:
+        return high_halves(round_to_bf16(v), round_to_bf16(v));
     default:
         return v;
+    }
+}
+
+/* What one instruction rounds the sums of these terms to, if anything. */
+#ifdef VEC_CONVERTS_TO_F16
+#define NARROWED_DTYPE(terms)                                                                      \
+    ((terms) == GX_BF16 ? GX_BF16 : (terms) == GX_F32 ? GX_F16 : GX_NO_DTYPE)
+#else
+#define NARROWED_DTYPE(terms) GX_NO_DTYPE
+#endif
+
+/* Stores a row of sums as that dtype. The last vector holds `last_count`. */
+GXI_INLINE void store_narrowed(uint8_t *to, const vec *sums, int vectors, int64_t last_count,
+                               gx_dtype terms) {
+    const int last = vectors - 1, together = terms == GX_BF16 ? 2 : 1;
+    UNROLLED for (int v = 0; v < vectors; v += together) {
+        const int end = (int)gxi_min(v + together - 1, last);
+        vec halves = narrow(sums[v], GX_F16);
+#ifdef VEC_HAS_BF16
+        if (terms == GX_BF16)
+            halves = vec_flush_to_bf16(sums[v], sums[end]);
+#endif
+        vec_store_bytes(to + 2 * v * VEC_WORDS, halves,
+                        2 * ((end - v) * VEC_WORDS + (end == last ? last_count : VEC_WORDS)));
     }
 }
 

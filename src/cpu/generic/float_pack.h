@@ -8,6 +8,8 @@
 
 /* The rows of B to take from one panel before moving to the next. */
 #define PACK_ROWS INT64_C(8)
+/* And from one vector's columns, where there is no whole panel. */
+#define NARROW_PACK_ROWS INT64_C(32)
 
 /* A matrix to be read a row at a time. */
 typedef struct lines {
@@ -53,33 +55,56 @@ GXI_INLINE lines as_whole(lines part, int64_t rows, int64_t cols, pack_form form
     return (lines){part.view, rows, cols};
 }
 
-/* Stores each row's vectors side by side, and the rows `stride` bytes apart. */
+/* Stores a column of vectors, which hold `from.cols` each, `stride` bytes apart. */
+GXI_INLINE void copy_column(uint8_t *to, int64_t stride, lines from, int64_t ahead,
+                            pack_form form) {
+    const int64_t height = rows_per_load(form);
+    int64_t row = 0;
+    if (from.view.col_stride == gxi_cpu_size_of(form.read.source)) {
+        for (; row + height <= from.rows; row += height, to += stride) {
+            const lines part =
+                as_whole(part_of(from, row, height, 0, from.cols), height, from.cols, form);
+            UNROLLED for (int i = 0; i < height; i++)
+                prefetch(part.view.data, (ahead + i) * part.view.row_stride);
+            vec_store(to, load_vector(part, 0, 0, form));
+        }
+    }
+    for (; row < from.rows; row += height, to += stride)
+        vec_store(to, load_vector(from, row, 0, form));
+}
+
+/* Stores each row's vectors side by side, and the rows `stride` bytes apart. Whole panels go along
+ * the rows, and what is left goes down them. */
 GXI_INLINE void copy_lines(uint8_t *to, int64_t stride, lines from, int64_t ahead, pack_form form) {
     const int64_t width = PANEL_VECTORS * cols_per_load(form);
     const int64_t height = rows_per_load(form);
     const int64_t bytes = width * gxi_cpu_size_of(form.read.source);
-    for (int64_t row = 0; row < from.rows; row += height, to += stride) {
-        uint8_t *next = to;
-        for (int64_t col = 0; col < from.cols; col += width, next += PANEL_VECTORS * VEC_BYTES) {
-            const lines part = part_of(from, row, height, col, width);
-            if (!is_whole(part, height, width, form)) {
-                for (int64_t v = 0; v * cols_per_load(form) < part.cols; v++) {
-                    UNROLLED for (int i = 0; i < height; i++)
-                        prefetch(gxi_cpu_at(&part.view, 0, v * cols_per_load(form)),
-                                 (ahead + i) * part.view.row_stride);
-                    vec_store(next + v * VEC_BYTES,
-                              load_vector(part, 0, v * cols_per_load(form), form));
-                }
-                continue;
-            }
+    const bool is_plain =
+        from.view.col_stride == gxi_cpu_size_of(form.read.source) && from.rows % height == 0;
+    const int64_t whole = is_plain ? from.cols / width * width : 0;
+    for (int64_t row = 0; whole > 0 && row < from.rows; row += height) {
+        uint8_t *next = to + row / height * stride;
+        for (int64_t col = 0; col < whole; col += width, next += PANEL_VECTORS * VEC_BYTES) {
+            const lines part =
+                as_whole(part_of(from, row, height, col, width), height, width, form);
             UNROLLED for (int i = 0; i < height; i++)
                 UNROLLED for (int line = 0; line < bytes; line += GXI_CACHE_LINE)
                     prefetch(part.view.data, (ahead + i) * part.view.row_stride + line);
-            UNROLLED for (int v = 0; v < PANEL_VECTORS; v++)
-                vec_store(next + v * VEC_BYTES, load_vector(as_whole(part, height, width, form), 0,
-                                                            v * cols_per_load(form), form));
+            UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) vec_store(
+                next + v * VEC_BYTES, load_vector(part, 0, v * cols_per_load(form), form));
         }
     }
+    for (int64_t col = whole; col < from.cols; col += cols_per_load(form))
+        copy_column(to + col / cols_per_load(form) * VEC_BYTES, stride,
+                    part_of(from, 0, from.rows, col, cols_per_load(form)), ahead, form);
+}
+
+/* A vector of a square. It prefetches the same of the square below. */
+GXI_INLINE vec load_ahead(lines part, int64_t row, pack_form form) {
+    const int64_t height = lanes_of(form.read.terms) * rows_per_load(form);
+    UNROLLED for (int i = 0; i < rows_per_load(form); i++)
+        prefetch(part.view.data, (height + row + i) * part.view.row_stride);
+    return load_vector(part, row, 0, form);
 }
 
 /* Transposes up to a square of lanes, into vectors that are `stride` bytes apart. */
@@ -89,22 +114,24 @@ GXI_INLINE void transpose_square(uint8_t *to, int64_t stride, lines part, pack_f
     const int64_t width = cols_per_load(form);
     vec v[VEC_WORDS];
     if (is_whole(part, height, width, form)) {
-        UNROLLED for (int i = 0; i < height; i++)
-            prefetch(part.view.data, (height + i) * part.view.row_stride);
         UNROLLED for (int i = 0; i < lanes_of(terms); i++) v[i] =
-            load_vector(as_whole(part, height, width, form), i * rows_per_load(form), 0, form);
+            load_ahead(as_whole(part, height, width, form), i * rows_per_load(form), form);
         vec_transpose(v, lane_bytes(terms));
         UNROLLED for (int i = 0; i < lanes_of(terms); i++) vec_store(to + i * stride, v[i]);
         return;
     }
-    vec loaded[VEC_WORDS];
-    UNROLLED for (int i = 0; i < lanes_of(terms); i++) loaded[i] = vec_splat(0);
-    _Pragma("GCC unroll 1") for (int64_t i = 0; i * rows_per_load(form) < part.rows; i++) {
-        UNROLLED for (int j = 0; j < rows_per_load(form); j++)
-            prefetch(part.view.data, (height + i * rows_per_load(form) + j) * part.view.row_stride);
-        loaded[i] = load_vector(part, i * rows_per_load(form), 0, form);
+    if (form.read.source == terms && part.view.col_stride == gxi_cpu_size_of(terms)) {
+        const lines plain = as_whole(part, part.rows, part.cols, form);
+        UNROLLED for (int i = 0; i < lanes_of(terms); i++) v[i] =
+            i * rows_per_load(form) < part.rows ? load_ahead(plain, i * rows_per_load(form), form)
+                                                : vec_splat(0);
+    } else {
+        vec loaded[VEC_WORDS];
+        UNROLLED for (int i = 0; i < lanes_of(terms); i++) loaded[i] = vec_splat(0);
+        _Pragma("GCC unroll 1") for (int64_t i = 0; i * rows_per_load(form) < part.rows; i++)
+            loaded[i] = load_ahead(part, i * rows_per_load(form), form);
+        UNROLLED for (int i = 0; i < lanes_of(terms); i++) v[i] = loaded[i];
     }
-    UNROLLED for (int i = 0; i < lanes_of(terms); i++) v[i] = loaded[i];
     vec_transpose(v, lane_bytes(terms));
     UNROLLED for (int i = 0; i < lanes_of(terms);
                   i++) if (i * (width / lanes_of(terms)) < part.cols)
@@ -129,11 +156,15 @@ GXI_INLINE bool reads_by_rows(const gxi_cpu_view *view, int64_t rows, int64_t co
 
 GXI_INLINE void pack_rows(uint8_t *packed, int64_t stride, const gxi_cpu_view *a, int64_t rows,
                           int64_t k, reading read) {
-    if (reads_by_rows(a, rows, k, read))
-        copy_lines(packed, stride, (lines){*a, rows, k}, 2, (pack_form){read, false});
-    else
+    if (!reads_by_rows(a, rows, k, read)) {
         transpose_lines(packed, stride, (lines){gxi_cpu_view_transposed(a), k, rows},
                         (pack_form){read, true});
+        return;
+    }
+    const int64_t height = k < PANEL_VECTORS * terms_per_vector(read.terms) ? NARROW_PACK_ROWS : 1;
+    for (int64_t row = 0; row < rows; row += height)
+        copy_lines(packed + row * stride, stride, part_of((lines){*a, rows, k}, row, height, 0, k),
+                   2 * height, (pack_form){read, false});
 }
 
 /* For each lane, the sum of the i16 in `count` vectors that are `stride` bytes apart. */
@@ -163,13 +194,13 @@ GXI_INLINE void pack_panels(uint8_t *packed, const gxi_cpu_view *b, int64_t k, i
     const lines columns = {gxi_cpu_view_transposed(b), cols, k};
     const bool by_rows = reads_by_rows(b, k, cols, read);
     /* Rows are walked across all panels, so that B is read in long runs. */
-    const int64_t depth = by_rows ? PACK_ROWS : k;
+    const int64_t depth = !by_rows ? k : cols < width ? NARROW_PACK_ROWS : PACK_ROWS;
     for (int64_t p = 0; p < k; p += depth) {
         for (int64_t col = 0; col < cols; col += width) {
             const int64_t stride = gxi_ceil_div(gxi_min(width, cols - col), lanes) * VEC_BYTES;
             uint8_t *to = packed + col * column_bytes + p / per_step * stride;
             if (by_rows)
-                copy_lines(to, stride, part_of(rows, p, depth, col, width), 2 * PACK_ROWS,
+                copy_lines(to, stride, part_of(rows, p, depth, col, width), 2 * depth,
                            (pack_form){read, true});
             else
                 transpose_lines(to, stride, part_of(columns, col, width, 0, k),

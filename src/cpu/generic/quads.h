@@ -19,6 +19,7 @@ GXI_INLINE void load_quads(vec quads[PANEL_VECTORS], const gxi_cpu_view *from, i
     UNROLLED for (int i = 0; i < QUAD; i++) quads[i] =
         first + i < rows ? load_line(gxi_cpu_at(from, first + i, 0), from->col_stride, cols)
                          : vec_splat(0);
+    UNROLLED for (int i = 0; i < QUAD; i++) quads[i] = vec_in_register(quads[i]);
     vec_zip_quads(quads);
 }
 

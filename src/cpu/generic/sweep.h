@@ -28,19 +28,19 @@ GXI_INLINE void add_row(vec *sums, const uint8_t *a, band b, int64_t depth, gx_d
 
 /* Quads come out in the order of vec_zip_quads. Floats are padded with -0, which changes no sum.
  */
-GXI_INLINE void load_band(band b, const gxi_cpu_view *from, int64_t depth, int64_t cols,
-                          reading read) {
-    const int64_t lanes = lanes_of(read.terms);
+GXI_INLINE void load_band(band b, gxi_cpu_view from, int64_t depth, int64_t cols, reading read) {
+    const int64_t lanes = lanes_of(read.terms), per_step = terms_per_step(read.terms);
     UNROLLED for (int q = 0; q < BAND_STEPS; q++) {
-        const int64_t p = q * terms_per_step(read.terms);
+        const int64_t left = depth - q * per_step;
+        from.data += q > 0 && left > 0 ? per_step * from.row_stride : 0;
+        OPAQUE(from.data);
         if (is_int8(read.terms)) {
-            load_quads(b[q], from, p, depth, cols);
+            load_quads(b[q], &from, 0, left, cols);
             continue;
         }
         UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) b[q][v] =
-            p < depth && v * lanes < cols
-                ? load_step(gxi_cpu_view_from(from, p, v * lanes), depth - p,
-                            gxi_min(lanes, cols - v * lanes), read)
+            left > 0 ? load_step(gxi_cpu_view_from(&from, 0, gxi_min(v * lanes, cols)), left,
+                                 gxi_min(lanes, gxi_max(cols - v * lanes, 0)), read)
             : is_integer(read.terms) ? vec_splat(0)
                                      : negative_zeros(read.terms);
     }
@@ -54,15 +54,18 @@ GXI_INLINE void add_piece(vec *sums, const gxi_cpu_strip *strip, int64_t p, int6
     const gxi_cpu_view from = {strip->b.data + p * strip->b.row_stride + col * size,
                                strip->b.row_stride, size, read.source};
     band b;
-    load_band(b, &from, depth, cols, read);
+    load_band(b, from, depth, cols, read);
     const int64_t rows = BAND_STEPS * terms_per_step(terms);
     const int64_t bytes = PANEL_VECTORS * lanes_of(terms) * size;
-    /* Rows that are a power of two apart share their sets in the L2, so few of them fit. */
-    const int64_t ahead = gxi_min(2 * rows, 16);
-    if (prefetching_pays(strip->rows, read))
-        UNROLLED for (int i = 0; i < rows; i++)
+    if (prefetching_pays(strip->rows, read)) {
+        /* Rows that are a power of two apart share their sets in the L2, so few of them fit. */
+        int64_t ahead = gxi_min(2 * rows, 16) * from.row_stride;
+        UNROLLED for (int i = 0; i < rows; i++, ahead += from.row_stride) {
+            OPAQUE(ahead);
             UNROLLED for (int line = 0; line < bytes; line += GXI_CACHE_LINE)
-                prefetch(from.data, (i + ahead) * from.row_stride + line);
+                prefetch(from.data, ahead + line);
+        }
+    }
     const uint8_t *a = strip->a + p * gxi_cpu_size_of(terms);
     for (int64_t i = 0; i < strip->rows; i++, a += strip->a_stride) {
         if (!a)
@@ -113,6 +116,10 @@ GXI_INLINE void multiply_by_sweeps(const gxi_cpu_strip *given, reading read) {
             for (int64_t col = first; col < end; col += panel_cols, sums += panel_vectors) {
                 if (depth == band_rows && end - col >= panel_cols)
                     add_piece(sums, &strip, p, band_rows, col, panel_cols, read);
+#ifdef VEC_HAS_MASKS
+                else if (depth == band_rows)
+                    add_piece(sums, &strip, p, band_rows, col, end - col, read);
+#endif
                 else
                     add_piece(sums, &strip, p, depth, col, gxi_min(panel_cols, end - col), read);
             }

@@ -67,10 +67,8 @@ GXI_INLINE int64_t panel_step(const gxi_cpu_strip *strip, int64_t word, gx_dtype
     return gxi_round_up(gxi_min(PANEL_WORDS, words_of(strip, terms) - word), VEC_WORDS) * WORD;
 }
 
-/* The address is made from integers because it may lie outside every object. */
-GXI_INLINE void prefetch(const void *base, int64_t offset) {
-    __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 2); // NOLINT(*-int-to-ptr)
-}
+/* Or GCC would keep a pointer for each row of an unrolled loop, and spill them all. */
+#define OPAQUE(variable) __asm__("" : "+r"(variable))
 
 GXI_INLINE vec vec_load_splat(const void *from) {
     uint32_t word;

@@ -3,10 +3,12 @@
 #ifndef GXI_CPU_GENERIC_TILE_H
 #define GXI_CPU_GENERIC_TILE_H
 
-#include "cpu/generic/terms.h"
+#include "cpu/generic/convert.h"
 #ifdef VEC_STREAMS_LINES
 #include "cpu/generic/stream.h"
 #endif
+
+#define TILE_STAGE_BYTES 12288
 
 /* Constants of one instance. */
 typedef struct tile_form {
@@ -17,22 +19,30 @@ typedef struct tile_form {
 
 typedef vec tile_sums[MAX_TILE_ROWS][TILE_VECTORS];
 
-/* One vector of floats has too few sums to hide their latency, so odd steps get their own. */
+typedef struct tile_place {
+    int64_t row, col;
+} tile_place;
+
+/* Multiplies `count` tiles of one height, from `row` down, by all panels. */
+typedef void tile_multiplier(const gxi_cpu_strip *strip, int64_t row, int64_t count);
+
+/* One vector of floats has too few sums to hide their latency, so odd steps get their own. The
+ * height must not matter, as it depends on the threads. */
 GXI_INLINE bool has_two_chains(tile_form form) {
     return form.vectors == 1 && !is_integer(form.terms);
 }
 
-GXI_INLINE void tile_start(tile_sums sums, const gxi_cpu_strip *strip, const uint8_t *col_sums,
-                           tile_form form) {
+GXI_INLINE void tile_start(tile_sums sums, const gxi_cpu_strip *strip, int64_t row,
+                           const uint8_t *col_sums, tile_form form) {
     UNROLLED for (int v = 0; v < form.vectors; v++) {
         const vec shared = is_integer(form.terms) && strip->a_zero
-                               ? vec_load(col_sums + v * VEC_BYTES) * -(uint32_t)strip->a_zero[0]
+                               ? vec_load(col_sums + v * VEC_BYTES) * -(uint32_t)strip->a_zero[row]
                                : vec_splat(0);
         UNROLLED for (int i = 0; i < form.rows * parts_of(form.terms); i++) sums[i][v] = shared;
     }
     if (is_integer(form.terms) && strip->a_zero_varies) {
         UNROLLED for (int i = 1; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
-            sums[i][v] = vec_load(col_sums + v * VEC_BYTES) * -(uint32_t)strip->a_zero[i];
+            sums[i][v] = vec_load(col_sums + v * VEC_BYTES) * -(uint32_t)strip->a_zero[row + i];
     }
 }
 
@@ -48,13 +58,12 @@ GXI_INLINE void tile_step(tile_sums sums, const uint8_t *a, int64_t a_stride, co
     }
 }
 
-GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, int64_t col,
-                           tile_form form) {
+/* `last_count` is the words in the last vector. */
+GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, tile_place at,
+                           int64_t last_count, tile_form form) {
     const int last = form.vectors - 1;
-    const int64_t last_count =
-        gxi_min(VEC_WORDS, words_of(strip, form.terms) - col - last * VEC_WORDS);
     if (strip->start) {
-        const uint32_t *start = strip->start + col;
+        const uint32_t *start = strip->start + at.row * strip->start_stride + at.col;
         UNROLLED for (int i = 0; i < form.rows; i++) {
             const uint32_t *from = start + i * strip->start_stride;
             UNROLLED for (int v = 0; v < last; v++) sums[i][v] =
@@ -63,12 +72,19 @@ GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, int64_t c
                 add(sums[i][last], vec_load_words(from + last * VEC_WORDS, last_count), form.terms);
         }
     }
-    uint32_t *first = strip->sums + col;
+    if (NARROWED_DTYPE(form.terms) && strip->narrowed) {
+        const int64_t stride = strip->narrowed->row_stride;
+        uint8_t *to = strip->narrowed->data + at.row * stride + 2 * at.col;
+        UNROLLED for (int i = 0; i < form.rows; i++)
+            store_narrowed(to + i * stride, sums[i], form.vectors, last_count, form.terms);
+        return;
+    }
     const int64_t stride = strip->sums_stride;
+    uint32_t *first = strip->sums + at.row * stride + at.col;
     UNROLLED for (int i = 0; i < form.rows; i++) {
         uint32_t *to = first + i * stride;
         UNROLLED for (int v = 0; v < last; v++) vec_store(to + v * VEC_WORDS, sums[i][v]);
-        vec_store_words(to + last * VEC_WORDS, sums[i][last], last_count);
+        vec_store_bytes(to + last * VEC_WORDS, sums[i][last], last_count * WORD);
     }
 }
 
@@ -92,10 +108,10 @@ GXI_INLINE void prefetch_tile(const uint32_t *first, int64_t stride, tile_form f
         __builtin_prefetch(first + i * stride + v * VEC_WORDS, 1, 3);
 }
 
-/* Multiplies the strip by the panel, or part of one, at `col`. `ends` holds each row's last,
- * partial step. */
-GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uint32_t *ends,
+/* `ends` holds each row's last, partial step. */
+GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, tile_place at, const uint32_t *ends,
                               tile_form form) {
+    const int64_t row = at.row, col = at.col;
     const uint64_t lane = lane_bytes(form.terms);
     const uint64_t a_bytes = strip->k * gxi_cpu_size_of(form.terms);
     const int64_t steps = (int64_t)((a_bytes + lane - 1) / lane);
@@ -105,18 +121,19 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
                              : panel_step(strip, col - within, form.terms);
     const uint8_t *b =
         strip->b.data + ((col - within) * (steps + is_integer(form.terms)) + within) * WORD;
-    const uint8_t *a = strip->a;
     const int64_t a_stride = strip->a_stride;
+    const uint8_t *a = strip->a + row * a_stride;
     /* A short k ends before the hardware would have fetched the lines that it stores to. */
     if (strip->destination)
-        prefetch_tile(strip->destination + col, strip->destination_stride, form);
+        prefetch_tile(strip->destination + row * strip->destination_stride + col,
+                      strip->destination_stride, form);
     if (strip->start && strip->start != strip->destination)
-        prefetch_tile(strip->start + col, strip->start_stride, form);
+        prefetch_tile(strip->start + row * strip->start_stride + col, strip->start_stride, form);
     tile_sums sums;
-    tile_start(sums, strip, b + steps * step, form);
+    tile_start(sums, strip, row, b + steps * step, form);
     tile_sums odd_sums;
     if (has_two_chains(form))
-        tile_start(odd_sums, strip, NULL, form);
+        tile_start(odd_sums, strip, row, NULL, form);
     const uint8_t *panel = b;
     int64_t ahead = strip->ahead;
     for (const uint8_t *end = a + a_bytes / lane * lane; a != end;) {
@@ -151,27 +168,53 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, int64_t col, const uin
         return;
     }
 #endif
-    tile_store(sums, strip, col, form);
+    tile_store(
+        sums, strip, at,
+        gxi_min(VEC_WORDS, words_of(strip, form.terms) - col - (form.vectors - 1) * VEC_WORDS),
+        form);
 }
 
-GXI_INLINE void multiply_panels(const gxi_cpu_strip *strip, int rows, gx_dtype terms, bool flip_a) {
+GXI_INLINE void multiply_panels(const gxi_cpu_strip *strip, int64_t row, int rows, gx_dtype terms,
+                                bool flip_a) {
     /* A whole step might reach past the end of A. */
     uint32_t ends[MAX_TILE_ROWS] = {0};
     const int64_t a_bytes = strip->k * gxi_cpu_size_of(terms);
     const int64_t rest = a_bytes & (WORD - 1);
     for (int i = 0; rest != 0 && i < rows; i++)
-        ends[i] = vec_load_bytes(strip->a + i * strip->a_stride + a_bytes - rest, rest)[0];
+        ends[i] = vec_load_bytes(strip->a + (row + i) * strip->a_stride + a_bytes - rest, rest)[0];
 
     const int64_t words = words_of(strip, terms);
     int64_t col = 0;
     for (; words - col > (TILE_VECTORS - 1) * VEC_WORDS; col += TILE_VECTORS * VEC_WORDS)
-        multiply_tile(strip, col, ends, (tile_form){rows, TILE_VECTORS, terms, flip_a});
+        multiply_tile(strip, (tile_place){row, col}, ends,
+                      (tile_form){rows, TILE_VECTORS, terms, flip_a});
     if (TILE_VECTORS > 2 && words - col > 2 * VEC_WORDS)
-        multiply_tile(strip, col, ends, (tile_form){rows, 3, terms, flip_a});
+        multiply_tile(strip, (tile_place){row, col}, ends, (tile_form){rows, 3, terms, flip_a});
     else if (TILE_VECTORS > 2 && words - col > VEC_WORDS)
-        multiply_tile(strip, col, ends, (tile_form){rows, 2, terms, flip_a});
+        multiply_tile(strip, (tile_place){row, col}, ends, (tile_form){rows, 2, terms, flip_a});
     else if (words > col)
-        multiply_tile(strip, col, ends, (tile_form){rows, 1, terms, flip_a});
+        multiply_tile(strip, (tile_place){row, col}, ends, (tile_form){rows, 1, terms, flip_a});
+}
+
+GXI_INLINE void multiply_tiles(const gxi_cpu_strip *strip, int64_t row, int64_t count, int rows,
+                               gx_dtype terms, bool flip_a) {
+    for (; count > 0; count--, row += rows)
+        multiply_panels(strip, row, rows, terms, flip_a);
+}
+
+/* `heights` has an instance for each height up to `most`. */
+GXI_INLINE void multiply_tall_strip(const gxi_cpu_strip *strip, tile_multiplier *const *heights,
+                                    int64_t most) {
+    const int64_t whole = strip->rows / most - (strip->rows % most != 0);
+    int64_t row = 0;
+    if (whole > 0) {
+        heights[most - 1](strip, 0, whole);
+        row = whole * most;
+    }
+    for (int64_t rows; row < strip->rows; row += rows) {
+        rows = gxi_cpu_next_height(strip->rows - row, most);
+        heights[rows - 1](strip, row, 1);
+    }
 }
 
 #endif

@@ -46,6 +46,14 @@ GXI_INLINE void vec_store(void *to, vec v) {
     *(vec_anywhere *)to = v;
 }
 
+/* GCC passes a load that two shuffles share through the stack, unless it is pinned. */
+GXI_INLINE vec vec_in_register(vec v) {
+#ifdef __AVX2__
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 GXI_INLINE vec vec_word_indices(void) {
     static const uint32_t indices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return vec_load(indices);

@@ -10,7 +10,7 @@ enum { FLOAT_BLOCK_BYTES = 16384 }; /* of a row of A */
 #define KERNEL(terms, size, lane, parts)                                                           \
     [GXI_CPU_##terms] = {                                                                          \
         COMMON_FIELDS(terms, size),                                                                \
-        .strip_rows = GXI_CPU_MAX_STRIP_ROWS / (parts),                                            \
+        .strip_rows = GXI_CPU_FEW_ROWS / (parts),                                                  \
         .panel_cols = DOT_SUMS_BYTES / (lane),                                                     \
         .block_k = (GX_##terms == GX_I16 ? DOT_INTEGER_BLOCK_BYTES : FLOAT_BLOCK_BYTES) / (size),  \
         .strip_bytes = DOT_STRIP_BYTES,                                                            \
@@ -18,6 +18,8 @@ enum { FLOAT_BLOCK_BYTES = 16384 }; /* of a row of A */
         .n_unit = DOT_COLS,                                                                        \
         .k_unit = VEC_BYTES / (size),                                                              \
         .stage_bytes = 8192,                                                                       \
+        .a_in_place = true,                                                                        \
+        .rereads_a = true,                                                                         \
         .sums_in_parts = true,                                                                     \
         .scratch_bytes = sizeof(dot_scratch),                                                      \
         .costs = {.product = NARROWNESS * (size) * (parts) / 116,                                  \

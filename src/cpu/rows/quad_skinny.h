@@ -19,7 +19,7 @@ static void multiply_sweep(const gxi_cpu_strip *strip) {
 
 static const gxi_cpu_kernel dot = {
     QUAD_FIELDS(SET),
-    .strip_rows = GXI_CPU_MAX_STRIP_ROWS,
+    .strip_rows = GXI_CPU_FEW_ROWS,
     .panel_cols = DOT_SUMS_BYTES / WORD,
     .block_k = DOT_INTEGER_BLOCK_BYTES,
     .strip_bytes = DOT_STRIP_BYTES,
@@ -40,7 +40,7 @@ static const gxi_cpu_kernel dot = {
 
 static const gxi_cpu_kernel sweep = {
     QUAD_FIELDS(SET),
-    .strip_rows = GXI_CPU_MAX_STRIP_ROWS,
+    .strip_rows = GXI_CPU_FEW_ROWS,
     .panel_cols = PANEL_COLS,
     .block_k = 4096,
     .n_unit = PANEL_COLS,
@@ -64,7 +64,7 @@ const gxi_gemm_algorithm OWN(dots)[] = {{
 }};
 
 const gxi_gemm_algorithm OWN(sweeps)[] = {{
-    .info = {NAME(".sweep"), GXI_CPU_MAX_STRIP_ROWS, PANEL_COLS, BAND_STEPS *QUAD},
+    .info = {NAME(".sweep"), GXI_CPU_FEW_ROWS, PANEL_COLS, BAND_STEPS *QUAD},
     .schedule = gxi_cpu_schedule_blocked,
     .kernel = &sweep,
 }};

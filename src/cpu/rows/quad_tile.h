@@ -17,23 +17,24 @@
     EACH_HEIGHT(X, i8_b_flipping, true, true)
 
 #define DEFINE(name, rows, b_signed, flip_a)                                                       \
-    static void name##_##rows(const gxi_cpu_strip *strip) {                                        \
-        multiply_panels(strip, rows, (b_signed) ? GX_I8 : GX_U8, flip_a);                          \
+    static void name##_##rows(const gxi_cpu_strip *strip, int64_t row, int64_t count) {            \
+        multiply_tiles(strip, row, count, rows, (b_signed) ? GX_I8 : GX_U8, flip_a);               \
     }
 EACH_INSTANCE(DEFINE)
 
 #define ENTRY(name, rows, b_signed, flip_a) [b_signed][flip_a][(rows)-1] = name##_##rows,
-static void (*const instances[2][2][MAX_TILE_ROWS])(const gxi_cpu_strip *) = {EACH_INSTANCE(ENTRY)};
+static tile_multiplier *const instances[2][2][MAX_TILE_ROWS] = {EACH_INSTANCE(ENTRY)};
 
 static void multiply(const gxi_cpu_strip *strip) {
-    instances[strip->b.dtype == GX_I8][strip->flip_a][strip->rows - 1](strip);
+    multiply_tall_strip(strip, instances[strip->b.dtype == GX_I8][strip->flip_a], MAX_TILE_ROWS);
 }
 
 static const gxi_cpu_kernel kernel = {
     QUAD_PANEL_FIELDS(SET),
     .strip_rows = MAX_TILE_ROWS,
-    .stage_bytes = 6144,
+    .stage_bytes = TILE_STAGE_BYTES,
     .signs = VEC_DOT_SIGNS,
+    .takes_tall_strips = true,
     .streams = true,
     .a_in_place = true,
     .costs = {.product = NARROWNESS / 128,

@@ -30,9 +30,11 @@ GXI_INLINE void multiply_run(const gxi_gemm_problem *problem, const tiny_run *ru
 
 static __attribute__((noinline)) void
 multiply_general(const gxi_gemm_problem *problem, void *const *data, int64_t first, int64_t count) {
-    for (int64_t index = first; index < first + count; index++) {
-        gxi_cpu_product product;
-        gxi_cpu_product_init(&product, problem, data, index);
+    gxi_cpu_product product;
+    gxi_cpu_product_init(&product, problem, data, first);
+    for (int64_t index = 0; index < count; index++) {
+        if (index > 0)
+            gxi_cpu_product_advance(&product);
         for (int64_t row = 0; row < problem->m; row += SIDE)
             for (int64_t col = 0; col < problem->n; col += SIDE) {
                 if (problem->operand[GXI_B].dtype == GX_I8)
@@ -64,7 +66,8 @@ multiply_plain(const gxi_gemm_problem *problem, void *const *data, int64_t first
 }
 
 static void multiply(const gxi_gemm_problem *problem, void *const *data, int64_t first,
-                     int64_t count) {
+                     int64_t count, const gxi_cpu_tiny_plan *plan) {
+    (void)plan;
     if (!gxi_cpu_tiny_is_plain(problem))
         multiply_general(problem, data, first, count);
     else if (problem->batch > 1 || problem->m > SIDE || problem->n > SIDE)

@@ -10,7 +10,7 @@ enum { BLOCK_BYTES = 4096 }; /* of a row of A */
 #define KERNEL(terms, size, lane, parts)                                                           \
     [GXI_CPU_##terms] = {                                                                          \
         COMMON_FIELDS(terms, size),                                                                \
-        .strip_rows = GXI_CPU_MAX_STRIP_ROWS / (parts),                                            \
+        .strip_rows = GXI_CPU_FEW_ROWS / (parts),                                                  \
         .panel_cols = PANEL_VECTORS * VEC_BYTES / (lane),                                          \
         .block_k = BLOCK_BYTES / (size),                                                           \
         .n_unit = PANEL_VECTORS * VEC_BYTES / (lane),                                              \
@@ -21,13 +21,13 @@ enum { BLOCK_BYTES = 4096 }; /* of a row of A */
                   .latency = 6,                                                                    \
                   .sum = 0.0625 * NARROWNESS * (lane),                                             \
                   .strip = 100,                                                                    \
-                  .shared_rows = GXI_CPU_MAX_STRIP_ROWS,                                           \
+                  .shared_rows = GXI_CPU_FEW_ROWS,                                                 \
                   .a = COST_OF_PACKING_A(size),                                                    \
                   .b = {0.015 * NARROWNESS * (size)}},                                             \
     },
 static const gxi_cpu_kernel kernels[] = {EACH_TERMS(KERNEL)};
 
 #define ROW(terms, size, lane, parts)                                                              \
-    BLOCKED_ROW(terms, "sweep", GXI_CPU_MAX_STRIP_ROWS / (parts),                                  \
-                PANEL_VECTORS * VEC_BYTES / (lane), BAND_STEPS * (lane) / (size))
+    BLOCKED_ROW(terms, "sweep", GXI_CPU_FEW_ROWS / (parts), PANEL_VECTORS * VEC_BYTES / (lane),    \
+                BAND_STEPS * (lane) / (size))
 const gxi_gemm_algorithm OWN(sweeps)[] = {EACH_TERMS(ROW)};

@@ -6,16 +6,15 @@
 #define EACH_HEIGHT_1(X, terms) EACH_HEIGHT_2(X, terms) X(terms, 4) X(terms, 5) X(terms, 6)
 
 #define DEFINE_HEIGHT(terms, rows)                                                                 \
-    static void terms##_##rows(const gxi_cpu_strip *strip) {                                       \
-        multiply_panels(strip, rows, GX_##terms, false);                                           \
+    static void terms##_##rows(const gxi_cpu_strip *strip, int64_t row, int64_t count) {           \
+        multiply_tiles(strip, row, count, rows, GX_##terms, false);                                \
     }
 #define ENTRY(terms, rows) terms##_##rows,
 #define DEFINE(terms, size, lane, parts)                                                           \
     EACH_HEIGHT_##parts(DEFINE_HEIGHT,                                                             \
                         terms) static void multiply_##terms(const gxi_cpu_strip *strip) {          \
-        static void (*const heights[])(const gxi_cpu_strip *) = {                                  \
-            EACH_HEIGHT_##parts(ENTRY, terms)};                                                    \
-        heights[strip->rows - 1](strip);                                                           \
+        static tile_multiplier *const heights[] = {EACH_HEIGHT_##parts(ENTRY, terms)};             \
+        multiply_tall_strip(strip, heights, GXI_COUNT(heights));                                   \
     }
 EACH_TERMS(DEFINE)
 
@@ -24,7 +23,9 @@ EACH_TERMS(DEFINE)
         COMMON_FIELDS(terms, size),                                                                \
         PANEL_FIELDS(terms, size, lane),                                                           \
         .strip_rows = MAX_TILE_ROWS / (parts),                                                     \
-        .stage_bytes = 6144,                                                                       \
+        .stage_bytes = TILE_STAGE_BYTES,                                                           \
+        .narrows_to = NARROWED_DTYPE(GX_##terms),                                                  \
+        .takes_tall_strips = true,                                                                 \
         .streams = true,                                                                           \
         .a_in_place = true,                                                                        \
         .costs = {.product = NARROWNESS * (size) * (parts) / 128,                                  \
