@@ -123,15 +123,22 @@ static int64_t stream_middle(const nest *at, gxi_cpu_strip strip, const gxi_cpu_
     return panels;
 }
 
-/* The last block of k, of a product whose only epilogue is the rounding to D. */
-static void multiply_narrowing(const nest *at, gxi_cpu_strip *strip, int64_t row) {
+/* The last block of k, where the kernel does all of the epilogue. */
+static void multiply_into_d(const nest *at, gxi_cpu_strip *strip, int64_t row) {
     const gxi_cpu_view d = gxi_cpu_view_from(&at->product->operand[GXI_D], row, at->col);
     strip->cols = at->cols;
     strip->start = at->depth > 0 ? (uint32_t *)gxi_cpu_at(&at->sums, row, at->col) : NULL;
     strip->start_stride = at->sums.row_stride / 4;
-    strip->narrowed = &d;
+    strip->destination = at->plan->prefetch_sums && d.dtype == GX_F32 ? (uint32_t *)d.data : NULL;
+    strip->destination_stride = d.row_stride / 4;
+    strip->b.data = at->b.data;
+    strip->d = &d;
+    strip->chained = at->plan->kernel_chains ? at->product : NULL;
+    strip->first_row = row;
+    strip->first_col = at->col;
     at->plan->kernel->multiply(strip);
-    strip->narrowed = NULL;
+    strip->d = NULL;
+    strip->chained = NULL;
 }
 
 /* Multiplies `strip`, whose A is set, by the current block of B. */
@@ -145,8 +152,9 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
         sum_rows(at, strip, row_sums);
 
     const bool staged = !plan->direct && !plan->turner && at->depth + at->k == at->product->k;
-    if (staged && plan->kernel_narrows) {
-        multiply_narrowing(at, strip, row);
+    if (staged &&
+        (plan->kernel_narrows || (plan->kernel_chains && strip->rows % kernel->strip_rows == 0))) {
+        multiply_into_d(at, strip, row);
         return;
     }
     const int64_t size = gxi_cpu_size_of(kernel->types.sum);
@@ -181,7 +189,7 @@ static void multiply_strip(const nest *at, gxi_cpu_strip *strip, int64_t row) {
         }
         strip->sums = staged ? (uint32_t *)stage.data : waiting;
         strip->sums_stride = (staged ? stage.row_stride : at->sums.row_stride) / 4;
-        strip->destination = !staged            ? waiting
+        strip->destination = !staged            ? (plan->prefetch_sums ? waiting : NULL)
                              : kernel_fetches_d ? (uint32_t *)gxi_cpu_at(d, row, col)
                                                 : NULL;
         strip->destination_stride = (staged ? d->row_stride : at->sums.row_stride) / 4;
@@ -218,12 +226,16 @@ static void place_band(nest *at, int64_t row) {
     at->sums = gxi_cpu_view_from(&band, -row, -at->col);
 }
 
-/* A tall strip leaves two tiles for the last one. */
-static int64_t last_heights(const gxi_cpu_plan *plan, int64_t rows_left) {
-    const int64_t tile = plan->kernel->strip_rows;
-    return plan->strip_m == tile        ? gxi_cpu_next_height(rows_left, tile)
-           : rows_left <= plan->strip_m ? rows_left
-                                        : plan->strip_m - tile;
+/* A tall strip leaves two tiles for the last one, unless whole tiles would run the chain. */
+static int64_t strip_height(const nest *at, int64_t rows_left) {
+    const int64_t tile = at->plan->kernel->strip_rows, most = at->plan->strip_m;
+    if (rows_left >= most + tile)
+        return most;
+    if (at->plan->kernel_chains && rows_left >= tile)
+        return gxi_min(rows_left - rows_left % tile, most);
+    return most == tile        ? gxi_cpu_next_height(rows_left, tile)
+           : rows_left <= most ? rows_left
+                               : most - tile;
 }
 
 static void multiply_block(nest *at) {
@@ -258,9 +270,7 @@ static void multiply_block(nest *at) {
             place_band(at, first);
         strip.a_stride = a.row_stride;
         for (int64_t i = 0; i < rows; i += strip.rows) {
-            strip.rows = rows - i >= plan->strip_m + plan->kernel->strip_rows
-                             ? plan->strip_m
-                             : last_heights(plan, rows - i);
+            strip.rows = strip_height(at, rows - i);
             strip.a = gxi_cpu_at(&a, i, 0);
             if (strip.a_zero && (i == 0 || strip.a_zero_varies))
                 load_a_zero(at, first + i, gxi_min(rows - i, plan->strip_m), a_zero);

@@ -14,6 +14,8 @@ static const double finishing_cycles = 60;
 static const double epilogue_row_cycles = 8;
 static const double epilogue_element_cycles = 0.1;
 static const double chain_link_cycles = 0.08; /* for each element of whole blocks */
+static const double tile_link_cycles = 0.03;
+static const double staged_row_cycles = 30; /* of an input that is a matrix, in its last block */
 static const double scattered_element_cycles = 3;
 static const double turned_element_cycles = 0.25;
 static const double turned_band_cycles = 200;
@@ -38,8 +40,12 @@ double gxi_cpu_packing_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_probl
     const bool gathered = (along_k ? k_stride : line_stride) != 1;
     const int64_t vector = GXI_CACHE_LINE / kernel->packed_size;
     /* Across k, half the work on bytes comes after they have become quads. */
-    const int64_t second = kernel->packed_size == 1 ? vector / 4 : vector;
-    const double across = (double)(gxi_round_up(lines, vector) + gxi_round_up(lines, second)) / 2;
+    const int64_t lanes = kernel->packed_size == 1 || (kernel->packed_size == 2 && !is_a)
+                              ? GXI_CACHE_LINE / 4
+                              : vector;
+    const double across = (double)(gxi_round_up(lines, kernel->packed_size == 1 ? vector : lanes) +
+                                   gxi_round_up(lines, lanes)) /
+                          2;
     const double padded = along_k
                               ? (double)gxi_round_up(lines, unit) * (double)gxi_round_up(k, vector)
                               : across * (double)gxi_round_up(k, vector / 4);
@@ -47,8 +53,13 @@ double gxi_cpu_packing_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_probl
 }
 
 double gxi_cpu_chain_cycles(const gxi_gemm_problem *problem, int64_t rows, int64_t cols) {
-    return chain_link_cycles *
-           (double)(problem->chain.count * gxi_round_up(rows, 3) * gxi_round_up(cols, 64));
+    const gxi_chain *chain = &problem->chain;
+    double cycles =
+        chain_link_cycles * (double)(chain->count * gxi_round_up(rows, 3) * gxi_round_up(cols, 64));
+    for (const gxi_link *link = chain->links; link < chain->links + chain->count; link++)
+        if (link->operand >= GXI_BIAS && problem->operand[link->operand].row_stride != 0)
+            cycles += staged_row_cycles * (double)rows;
+    return cycles;
 }
 
 double gxi_cpu_finishing_cycles(const gxi_gemm_problem *problem, int64_t rows, int64_t cols) {
@@ -61,6 +72,12 @@ double gxi_cpu_finishing_cycles(const gxi_gemm_problem *problem, int64_t rows, i
 static double epilogue_cycles(const gxi_gemm_problem *problem, const gxi_cpu_plan *plan) {
     if (plan->direct || plan->kernel_narrows)
         return 0;
+    if (plan->kernel_chains) {
+        const int64_t rest = plan->task_m % plan->kernel->strip_rows;
+        return tile_link_cycles *
+                   (double)(problem->chain.count * (plan->task_m - rest) * plan->task_n) +
+               gxi_cpu_finishing_cycles(problem, rest, plan->task_n);
+    }
     if (plan->turner) {
         const double lines = (double)(gxi_ceil_div(plan->task_m, plan->block_m) * plan->task_n);
         return turned_band_cycles + lines * epilogue_row_cycles +
@@ -92,6 +109,13 @@ static double waiting_cycles(const gxi_cpu_machine *machine, const gxi_gemm_prob
         return 0;
     return size * elements *
            (whole > (double)machine->last_cache_bytes / 4 ? memory_byte_cycles : cache_byte_cycles);
+}
+
+double gxi_cpu_fetching_cycles(const gx_context *context, const gxi_gemm_problem *problem) {
+    const gxi_cpu_machine *machine = &gxi_cpu_device_of(context)->machine;
+    const double k = (double)problem->k;
+    return waiting_cycles(machine, problem, GXI_A, (double)problem->m * k) +
+           waiting_cycles(machine, problem, GXI_B, (double)problem->n * k);
 }
 
 /* What floats add to a task: conversions, and waiting for large operands. Reading B in place hides

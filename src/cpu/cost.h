@@ -19,6 +19,9 @@ double gxi_cpu_chain_cycles(const gxi_gemm_problem *problem, int64_t rows, int64
 double gxi_cpu_packing_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_problem *problem,
                               gxi_operand factor, int64_t lines, int64_t k);
 
+/* What one product waits for a large A and B, where nothing prefetches them. */
+double gxi_cpu_fetching_cycles(const gx_context *context, const gxi_gemm_problem *problem);
+
 /* For the whole epilogue of so many sums, with its chain. */
 double gxi_cpu_finishing_cycles(const gxi_gemm_problem *problem, int64_t rows, int64_t cols);
 

@@ -27,8 +27,11 @@ typedef struct gxi_cpu_strip {
     const uint32_t *start; /* NULL for zeros; may be `sums` */
     uint32_t *sums;
     int64_t start_stride, sums_stride; /* in 32-bit words, whatever the sums are */
-    /* If set, the sums are rounded to the kernel's `narrows_to` and stored here instead. */
-    const gxi_cpu_view *narrowed;
+    /* If set, the sums are rounded and stored here instead: as the kernel's `narrows_to`, or after
+     * the chain of `chained`, in which the strip is whole tiles from (first_row, first_col). */
+    const gxi_cpu_view *d;
+    const gxi_cpu_product *chained;
+    int64_t first_row, first_col;
     /* If set, where the sums are bound in the end, laid out as they are. The kernel may prefetch
      * it. */
     const uint32_t *destination;
@@ -155,10 +158,10 @@ typedef struct gxi_cpu_kernel {
     int64_t stage_bytes;    /* how many bytes of sums to produce before the epilogue takes them */
     int64_t scratch_bytes;
     gxi_cpu_signs signs;
-    gx_dtype narrows_to; /* if set, `multiply` honours a strip's `narrowed` */
-    bool takes_tall_strips;
-    bool streams;    /* `multiply` honours a strip's `carry` */
-    bool a_in_place; /* `multiply` can read the caller's rows of a native A */
+    gx_dtype narrows_to;    /* if set, `multiply` honours a strip's `d` */
+    bool takes_tall_strips; /* and, if its sums are words, a strip's `chained` */
+    bool streams;           /* `multiply` honours a strip's `carry` */
+    bool a_in_place;        /* `multiply` can read the caller's rows of a native A */
     bool rereads_a; /* so quickly that, past one panel, it needs A aligned and spread over the L1 */
     bool sums_in_parts; /* so it cannot honour a strip's `one_chain` */
     gxi_cpu_costs costs;

@@ -113,6 +113,28 @@ static int64_t widest_block(const search *s, int64_t block_k) {
     return gxi_max(room / panel, 1) * s->kernel->panel_cols;
 }
 
+static bool is_plain_float(const gxi_matrix *matrix) {
+    return matrix->col_stride == 1 &&
+           (matrix->dtype == GX_F32 || matrix->dtype == GX_F16 || matrix->dtype == GX_BF16);
+}
+
+/* Adds, multiplies and limits in f32, whose inputs and output need only a conversion. */
+static bool has_simple_chain(const gxi_gemm_problem *problem) {
+    const gxi_chain *chain = &problem->chain;
+    bool is_simple = chain->count > 0 && chain->dtype == GX_F32 &&
+                     gxi_cpu_size_of(problem->sum) == 4 &&
+                     is_plain_float(&problem->operand[GXI_D]) && gxi_scalar_is(problem->alpha, 1) &&
+                     !gxi_gemm_has(problem, GXI_C) && !gxi_gemm_has_b_zero(problem);
+    for (const gxi_link *link = chain->links; is_simple && link < chain->links + chain->count;
+         link++) {
+        const gxi_matrix *input = &problem->operand[link->operand];
+        is_simple = (link->op <= GXI_AT_MOST || link->op == GXI_ALPHA_AND_C) &&
+                    (!link->operand || link->operand == GXI_A_SCALE || is_plain_float(input) ||
+                     (input->dtype == GX_F32 && input->col_stride == 0));
+    }
+    return is_simple;
+}
+
 static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
     const gxi_gemm_problem *problem = s->problem;
     const gxi_cpu_kernel *kernel = s->kernel;
@@ -146,9 +168,12 @@ static void choose_paths(const search *s, int64_t cols, gxi_cpu_plan *plan) {
         (gxi_gemm_has_chain(problem) ? !plan->streamed && !gxi_cpu_uses_totals(plan)
                                      : problem->sum != GX_I32 && gxi_gemm_has(problem, GXI_C)) &&
         problem->k >= PREFETCHING_K && d_bytes > (double)machine->l2_bytes / 2;
+    plan->prefetch_sums = d_bytes > 0.75 * (double)machine->l2_bytes;
     plan->direct =
         gxi_cpu_has_no_epilogue(problem) && !plan->streamed && !gxi_cpu_uses_totals(plan);
     plan->kernel_narrows = gxi_cpu_can_narrow(kernel, problem) && !gxi_cpu_uses_totals(plan);
+    plan->kernel_chains = kernel->takes_tall_strips && !plan->streamed &&
+                          !gxi_cpu_uses_totals(plan) && has_simple_chain(problem);
     if (kernel->pack_b && d->row_stride == 1 && d->col_stride != 1 &&
         problem->m >= GXI_CPU_TURNED_COLS && (problem->sum == GX_I32 || problem->sum == GX_F32) &&
         !gxi_cpu_uses_totals(plan))

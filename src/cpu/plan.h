@@ -31,9 +31,11 @@ typedef struct gxi_cpu_plan {
     bool looks_ahead;      /* the strips over a block of packed B prefetch the next */
     bool direct;           /* the kernel writes D */
     bool kernel_narrows;   /* it does so too, though D is narrower than the sums */
+    bool kernel_chains;    /* it runs the chain and writes D, in strips of whole tiles */
     bool streamed;         /* D is written past the cache */
     bool kernel_streams;   /* and, away from the ends of its rows, straight from registers */
     bool prefetch_outputs; /* C and D, ahead of the epilogue */
+    bool prefetch_sums;    /* where the kernel stores them, unless that is the stage */
     bool scales_blocks;    /* of k, each of which is a run */
     int workers;
 

@@ -5,7 +5,7 @@
 #include "cpu/threads.h"
 
 static const double run_cycles = 20;
-static const double epilogue_tile_cycles = 150;
+static const double epilogue_tile_cycles = 120;
 static const double pointer_cycles = 40;
 
 enum { EVEN_SHARE = 8 }; /* with so many matrices each, one more matters little */

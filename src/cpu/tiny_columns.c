@@ -261,7 +261,7 @@ static double matrix_cycles(const columns_plan *plan, const gxi_gemm_problem *pr
         cycles += column_cycles_of(plan, problem, plan->rest_cols, bands);
     if (plan->a_as_panel)
         cycles +=
-            bands * (pack_cycles + 2 * (double)(plan->shape.steps *
+            bands * (pack_cycles + 3 * (double)(plan->shape.steps *
                                                 gxi_ceil_div(plan->band, plan->packer->n_unit)));
     else if (plan->packs_a)
         cycles += bands * (pack_cycles + gxi_cpu_packing_cycles(plan->packer, problem, GXI_A,
@@ -286,10 +286,18 @@ static const char *find_obstacle(const gx_context *context, const gxi_cpu_kernel
         return "k is 0";
     if (problem->k > packer->block_k && (problem->packed_b || problem->batch_invariant))
         return "k is more than one block, and B is packed or the batch-invariant flag is set";
-    /* Each tile goes through all of k, so A and B are read several times. */
-    const int64_t room = gxi_cpu_device_of(context)->machine.l2_bytes / 2 / packer->packed_size;
-    if (problem->k > room / (gxi_min(problem->m, MOST_BAND_ROWS) + problem->n))
+    /* Each tile goes through all of k, so several would read A and B several times. */
+    const bool is_one_tile = problem->m <= packer->strip_rows && problem->n <= packer->panel_cols;
+    const gxi_cpu_machine *machine = &gxi_cpu_device_of(context)->machine;
+    const int64_t room = machine->l2_bytes / 2 / packer->packed_size;
+    if (!is_one_tile && problem->k > room / (gxi_min(problem->m, MOST_BAND_ROWS) + problem->n))
         return "A and B outgrow the cache";
+    /* It writes a little of many rows at a time, which the hardware cannot prefetch. */
+    const double d_bytes = (double)problem->batch * (double)problem->m * (double)problem->n *
+                           (double)gxi_cpu_size_of(problem->operand[GXI_D].dtype);
+    if (problem->n > 2 * packer->panel_cols && problem->m > WHOLE_TILE_ROWS &&
+        d_bytes > (double)machine->last_cache_bytes / 4)
+        return "D is wide, and outgrows the cache";
     return NULL;
 }
 
@@ -313,7 +321,8 @@ const char *gxi_cpu_schedule_tiny_columns(const gx_context *context,
     for (gxi_operand operand = GXI_A; operand <= GXI_D; operand++)
         plan->ahead[operand] = bytes_to_prefetch(problem, plan, operand);
     plan->head.row_unit = plan->band;
-    gxi_cpu_share_tiny(context, problem, each, schedule);
+    gxi_cpu_share_tiny(context, problem, hypot(each, gxi_cpu_fetching_cycles(context, problem)),
+                       schedule);
     if (problem->batch == 1 && plan->band == problem->m && plan->needs_no_buffers &&
         !gxi_gemm_has_pointers(problem))
         schedule->run = run_lone_matrix;

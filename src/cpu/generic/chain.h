@@ -3,9 +3,9 @@
 #ifndef GXI_CPU_GENERIC_CHAIN_H
 #define GXI_CPU_GENERIC_CHAIN_H
 
-#include "cpu/generic/activations.h"
 #include "cpu/generic/block_scales.h"
 #include "cpu/generic/chain_blocks.h"
+#include "cpu/generic/links.h"
 
 enum { HELD = BLOCK_ROWS / 2 * BLOCK_VECTORS };
 
@@ -35,38 +35,6 @@ typedef struct held_place {
     int64_t byte;  /* where they start in each */
     int64_t words; /* of each that exist */
 } held_place;
-
-GXI_INLINE vec splat_value(const void *from, gx_dtype dtype) {
-    return splat_step(from, dtype == GX_F32 ? GX_F32 : GX_F64);
-}
-
-GXI_INLINE vec select_less(vec a, vec b, vec if_less, vec otherwise, gx_dtype dtype) {
-    return vec_select(dtype == GX_I64 ? (vec_i32)((vec_i64)a < (vec_i64)b)
-                                      : (vec_i32)((vec_f64)a < (vec_f64)b),
-                      if_less, otherwise);
-}
-
-/* `op` is a constant. */
-GXI_INLINE vec apply_link(gxi_link_op op, vec v, vec input, gx_dtype stored, gx_dtype dtype) {
-    const vec_f32 x = (vec_f32)v, y = (vec_f32)input;
-    switch (op) {
-    case GXI_ADD:
-        return dtype == GX_I64 ? (vec)((vec_u64)v + (vec_u64)input) : add(v, input, dtype);
-    case GXI_MULTIPLY:
-        return dtype == GX_I64 ? (vec)((vec_u64)v * (vec_u64)input)
-                               : multiply_parts(v, input, dtype);
-    case GXI_AT_LEAST:
-        return dtype == GX_F32 ? (vec)vec_max_f32(y, x) : select_less(v, input, input, v, dtype);
-    case GXI_AT_MOST:
-        return dtype == GX_F32 ? (vec)vec_min_f32(y, x) : select_less(input, v, input, v, dtype);
-    case GXI_DIVIDE:
-        return (vec)(x / y);
-    case GXI_ROUND:
-        return round_to_int8(x, y, stored);
-    default:
-        return dtype == GX_F32 ? (vec)activate_f32(x, op) : (vec)activate_f64((vec_f64)v, op);
-    }
-}
 
 GXI_INLINE vec input_at(block_source source, const held_place *at, int i, bool splats,
                         holding how) {
@@ -120,25 +88,18 @@ GXI_INLINE void apply_alpha_and_c(const chain_job *job, vec *held, block_source 
     }
 }
 
+/* Of the first `words` of a row, those in one vector. */
 GXI_INLINE int64_t words_in(int64_t words, int vector) {
     return gxi_min(gxi_max(words - vector * VEC_WORDS, 0), VEC_WORDS);
 }
 
-/* Two vectors of bf16 fill one, and take no longer to pick than one does. */
 GXI_INLINE void store_held_as(gx_dtype stored, gxi_cpu_view to, const vec *held,
                               const held_place *at, int64_t words, holding how) {
-    const int64_t size = gxi_cpu_size_of(stored);
-    const int together = stored == GX_BF16 && how.width > 1 ? BF16_TOGETHER : 1;
-    UNROLLED for (int i = 0; i < HELD; i += together) {
-        const int v = i % how.width;
-        const int64_t count = words_in(words, v) + (together > 1 ? words_in(words, v + 1) : 0);
-        vec_store_bytes(to.data + at->rows[i / how.width] * to.row_stride +
-                            (at->byte / WORD + v * VEC_WORDS) * size,
-                        together > 1
-                            ? high_halves(round_to_bf16(held[i]), round_to_bf16(held[i + 1]))
-                            : narrow_word(held[i], stored),
-                        count * size);
-    }
+    const int64_t counts[BLOCK_VECTORS] = {words_in(words, 0), words_in(words, 1),
+                                           words_in(words, 2), words_in(words, 3)};
+    UNROLLED for (int i = 0; i < HELD / how.width; i++)
+        store_row(to.data + at->rows[i] * to.row_stride + at->byte / WORD * gxi_cpu_size_of(stored),
+                  held + i * how.width, (row_form){how.width, stored, false}, counts);
 }
 
 GXI_INLINE bool is_stored_from_registers(gx_dtype dtype) {

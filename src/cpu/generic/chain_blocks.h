@@ -89,10 +89,6 @@ GXI_INLINE block_source fetch_block(gxi_cpu_view from, int64_t rows, int64_t col
     return (block_source){(const uint8_t *)staged, is_shared ? 0 : BLOCK_ROW_BYTES, splats};
 }
 
-GXI_INLINE vec narrow_word(vec v, gx_dtype stored) {
-    return is_integer(stored) ? vec_narrow(v, 1) : narrow(v, stored);
-}
-
 GXI_INLINE void store_words(gxi_cpu_view d, block from, int64_t rows, int64_t cols,
                             gx_dtype stored) {
     const int64_t size = gxi_cpu_size_of(stored);

@@ -53,6 +53,16 @@ GXI_INLINE vec zip_halves(vec even, vec odd) {
     const vec zipped = vec_word_indices() * 0x10001 + (uint32_t)(2 * VEC_WORDS << 16);
     return vec_pick_halves(even, odd, (vec_u16)zipped);
 }
+
+/* As load_step on two contiguous rows of bf16, for two vectors with half the loads. */
+GXI_INLINE void load_two_steps(vec steps[2], gxi_cpu_view from, int64_t count) {
+    const vec even = vec_in_register(load_items(from.data, 2, 2, count, 2 * VEC_WORDS));
+    const vec odd =
+        vec_in_register(load_items(gxi_cpu_at(&from, 1, 0), 2, 2, count, 2 * VEC_WORDS));
+    const vec zipped = vec_word_indices() * 0x10001 + (uint32_t)(2 * VEC_WORDS << 16);
+    steps[0] = zip_halves(even, odd);
+    steps[1] = vec_pick_halves(even, odd, (vec_u16)(zipped + (uint32_t)(VEC_WORDS * 0x10001)));
+}
 #else
 #define BF16_TOGETHER 1
 
@@ -153,26 +163,58 @@ GXI_INLINE vec narrow(vec v, gx_dtype dtype) {
 
 /* What one instruction rounds the sums of these terms to, if anything. */
 #ifdef VEC_CONVERTS_TO_F16
-#define NARROWED_DTYPE(terms)                                                                      \
-    ((terms) == GX_BF16 ? GX_BF16 : (terms) == GX_F32 ? GX_F16 : GX_NO_DTYPE)
+#define NARROWED_F32 GX_F16
 #else
-#define NARROWED_DTYPE(terms) GX_NO_DTYPE
+#define NARROWED_F32 GX_NO_DTYPE
 #endif
+#define NARROWED_DTYPE(terms)                                                                      \
+    ((terms) == GX_BF16 ? GX_BF16 : (terms) == GX_F32 ? NARROWED_F32 : GX_NO_DTYPE)
 
-/* Stores a row of sums as that dtype. The last vector holds `last_count`. */
-GXI_INLINE void store_narrowed(uint8_t *to, const vec *sums, int vectors, int64_t last_count,
-                               gx_dtype terms) {
-    const int last = vectors - 1, together = terms == GX_BF16 ? 2 : 1;
-    UNROLLED for (int v = 0; v < vectors; v += together) {
-        const int end = (int)gxi_min(v + together - 1, last);
-        vec halves = narrow(sums[v], GX_F16);
+/* An integer keeps the low byte of its word. */
+GXI_INLINE vec narrow_word(vec v, gx_dtype stored) {
+    return is_integer(stored) ? vec_narrow(v, 1) : narrow(v, stored);
+}
+
+/* Constants. */
+typedef struct row_form {
+    int vectors;
+    gx_dtype stored;
+    bool flushes; /* subnormal bf16, for which the CPU must have the instruction */
+} row_form;
+
+GXI_INLINE vec narrow_to_bf16(vec first, vec second, bool flushes) {
 #ifdef VEC_HAS_BF16
-        if (terms == GX_BF16)
-            halves = vec_flush_to_bf16(sums[v], sums[end]);
+    if (flushes)
+        return vec_flush_to_bf16(first, second);
 #endif
-        vec_store_bytes(to + 2 * v * VEC_WORDS, halves,
-                        2 * ((end - v) * VEC_WORDS + (end == last ? last_count : VEC_WORDS)));
+    (void)flushes;
+    return high_halves(round_to_bf16(first), round_to_bf16(second));
+}
+
+/* Rounds a row, and stores the first `counts[v]` of each vector. Two vectors of bf16 take no longer
+ * than one. */
+GXI_INLINE void store_row(uint8_t *to, const vec *row, row_form form, const int64_t *counts) {
+    const int64_t size = gxi_cpu_size_of(form.stored);
+    const int together = form.stored == GX_BF16 ? BF16_TOGETHER : 1;
+    UNROLLED for (int v = 0; v < form.vectors; v += together) {
+        const int end = (int)gxi_min(v + together, form.vectors) - 1;
+        vec_store_bytes(to + v * VEC_WORDS * size,
+                        form.stored == GX_BF16 ? narrow_to_bf16(row[v], row[end], form.flushes)
+                                               : narrow_word(row[v], form.stored),
+                        (counts[v] + (end > v ? counts[end] : 0)) * size);
     }
+}
+
+/* The same, where only the last vector may be partial. */
+GXI_INLINE void store_ragged_row(uint8_t *to, const vec *row, row_form form, int64_t last_words) {
+    int64_t counts[PANEL_VECTORS] = {VEC_WORDS, VEC_WORDS, VEC_WORDS, VEC_WORDS};
+    counts[form.vectors - 1] = last_words;
+    store_row(to, row, form, counts);
+}
+
+GXI_INLINE void store_narrowed(uint8_t *to, const vec *sums, int vectors, int64_t last_words,
+                               gx_dtype terms) {
+    store_ragged_row(to, sums, (row_form){vectors, NARROWED_DTYPE(terms), true}, last_words);
 }
 
 #endif

@@ -58,6 +58,8 @@ GXI_INLINE void pack_b_by_rows(uint8_t *packed, const gxi_cpu_view *b, int64_t k
                 zip_rows(to, sums, p == 0, from, rows, count, b_signed);
             else if (rows == PACK_ROWS && count == PANEL_COLS)
                 zip_rows(to, sums, p == 0, contiguous(from), PACK_ROWS, PANEL_COLS, b_signed);
+            else if (rows == PACK_ROWS)
+                zip_rows(to, sums, p == 0, contiguous(from), PACK_ROWS, count, b_signed);
             else
                 zip_rows(to, sums, p == 0, contiguous(from), rows, count, b_signed);
         }

@@ -38,6 +38,14 @@ GXI_INLINE void load_band(band b, gxi_cpu_view from, int64_t depth, int64_t cols
             load_quads(b[q], &from, 0, left, cols);
             continue;
         }
+#ifdef VEC_HAS_BF16
+        if (read.source == GX_BF16 && read.terms == GX_BF16 && left >= 2) {
+            UNROLLED for (int v = 0; v < PANEL_VECTORS; v += 2)
+                load_two_steps(&b[q][v], gxi_cpu_view_from(&from, 0, gxi_min(v * lanes, cols)),
+                               gxi_min(2 * lanes, gxi_max(cols - v * lanes, 0)));
+            continue;
+        }
+#endif
         UNROLLED for (int v = 0; v < PANEL_VECTORS; v++) b[q][v] =
             left > 0 ? load_step(gxi_cpu_view_from(&from, 0, gxi_min(v * lanes, cols)), left,
                                  gxi_min(lanes, gxi_max(cols - v * lanes, 0)), read)
@@ -57,7 +65,8 @@ GXI_INLINE void add_piece(vec *sums, const gxi_cpu_strip *strip, int64_t p, int6
     load_band(b, from, depth, cols, read);
     const int64_t rows = BAND_STEPS * terms_per_step(terms);
     const int64_t bytes = PANEL_VECTORS * lanes_of(terms) * size;
-    if (prefetching_pays(strip->rows, read)) {
+    /* The hardware does not prefetch for masked loads. */
+    if (prefetching_pays(strip->rows, read) || cols < PANEL_VECTORS * lanes_of(terms)) {
         /* Rows that are a power of two apart share their sets in the L2, so few of them fit. */
         int64_t ahead = gxi_min(2 * rows, 16) * from.row_stride;
         UNROLLED for (int i = 0; i < rows; i++, ahead += from.row_stride) {

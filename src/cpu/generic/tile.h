@@ -3,7 +3,7 @@
 #ifndef GXI_CPU_GENERIC_TILE_H
 #define GXI_CPU_GENERIC_TILE_H
 
-#include "cpu/generic/convert.h"
+#include "cpu/generic/links.h"
 #ifdef VEC_STREAMS_LINES
 #include "cpu/generic/stream.h"
 #endif
@@ -58,6 +58,86 @@ GXI_INLINE void tile_step(tile_sums sums, const uint8_t *a, int64_t a_stride, co
     }
 }
 
+/* `input` has f32 for each row. */
+GXI_INLINE void apply_by_rows(gxi_link_op op, tile_sums sums, gxi_cpu_view input, tile_form form) {
+    UNROLLED for (int i = 0; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
+        sums[i][v] =
+            apply_link(op, sums[i][v], vec_load_splat(gxi_cpu_at(&input, i, 0)), GX_F32, GX_F32);
+}
+
+GXI_INLINE void apply_as(gx_dtype dtype, gxi_link_op op, tile_sums sums, gxi_cpu_view input,
+                         int64_t last_count, tile_form form) {
+    const int64_t size = gxi_cpu_size_of(dtype);
+    UNROLLED for (int v = 0; v < form.vectors; v++) {
+        const uint8_t *from = input.data + v * VEC_WORDS * size;
+        const int64_t count = v < form.vectors - 1 ? VEC_WORDS : last_count;
+        if (input.row_stride == 0) {
+            const vec shared = load_f32(from, size, count, dtype);
+            UNROLLED for (int i = 0; i < form.rows; i++) sums[i][v] =
+                apply_link(op, sums[i][v], shared, GX_F32, GX_F32);
+            continue;
+        }
+        UNROLLED for (int i = 0; i < form.rows; i++, from = gxi_cpu_moved(from, input.row_stride)) {
+            OPAQUE(from);
+            sums[i][v] =
+                apply_link(op, sums[i][v], load_f32(from, size, count, dtype), GX_F32, GX_F32);
+        }
+    }
+}
+
+GXI_INLINE void apply_to_tile(gxi_link_op op, tile_sums sums, gxi_cpu_view input,
+                              int64_t last_count, tile_form form) {
+    if (input.col_stride == 0)
+        apply_by_rows(op, sums, input, form);
+    else if (input.dtype == GX_F32)
+        apply_as(GX_F32, op, sums, input, last_count, form);
+    else if (input.dtype == GX_BF16)
+        apply_as(GX_BF16, op, sums, input, last_count, form);
+    else
+        apply_as(GX_F16, op, sums, input, last_count, form);
+}
+
+GXI_INLINE void store_tile_as(gx_dtype stored, tile_sums sums, gxi_cpu_view d, int64_t last_count,
+                              tile_form form) {
+    UNROLLED for (int i = 0; i < form.rows; i++, d.data = gxi_cpu_moved(d.data, d.row_stride)) {
+        OPAQUE(d.data);
+        store_ragged_row(d.data, sums[i], (row_form){form.vectors, stored, false}, last_count);
+    }
+}
+
+/* Runs a chain that the plan has found simple enough. With a short k, a second pass over the sums
+ * would take longer than making them. */
+GXI_INLINE void finish_tile(tile_sums sums, const gxi_cpu_strip *strip, tile_place at,
+                            int64_t last_count, tile_form form) {
+    if (is_integer(form.terms)) {
+        UNROLLED for (int i = 0; i < form.rows; i++) UNROLLED for (int v = 0; v < form.vectors; v++)
+            sums[i][v] = (vec)to_f32(sums[i][v]);
+    }
+    const gxi_chain *chain = strip->chained->chain;
+    for (const gxi_link *link = chain->links; link < chain->links + chain->count; link++) {
+        const gxi_cpu_view constant = {.data = (uint8_t *)&link->constant};
+        const gxi_cpu_view input =
+            link->operand ? gxi_cpu_view_from(&strip->chained->operand[link->operand],
+                                              strip->first_row + at.row, strip->first_col + at.col)
+                          : constant;
+        if (link->op == GXI_ADD)
+            apply_to_tile(GXI_ADD, sums, input, last_count, form);
+        else if (link->op == GXI_MULTIPLY)
+            apply_to_tile(GXI_MULTIPLY, sums, input, last_count, form);
+        else if (link->op == GXI_AT_LEAST)
+            apply_by_rows(GXI_AT_LEAST, sums, constant, form);
+        else if (link->op == GXI_AT_MOST)
+            apply_by_rows(GXI_AT_MOST, sums, constant, form);
+    }
+    const gxi_cpu_view d = gxi_cpu_view_from(strip->d, at.row, at.col);
+    if (d.dtype == GX_F32)
+        store_tile_as(GX_F32, sums, d, last_count, form);
+    else if (d.dtype == GX_BF16)
+        store_tile_as(GX_BF16, sums, d, last_count, form);
+    else
+        store_tile_as(GX_F16, sums, d, last_count, form);
+}
+
 /* `last_count` is the words in the last vector. */
 GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, tile_place at,
                            int64_t last_count, tile_form form) {
@@ -72,9 +152,13 @@ GXI_INLINE void tile_store(tile_sums sums, const gxi_cpu_strip *strip, tile_plac
                 add(sums[i][last], vec_load_words(from + last * VEC_WORDS, last_count), form.terms);
         }
     }
-    if (NARROWED_DTYPE(form.terms) && strip->narrowed) {
-        const int64_t stride = strip->narrowed->row_stride;
-        uint8_t *to = strip->narrowed->data + at.row * stride + 2 * at.col;
+    if (form.rows == MAX_TILE_ROWS && lane_bytes(form.terms) == WORD && strip->chained) {
+        finish_tile(sums, strip, at, last_count, form);
+        return;
+    }
+    if (NARROWED_DTYPE(form.terms) && strip->d) {
+        const int64_t stride = strip->d->row_stride;
+        uint8_t *to = strip->d->data + at.row * stride + 2 * at.col;
         UNROLLED for (int i = 0; i < form.rows; i++)
             store_narrowed(to + i * stride, sums[i], form.vectors, last_count, form.terms);
         return;
@@ -151,7 +235,7 @@ GXI_INLINE void multiply_tile(const gxi_cpu_strip *strip, tile_place at, const u
         for (; a != line_end; a += lane, b += step)
             tile_step(sums, a, a_stride, b, form);
     }
-    if (a_bytes % lane != 0)
+    if (terms_per_step(form.terms) > 1 && a_bytes % lane != 0)
         tile_step(sums, (const uint8_t *)ends, WORD, b, form);
     if (has_two_chains(form) && !strip->one_chain) {
         UNROLLED for (int i = 0; i < form.rows * parts_of(form.terms); i++) sums[i][0] =

@@ -49,11 +49,11 @@ static const gxi_cpu_kernel sweep = {
     .scratch_bytes = SWEEP_BYTES,
     .signs = VEC_DOT_SIGNS,
     .costs = {.product = NARROWNESS / 112,
-              .latency = 4.5,
+              .latency = 2.5,
               .sum = 0.25 * NARROWNESS,
               .strip = 100,
               .a = COST_OF_PACKING_A(1),
-              .b = {0.015 * NARROWNESS}},
+              .b = {0.01 * NARROWNESS}},
     .multiply = multiply_sweep,
 };
 

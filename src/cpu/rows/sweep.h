@@ -18,12 +18,12 @@ enum { BLOCK_BYTES = 4096 }; /* of a row of A */
         .stage_bytes = SWEEP_BYTES,                                                                \
         .scratch_bytes = SWEEP_BYTES,                                                              \
         .costs = {.product = NARROWNESS * (size) * (parts) / 112,                                  \
-                  .latency = 6,                                                                    \
+                  .latency = 5,                                                                    \
                   .sum = 0.0625 * NARROWNESS * (lane),                                             \
                   .strip = 100,                                                                    \
                   .shared_rows = GXI_CPU_FEW_ROWS,                                                 \
                   .a = COST_OF_PACKING_A(size),                                                    \
-                  .b = {0.015 * NARROWNESS * (size)}},                                             \
+                  .b = {0.01 * NARROWNESS * (size)}},                                              \
     },
 static const gxi_cpu_kernel kernels[] = {EACH_TERMS(KERNEL)};
 

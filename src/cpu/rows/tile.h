@@ -30,7 +30,7 @@ EACH_TERMS(DEFINE)
         .a_in_place = true,                                                                        \
         .costs = {.product = NARROWNESS * (size) * (parts) / 128,                                  \
                   .latency = GX_##terms == GX_I16 ? 1 : 4,                                         \
-                  .sum = 0.01 * NARROWNESS * (lane),                                               \
+                  .sum = 0.02 * NARROWNESS * (lane),                                               \
                   .strip = 40,                                                                     \
                   .a = COST_OF_PACKING_A(size),                                                    \
                   .b = COST_OF_PACKING_B(size)},                                                   \
