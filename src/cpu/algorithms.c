@@ -59,10 +59,10 @@ static const struct others {
     const gxi_pool_algorithm *forward, *backward;
 } others[] = {
 #if defined(__x86_64__)
-    {GXI_ISA_AVX512, &gxi_cpu_avx512_quantizer, &gxi_cpu_avx512_pool_windows, &gxi_cpu_avx512_pool_gather},
-    {GXI_ISA_AVX2, &gxi_cpu_avx2_quantizer, &gxi_cpu_avx2_pool_windows, &gxi_cpu_avx2_pool_gather},
+    {GXI_ISA_AVX512, &gxi_cpu_avx512_quantizer, gxi_cpu_avx512_pool_forward, gxi_cpu_avx512_pool_backward},
+    {GXI_ISA_AVX2, &gxi_cpu_avx2_quantizer, gxi_cpu_avx2_pool_forward, gxi_cpu_avx2_pool_backward},
 #elif defined(__AARCH64EL__)
-    {GXI_ISA_NEON, &gxi_cpu_neon_quantizer, &gxi_cpu_neon_pool_windows, &gxi_cpu_neon_pool_gather},
+    {GXI_ISA_NEON, &gxi_cpu_neon_quantizer, gxi_cpu_neon_pool_forward, gxi_cpu_neon_pool_backward},
 #endif
     {GXI_ISA_PORTABLE, &gxi_cpu_portable_quantizer, NULL, NULL},
 };
@@ -104,9 +104,9 @@ void gxi_cpu_list_algorithms(gx_context *context) {
         best++;
     device->quantizer = best->quantizer;
     const gxi_pool_algorithm **next = context->pool_algorithms;
-    if (best->forward) {
-        *next++ = best->forward;
-        *next++ = best->backward;
+    for (int row = 0; best->forward && row < GXI_CPU_POOL_ROWS; row++) {
+        *next++ = &best->forward[row];
+        *next++ = &best->backward[row];
     }
     *next++ = &gxi_cpu_pool_plain;
     *next++ = &gxi_cpu_pool_passes;

@@ -25,7 +25,7 @@ function(add_instruction_set set base)
 endfunction()
 
 set(essentials packs tile chain quantize)
-set(everything pool_backward pool_forward ${essentials} dot sweep tiny)
+set(everything pool_backward pool_forward transpose ${essentials} dot sweep tiny)
 set(quads quad_packs quad_tile quad_skinny)
 
 add_instruction_set(portable portable ROWS ${essentials})

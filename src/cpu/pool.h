@@ -3,7 +3,9 @@
 #define GXI_CPU_POOL_H
 
 #include "core/backend.h"
+#include "cpu/product.h"
 
+#define GXI_CPU_POOL_ROWS 2 /* of each set and pass */
 #define GXI_CPU_POOL_COPIES 4
 /* The most taps along W for a vector of several pixels, and of all such vectors in a line. */
 #define GXI_CPU_POOL_ROW_TAPS 32
@@ -23,11 +25,12 @@ typedef struct gxi_cpu_pool_layout {
     int64_t pixels, channels; /* in a vector */
     bool fills_lanes;         /* or masks them anyway */
     bool has_all_channels;    /* a line does, rather than one */
+    bool sweeps_channels;     /* a sweep takes any number at each pixel, rather than a vector */
     /* A few vectors share their bookkeeping. They lie this far apart along this axis; 0 if there
      * are none. */
     int copy_axis;
     int64_t copies_apart;
-    bool outgrows_l2, outgrows_cache;
+    bool prefetches, outgrows_cache;
     int workers;
 } gxi_cpu_pool_layout;
 
@@ -48,9 +51,14 @@ typedef struct gxi_cpu_pool_job {
     bool streams[GXI_POOL_OPERANDS];
 } gxi_cpu_pool_job;
 
+/* `from` is `rows` x `cols`. Both have contiguous rows, so `col_stride` is an element's size. */
+typedef void gxi_cpu_transposer(const gxi_cpu_view *to, const gxi_cpu_view *from, int64_t rows,
+                                int64_t cols);
+
 typedef struct gxi_cpu_pool_kernel {
     int64_t vector_bytes;
     void (*run_lines)(const gxi_cpu_pool_job *job, int64_t first, int64_t end);
+    gxi_cpu_transposer *transpose;
 } gxi_cpu_pool_kernel;
 
 /* For rows whose `kernel` is a gxi_cpu_pool_kernel. */
@@ -59,6 +67,20 @@ const char *gxi_cpu_schedule_pool_vectors(const gx_context *context,
                                           gxi_pool_schedule *schedule);
 gx_status gxi_cpu_run_pool_vectors(const gx_context *context, const gxi_pool_problem *problem,
                                    const gxi_pool_schedule *schedule, const gxi_pool_args *args);
+const char *gxi_cpu_schedule_pool_planes(const gx_context *context, const gxi_pool_problem *problem,
+                                         gxi_pool_schedule *schedule);
+gx_status gxi_cpu_run_pool_planes(const gx_context *context, const gxi_pool_problem *problem,
+                                  const gxi_pool_schedule *schedule, const gxi_pool_args *args);
+
+/* The parts of the rows of vectors that those of planes use. A new layout is for one worker and a
+ * warm cache. */
+int64_t gxi_cpu_pool_lanes(const gxi_pool_problem *problem, const gxi_cpu_pool_kernel *kernel);
+const char *gxi_cpu_lay_out_pool(const gxi_pool_problem *problem, const gxi_cpu_pool_kernel *kernel,
+                                 gxi_cpu_pool_layout *layout);
+double gxi_cpu_pool_cycles(const gxi_pool_problem *problem, const gxi_cpu_pool_layout *layout);
+void gxi_cpu_pool_lines(const gx_context *context, const gxi_pool_problem *problem,
+                        const gxi_cpu_pool_kernel *kernel, const gxi_cpu_pool_layout *layout,
+                        void *const *data);
 
 /* Chooses the workers, and estimates their time from the cycles that one would compute for. */
 int gxi_cpu_estimate_pool(const gx_context *context, const gxi_pool_problem *problem, double cycles,

@@ -137,8 +137,10 @@ static const char *schedule_tiles(const gx_context *context, const gxi_pool_prob
                                      .line_bytes = GXI_CACHE_LINE};
     const gxi_pool_tiles tiles = gxi_pool_cut_tiles(problem, plan->limits);
     const double per_source = 28 + (tiles.decoder.searches ? 8 * gxi_pool_window_taps(problem) : 0);
+    const double run = (double)tiles.grid.unit[gxi_pool_axis_at(0, tiles.channels_last)];
+    const double per_slot = (size == 2 ? 3 : 0.5) + 25 / run;
     const double cycles = (double)tiles.grid.count * (per_source * (double)tiles.source_count +
-                                                      (size == 2 ? 3 : 0.5) * (double)tiles.slots);
+                                                      per_slot * (double)tiles.slots);
     plan->workers = gxi_cpu_estimate_pool(context, problem, cycles, schedule);
     /* The last run of a tile is read in whole vectors. */
     plan->bytes_per_worker = gxi_round_up(tiles.slots * sum_bytes + VEC_BYTES, GXI_CACHE_LINE);

@@ -15,8 +15,11 @@ enum {
     MOST_COPY_BYTES = 1 << 16
 };
 
+static const double forward_sweep_cycles = 100;
+static const double backward_sweep_cycles = 160;
+
 /* Bytes are widened to 16 bits, and gradients to f32. */
-static int64_t lanes_of(const gxi_pool_problem *problem, const gxi_cpu_pool_kernel *kernel) {
+int64_t gxi_cpu_pool_lanes(const gxi_pool_problem *problem, const gxi_cpu_pool_kernel *kernel) {
     return kernel->vector_bytes /
            gxi_max(gxi_pool_size(problem, GXI_POOL_X), problem->pass == GX_POOL_FORWARD ? 2 : 4);
 }
@@ -28,7 +31,7 @@ static bool fits_32_bits(const gxi_pool_problem *problem, const gxi_cpu_pool_lay
         const gxi_pool_axis *along = &problem->shape.axes[axis];
         const int64_t across_lanes =
             (axis == GXI_AXIS_C   ? layout->channels
-             : axis == GXI_AXIS_W ? layout->pixels
+             : axis == GXI_AXIS_W ? gxi_max(layout->pixels, GXI_CPU_POOL_COPIES)
                                   : 1) -
             1 + (axis == layout->copy_axis ? GXI_CPU_POOL_COPIES * layout->copies_apart : 0);
         const double across =
@@ -73,9 +76,9 @@ static void choose_copies(const gxi_pool_problem *problem, gxi_cpu_pool_layout *
     if (layout->has_all_channels && axes[GXI_AXIS_C].in >= GXI_CPU_POOL_COPIES * layout->channels) {
         layout->copy_axis = GXI_AXIS_C;
         layout->copies_apart = layout->channels;
-    } else if (are_close) {
+    } else if (are_close && !layout->sweeps_channels) {
         layout->copy_axis = outer;
-    } else if (problem->pass == GX_POOL_FORWARD) {
+    } else if (problem->pass == GX_POOL_FORWARD && !layout->sweeps_channels) {
         layout->copy_axis = GXI_AXIS_H;
     } else {
         layout->copies_apart = 0;
@@ -98,6 +101,7 @@ static gxi_cpu_pool_layout lay_out(const gxi_pool_problem *problem, int64_t lane
     layout.fills_lanes = layout.pixels > 1 || layout.channels == lanes;
     layout.has_all_channels =
         channels_touch || (layout.pixels == 1 && gxi_pool_channels_last(problem, GXI_POOL_X));
+    layout.sweeps_channels = forward && layout.form == GXI_CPU_CHANNELS;
     choose_copies(problem, &layout);
     return layout;
 }
@@ -108,37 +112,52 @@ static double vectors_of(const gxi_pool_problem *problem, const gxi_cpu_pool_lay
         .count;
 }
 
-static double cycles_of(const gxi_pool_problem *problem, const gxi_cpu_pool_layout *layout) {
+double gxi_cpu_pool_cycles(const gxi_pool_problem *problem, const gxi_cpu_pool_layout *layout) {
+    const bool forward = problem->pass == GX_POOL_FORWARD;
+    const gxi_pool_axis *row = &problem->shape.axes[GXI_AXIS_W];
     const double outputs = gxi_pool_elements(problem, GXI_POOL_Y);
-    const double taps =
-        gxi_pool_window_taps(problem) *
-        (problem->pass == GX_POOL_FORWARD ? 1 : outputs / gxi_pool_elements(problem, GXI_POOL_X));
+    const double taps = gxi_pool_window_taps(problem) *
+                        (forward ? 1 : outputs / gxi_pool_elements(problem, GXI_POOL_X));
     const double per_tap =
         (layout->form == GXI_CPU_CHANNELS ? 2 : 3) + (gxi_pool_size(problem, GXI_POOL_X) == 2);
-    return vectors_of(problem, layout) * (10 + per_tap * taps) +
-           (problem->carries ? 3 * outputs : 0);
+    const double vectors = vectors_of(problem, layout);
+    const int64_t in_row = gxi_ceil_div(forward ? row->out : row->in, layout->pixels);
+    const double sweeps =
+        vectors / (double)in_row / (layout->copies_apart ? GXI_CPU_POOL_COPIES : 1);
+    /* The backward pass takes four vectors of a row at once, however few it has. */
+    const double turns =
+        forward || layout->pixels == 1 ? 1 : (double)gxi_round_up(in_row, 4) / (double)in_row;
+    return sweeps * (forward ? forward_sweep_cycles : backward_sweep_cycles) +
+           vectors * (10 + per_tap * taps * turns) + (problem->carries ? 3 * outputs : 0);
 }
 
-const char *gxi_cpu_schedule_pool_vectors(const gx_context *context,
-                                          const gxi_pool_problem *problem,
-                                          gxi_pool_schedule *schedule) {
+const char *gxi_cpu_lay_out_pool(const gxi_pool_problem *problem, const gxi_cpu_pool_kernel *kernel,
+                                 gxi_cpu_pool_layout *layout) {
     const gxi_pool_axis *axes = problem->shape.axes;
-    const int64_t lanes = lanes_of(problem, schedule->algorithm->kernel);
-
     if (problem->pass == GX_POOL_BACKWARD &&
         ((double)(axes[GXI_AXIS_D].window * axes[GXI_AXIS_H].window) *
                  (double)axes[GXI_AXIS_W].window >
              GXI_CPU_POOL_GATHERED ||
          axes[GXI_AXIS_W].stride > GXI_CPU_POOL_GATHERED))
         return "its window or its stride is too large";
+    *layout = lay_out(problem, gxi_cpu_pool_lanes(problem, kernel));
+    layout->workers = 1;
+    return fits_32_bits(problem, layout) ? NULL : "its windows span more than 2^31 elements";
+}
+
+const char *gxi_cpu_schedule_pool_vectors(const gx_context *context,
+                                          const gxi_pool_problem *problem,
+                                          gxi_pool_schedule *schedule) {
     gxi_cpu_pool_layout *layout = (gxi_cpu_pool_layout *)schedule->state;
-    *layout = lay_out(problem, lanes);
-    if (!fits_32_bits(problem, layout))
-        return "its windows span more than 2^31 elements";
+    const char *refusal = gxi_cpu_lay_out_pool(problem, schedule->algorithm->kernel, layout);
+    if (refusal)
+        return refusal;
     const gxi_cpu_machine *machine = &gxi_cpu_device_of(context)->machine;
-    layout->outgrows_l2 = gxi_pool_bytes(problem) > (double)(2 * machine->l2_bytes);
+    layout->prefetches = gxi_pool_bytes(problem) >
+                         (double)gxi_max(2 * machine->l2_bytes, machine->last_cache_bytes / 4);
     layout->outgrows_cache = gxi_pool_bytes(problem) > (double)machine->last_cache_bytes;
-    layout->workers = gxi_cpu_estimate_pool(context, problem, cycles_of(problem, layout), schedule);
+    layout->workers =
+        gxi_cpu_estimate_pool(context, problem, gxi_cpu_pool_cycles(problem, layout), schedule);
     return NULL;
 }
 
@@ -198,9 +217,9 @@ static void run_task(const void *closure, int64_t task, int worker) {
                               gxi_min((task + 1) * shared->per_task, shared->job.lines.count));
 }
 
-gx_status gxi_cpu_run_pool_vectors(const gx_context *context, const gxi_pool_problem *problem,
-                                   const gxi_pool_schedule *schedule, const gxi_pool_args *args) {
-    const gxi_cpu_pool_layout *layout = (const gxi_cpu_pool_layout *)schedule->state;
+void gxi_cpu_pool_lines(const gx_context *context, const gxi_pool_problem *problem,
+                        const gxi_cpu_pool_kernel *kernel, const gxi_cpu_pool_layout *layout,
+                        void *const *data) {
     const gxi_pool_axis *row = &problem->shape.axes[GXI_AXIS_W];
     const int64_t channels = layout->has_all_channels ? problem->shape.axes[GXI_AXIS_C].in : 1;
     int64_t unit[GXI_POOL_AXES] = {
@@ -212,17 +231,17 @@ gx_status gxi_cpu_run_pool_vectors(const gx_context *context, const gxi_pool_pro
     if (layout->has_all_channels)
         unit[GXI_AXIS_C] = channels;
     shared_job shared = {.job = {.problem = problem,
-                                 .data = args->data,
+                                 .data = data,
                                  .layout = *layout,
                                  .lines = gxi_pool_grid_of(problem, unit)},
-                         .kernel = schedule->algorithm->kernel};
+                         .kernel = kernel};
     double prefetched = 0;
-    for (int operand = 0; operand < GXI_POOL_OPERANDS && layout->outgrows_l2; operand++) {
-        if (!args->data[operand])
+    for (int operand = 0; operand < GXI_POOL_OPERANDS && layout->prefetches; operand++) {
+        if (!data[operand])
             continue;
         shared.job.streams[operand] =
             layout->outgrows_cache &&
-            can_stream(&shared.job, operand, lanes_of(problem, shared.kernel));
+            can_stream(&shared.job, operand, gxi_cpu_pool_lanes(problem, kernel));
         if (!shared.job.streams[operand])
             shared.job.prefetch[operand] = prefetch_of(&shared.job, operand);
         prefetched += shared.job.prefetch[operand].per_vector;
@@ -232,9 +251,15 @@ gx_status gxi_cpu_run_pool_vectors(const gx_context *context, const gxi_pool_pro
     const int64_t lines = shared.job.lines.count;
     shared.per_task =
         gxi_ceil_div(lines, layout->workers == 1 ? 1 : TASKS_PER_WORKER * layout->workers);
-    const femode_t callers = gxi_cpu_take_default_modes();
     gxi_cpu_parallel_for(context, layout->workers, gxi_ceil_div(lines, shared.per_task), run_task,
                          &shared);
+}
+
+gx_status gxi_cpu_run_pool_vectors(const gx_context *context, const gxi_pool_problem *problem,
+                                   const gxi_pool_schedule *schedule, const gxi_pool_args *args) {
+    const femode_t callers = gxi_cpu_take_default_modes();
+    gxi_cpu_pool_lines(context, problem, schedule->algorithm->kernel,
+                       (const gxi_cpu_pool_layout *)schedule->state, args->data);
     (void)fesetmode(&callers);
     return GX_OK;
 }

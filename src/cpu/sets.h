@@ -3,6 +3,7 @@
 #define GXI_CPU_SETS_H
 
 #include "cpu/kernel.h"
+#include "cpu/pool.h"
 #include "cpu/quantize.h"
 
 #define GXI_CPU_JOIN(set, name) gxi_cpu_##set##_##name
@@ -37,7 +38,8 @@ enum { GXI_CPU_AMX_INT8, GXI_CPU_AMX_BF16 };
     extern const gxi_cpu_epilogue gxi_cpu_##set##_integer_epilogue,                                \
         gxi_cpu_##set##_float_epilogue;                                                            \
     extern const gxi_cpu_quantizer gxi_cpu_##set##_quantizer;                                      \
-    extern const gxi_pool_algorithm gxi_cpu_##set##_pool_windows, gxi_cpu_##set##_pool_gather;
+    gxi_cpu_transposer gxi_cpu_##set##_transpose;                                                  \
+    extern const gxi_pool_algorithm gxi_cpu_##set##_pool_forward[], gxi_cpu_##set##_pool_backward[];
 
 GXI_CPU_DECLARE_BASE(portable)
 GXI_CPU_DECLARE_BASE(avx2)

@@ -159,7 +159,7 @@ static bool connect_passes(const gx_context *context, const gxi_pool_problem *pr
     return true;
 }
 
-/* No forward row needs a workspace of its own. */
+/* The workspace holds only what lies between the passes. */
 static void schedule_passes(const gx_context *context, const gxi_pool_problem *problem,
                             gxi_pool_route *route) {
     route->seconds = 0;
@@ -170,7 +170,7 @@ static void schedule_passes(const gx_context *context, const gxi_pool_problem *p
             gxi_pool_schedule candidate = {.algorithm = *row};
             if ((*row)->pass == GX_POOL_FORWARD && (*row)->schedule &&
                 !(*row)->schedule(context, &pass->problem, &candidate) &&
-                candidate.seconds < pass->schedule.seconds)
+                candidate.workspace_bytes == 0 && candidate.seconds < pass->schedule.seconds)
                 pass->schedule = candidate;
         }
         route->seconds += pass->schedule.seconds;

@@ -89,11 +89,6 @@ GXI_INLINE lane_flags lanes_equal(lane_flags within, vec a, vec b) {
     return _mm512_mask_cmpeq_epi32_mask(within, (__m512i)a, (__m512i)b);
 }
 
-/* These keep masks in their own registers, which C's operators would not. */
-GXI_INLINE lane_flags lanes_either(lane_flags a, lane_flags b, int64_t size) {
-    return size == 2 ? _kor_mask32(a, b) : size == 4 ? _kor_mask16(a, b) : _kor_mask8(a, b);
-}
-
 /* Of 16-bit lanes, those that the first or second vector of words stands for. */
 GXI_INLINE lane_flags lanes_half(lane_flags flags, int half) {
     return half ? _kshiftri_mask32(flags, VEC_WORDS) : flags;

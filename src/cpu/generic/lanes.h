@@ -102,11 +102,6 @@ GXI_INLINE lane_flags lanes_equal(lane_flags within, vec a, vec b) {
     return within & (vec)(a == b);
 }
 
-GXI_INLINE lane_flags lanes_either(lane_flags a, lane_flags b, int64_t size) {
-    (void)size;
-    return a | b;
-}
-
 GXI_INLINE lane_flags lanes_half(lane_flags flags, int half) {
     return vec_extend(flags, half, 2);
 }

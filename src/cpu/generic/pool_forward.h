@@ -7,12 +7,15 @@
 
 #define MAGNITUDES 0x7fff7fff /* of two 16-bit floats */
 
-/* Constants. Vectors of channels that have copies are full. */
+enum { INNER_LINES = -2 };
+
+/* Constants. */
 typedef struct pooling {
     gx_dtype dtype;
     gxi_cpu_pool_form form;
     bool has_codes;
     int copies;
+    bool is_full; /* of channels, so that its loads need no mask */
 } pooling;
 
 /* What one tap along W loads for a vector of pixels, and which lanes it is not padding for. */
@@ -29,9 +32,10 @@ typedef struct forward {
     const int32_t *carried;
     int64_t tap_bytes[GXI_POOL_AXES];
     uint32_t tap_code[GXI_POOL_AXES];
+    uint64_t index_per_channel;
     bool propagates; /* NaN */
     int index_size;
-    int64_t masked_from; /* the output at which lines with these masks start */
+    int64_t masked_for; /* the output at which lines with these masks start, or INNER_LINES */
     tap_masks masks[GXI_CPU_POOL_LINE_TAPS];
 } forward;
 
@@ -67,9 +71,8 @@ GXI_INLINE vec key_of(vec halves) {
 
 GXI_INLINE vec load_values(const uint8_t *from, lane_mask mask, pooling how) {
     const int64_t size = gxi_cpu_size_of(how.dtype);
-    const vec loaded = how.form == GXI_CPU_CHANNELS && how.copies > 1
-                           ? vec_load_part(from, VEC_BYTES / lane_size(how.dtype) * size)
-                           : lanes_load(from, mask, size);
+    const vec loaded = how.is_full ? vec_load_part(from, VEC_BYTES / lane_size(how.dtype) * size)
+                                   : lanes_load(from, mask, size);
     return is_integer(how.dtype) ? (vec)vec_bytes_to_halves(loaded, how.dtype == GX_I8) : loaded;
 }
 
@@ -94,24 +97,28 @@ GXI_INLINE void meet_tap(best *so_far, vec value, lane_flags numbers, vec code, 
         set_codes(so_far, wins, code, how.dtype);
 }
 
-GXI_INLINE lane_flags nans_in(const forward *self, lane_flags within, vec one, vec other,
-                              gx_dtype dtype) {
+GXI_INLINE lane_flags nans_in(const forward *self, lane_flags within, vec value, gx_dtype dtype) {
     if (!is_half(dtype))
-        return lanes_nan(within, one, other, dtype);
-    return lanes_greater(within, lanes_max(ALL_LANES, one & MAGNITUDES, other & MAGNITUDES, dtype),
-                         self->lowest & MAGNITUDES, dtype);
+        return lanes_nan(within, value, value, dtype);
+    return lanes_greater(within, value & MAGNITUDES, self->lowest & MAGNITUDES, dtype);
+}
+
+/* NaN if either is, which is cheaper to keep than flags. It may also be for vast numbers, at the
+ * cost of a second turn that changes nothing. Halves come as magnitudes. */
+GXI_INLINE vec keep_nans(vec one, vec other, gx_dtype dtype) {
+    return is_half(dtype) ? lanes_max(ALL_LANES, one, other, dtype) : add(one, other, dtype);
 }
 
 GXI_INLINE void meet_nans(const forward *self, best *so_far, vec value, lane_flags valid, vec code,
                           pooling how) {
-    const lane_flags nans = nans_in(self, valid, value, value, how.dtype);
+    const lane_flags nans = nans_in(self, valid, value, how.dtype);
     so_far->value = lanes_select(nans, value, so_far->value, lane_size(how.dtype));
     if (how.has_codes)
         set_codes(so_far, nans, code, how.dtype);
 }
 
 GXI_INLINE void meet_row(const forward *self, const spot *at, const uint8_t *from, vec code,
-                         best *so_far, lane_flags *nans, pooling how) {
+                         best *so_far, vec *nans, pooling how) {
     const int64_t size = lane_size(how.dtype),
                   load_bytes = VEC_BYTES / size * gxi_cpu_size_of(how.dtype);
     int64_t tap = 0;
@@ -129,7 +136,7 @@ GXI_INLINE void meet_row(const forward *self, const spot *at, const uint8_t *fro
             if (how.form == GXI_CPU_PICKED)
                 value = lanes_pick(value, load_values(own + load_bytes, masks.loaded[1], how),
                                    self->picks, size);
-            values[copy] = value;
+            values[copy] = value = vec_in_register(value);
             if (!nans)
                 meet_nans(self, &so_far[copy], value, valid, code, how);
             else
@@ -141,16 +148,11 @@ GXI_INLINE void meet_row(const forward *self, const spot *at, const uint8_t *fro
                          code, how);
         }
         if (nans && !is_integer(how.dtype)) {
-            const int last = how.copies - 1;
-            const lane_flags found = nans_in(self, ALL_LANES, values[0], values[last], how.dtype);
-            *nans =
-                lanes_either(*nans,
-                             last == 0 ? found
-                                       : lanes_either(found,
-                                                      nans_in(self, ALL_LANES, values[last / 2],
-                                                              values[last - last / 2], how.dtype),
-                                                      size),
-                             size);
+            UNROLLED for (int copy = 0; copy < how.copies; copy++) values[copy] &=
+                is_half(how.dtype) ? MAGNITUDES : ~0U;
+            UNROLLED for (int copy = 1; copy < how.copies; copy++) values[0] =
+                keep_nans(values[0], values[copy], how.dtype);
+            *nans = keep_nans(*nans, values[0], how.dtype);
         }
         from += self->tap_bytes[GXI_AXIS_W];
         code += self->tap_code[GXI_AXIS_W];
@@ -158,7 +160,7 @@ GXI_INLINE void meet_row(const forward *self, const spot *at, const uint8_t *fro
 }
 
 /* With no `nans` to gather, it is the second turn. */
-GXI_INLINE void meet_rows(const forward *self, const spot *at, best *so_far, lane_flags *nans,
+GXI_INLINE void meet_rows(const forward *self, const spot *at, best *so_far, vec *nans,
                           pooling how) {
     const uint8_t *from = at->x;
     vec code = vec_splat(at->code);
@@ -190,10 +192,12 @@ GXI_INLINE void meet_window(const forward *self, const spot *at, best *so_far, p
                       : lanes_flags(at->masks[tap].valid, lane_size(how.dtype)),
                   vec_splat(at->code + (uint32_t)tap * self->tap_code[GXI_AXIS_W]), how.dtype);
     UNROLLED for (int copy = 0; copy < how.copies; copy++) so_far[copy] = first;
-    lane_flags nans = {0};
+    vec nans = vec_splat(0);
     if (has_taps)
         meet_rows(self, at, so_far, &nans, how);
-    if (!is_integer(how.dtype) && __builtin_expect(lanes_any(nans), 0) && self->propagates)
+    if (!is_integer(how.dtype) &&
+        __builtin_expect(lanes_any(nans_in(self, ALL_LANES, nans, how.dtype)), 0) &&
+        self->propagates)
         meet_rows(self, at, so_far, NULL, how);
 }
 
@@ -298,38 +302,89 @@ static __attribute__((noinline)) void find_masks(forward *self, int64_t first, i
                 (tap_masks){{(lane_mask)loaded, (lane_mask)(loaded >> lanes)}, (lane_mask)valid};
         }
     }
-    self->masked_from = first;
 }
 
-GXI_INLINE void pool_sweep(forward *self, sweep *now, pooling how) {
-    const gxi_pool_axis *row = &self->row;
-    const int64_t pixels = how.form == GXI_CPU_CHANNELS ? 1 : self->job->layout.pixels;
-    const int64_t first = now->at[GXI_AXIS_W], end = now->end;
-    if (how.form != GXI_CPU_CHANNELS && self->masked_from != first)
+GXI_INLINE void move_along_row(const forward *self, spot *at, int64_t pixels) {
+    at->x += pixels * self->row.stride * self->x.per_pixel;
+    at->y += pixels * self->y.per_pixel;
+    at->indices += pixels * self->indices.per_pixel;
+    at->index += (uint64_t)pixels * self->row.per_output;
+}
+
+GXI_INLINE void sweep_pixels(forward *self, sweep *now, pooling how) {
+    const int64_t pixels = self->job->layout.pixels, first = now->at[GXI_AXIS_W], end = now->end;
+    /* All lines that meet no padding have the same masks. */
+    const bool is_inner =
+        gxi_pool_start(&self->row, first) >= 0 &&
+        gxi_pool_start(&self->row, end + pixels) + gxi_pool_extent(&self->row) <= self->row.in;
+    const int64_t kind = is_inner ? INNER_LINES : first;
+    if (self->masked_for != kind)
         find_masks(self, first, end);
+    self->masked_for = kind;
+    spot at = open_line(self, now->at, gxi_cpu_size_of(how.dtype));
+    at.used.channels = now->channels;
+    for (int64_t output = first; output < end; output += pixels, at.masks += self->row.window) {
+        at.used.pixels = gxi_min(pixels, end - output);
+        at.starts_in_padding = gxi_pool_start(&self->row, output) < 0;
+        pool_vectors(self, &at, &now->ahead, how);
+        move_along_row(self, &at, pixels);
+    }
+}
+
+/* All of the sweep's channels at one output, or at neighbours that are its copies. */
+GXI_INLINE void pool_channels(const forward *self, spot at, sweep *now, pooling how) {
+    const int64_t lanes =
+        how.is_full ? VEC_BYTES / lane_size(how.dtype) : self->job->layout.channels;
+    const int64_t step = how.is_full ? COPIES * lanes : lanes;
+    at.used.pixels = 1;
+    for (int64_t left = now->channels;;) {
+        at.used.channels = how.is_full ? lanes : gxi_min(lanes, left);
+        pool_vectors(self, &at, &now->ahead, how);
+        if ((left -= step) <= 0)
+            return;
+        at.x += step * self->x.per_channel;
+        at.y += step * self->y.per_channel;
+        at.indices += step * self->indices.per_channel;
+        at.index += (uint64_t)step * self->index_per_channel;
+    }
+}
+
+/* It goes through memory in order. Full vectors have their copies along C, and the others along W,
+ * wherever no window meets the padding. */
+GXI_INLINE void sweep_channels(const forward *self, sweep *now, pooling how) {
+    const gxi_pool_axis *row = &self->row;
+    const pooling together = {how.dtype, how.form, how.has_codes, COPIES, how.is_full};
+    const int64_t starts_within = gxi_max(row->in - gxi_pool_extent(row) + 1, 0);
     spot next = open_line(self, now->at, gxi_cpu_size_of(how.dtype));
-    next.used.channels = how.form == GXI_CPU_CHANNELS && how.copies > 1
-                             ? VEC_BYTES / lane_size(how.dtype)
-                             : now->channels;
-    const uint64_t starts_within = (uint64_t)gxi_max(row->in - gxi_pool_extent(row) + 1, 0);
-    for (int64_t output = first; output < end; output += pixels) {
+    for (int64_t output = now->at[GXI_AXIS_W], end = now->end; output < end;) {
         const int64_t start = gxi_pool_start(row, output);
+        if (!how.is_full && start >= 0 && start + (COPIES - 1) * row->stride < starts_within &&
+            output + COPIES <= end) {
+            pool_channels(self, next, now, together);
+            move_along_row(self, &next, COPIES);
+            output += COPIES;
+            continue;
+        }
         spot at = next;
-        at.used.pixels = how.form == GXI_CPU_CHANNELS ? 1 : gxi_min(pixels, end - output);
-        at.starts_in_padding = how.form != GXI_CPU_CHANNELS && start < 0;
-        if (how.form == GXI_CPU_CHANNELS && __builtin_expect((uint64_t)start >= starts_within, 0)) {
+        if (__builtin_expect((uint64_t)start >= (uint64_t)starts_within, 0)) {
             const gxi_range taps = gxi_pool_taps(row, output);
             at.taps[GXI_AXIS_W] = taps.end - taps.first;
             at.x += taps.first * self->tap_bytes[GXI_AXIS_W];
             at.code += (uint32_t)taps.first * self->tap_code[GXI_AXIS_W];
         }
-        pool_vectors(self, &at, &now->ahead, how);
-        next.x += pixels * row->stride * self->x.per_pixel;
-        next.y += pixels * self->y.per_pixel;
-        next.indices += pixels * self->indices.per_pixel;
-        next.index += (uint64_t)pixels * row->per_output;
-        next.masks += how.form == GXI_CPU_CHANNELS ? 0 : row->window;
+        pool_channels(self, at, now, how);
+        move_along_row(self, &next, 1);
+        output++;
     }
+}
+
+/* `states` has one for the layout's copies, and for vectors of channels one for those along W. */
+GXI_INLINE void pool_sweep(forward *states, sweep *now, pooling how) {
+    how.is_full = how.form == GXI_CPU_CHANNELS && how.copies > 1;
+    if (how.form == GXI_CPU_CHANNELS)
+        sweep_channels(&states[!how.is_full], now, how);
+    else
+        sweep_pixels(states, now, how);
 }
 
 static inline void weigh_lanes(forward *self) {
@@ -372,7 +427,8 @@ static inline void start_forward(const gxi_cpu_pool_job *job, forward *self) {
     self->carried = job->data[GXI_POOL_CARRIED];
     self->propagates = !problem->ignores_nan;
     self->index_size = format.index_size;
-    self->masked_from = -1;
+    self->masked_for = -1;
+    self->index_per_channel = axes[GXI_AXIS_C].per_output;
     for (int axis = GXI_AXIS_D; axis < GXI_POOL_AXES; axis++) {
         const int64_t step = axes[axis].dilation * axes[axis].step[GXI_POOL_X];
         self->tap_bytes[axis] = step * format.size;
@@ -395,10 +451,10 @@ static inline void start_forward(const gxi_cpu_pool_job *job, forward *self) {
 /* clang-format on */
 #define DEFINE_POOLING(dtype, form, has_codes)                                                     \
     static void pool_one_##dtype##_##form##_##has_codes(void *self, sweep *now) {                  \
-        pool_sweep(self, now, (pooling){dtype, form, has_codes, 1});                               \
+        pool_sweep(self, now, (pooling){dtype, form, has_codes, 1, false});                        \
     }                                                                                              \
     static void pool_all_##dtype##_##form##_##has_codes(void *self, sweep *now) {                  \
-        pool_sweep(self, now, (pooling){dtype, form, has_codes, COPIES});                          \
+        pool_sweep(self, now, (pooling){dtype, form, has_codes, COPIES, false});                   \
     }
 #define LIST_POOLING(dtype, form, has_codes)                                                       \
     [dtype][form][has_codes] = {pool_one_##dtype##_##form##_##has_codes,                           \
@@ -409,9 +465,20 @@ static void run_forward_lines(const gxi_cpu_pool_job *job, int64_t first, int64_
     static sweepers instances[GX_F64 + 1][GXI_CPU_PICKED + 1][2] = {
         EACH_POOLED_DTYPE(LIST_POOLING)};
     const gx_dtype dtype = is_half(job->problem->dtype) ? GX_F16 : job->problem->dtype;
-    forward self;
-    start_forward(job, &self);
-    for_each_line(job, first, end, instances[dtype][job->layout.form][self.index_size != 0], &self);
+    const bool by_channels = job->layout.form == GXI_CPU_CHANNELS;
+    forward states[2];
+    gxi_cpu_pool_job along_row;
+    if (!by_channels || job->layout.copies_apart)
+        start_forward(job, &states[0]);
+    if (by_channels) {
+        along_row = *job;
+        along_row.layout.copy_axis = GXI_AXIS_W;
+        along_row.layout.copies_apart = 1;
+        start_forward(&along_row, &states[1]);
+    }
+    for_each_line(job, first, end,
+                  instances[dtype][job->layout.form][job->problem->index_dtype != GX_NO_DTYPE],
+                  states);
 }
 
 #endif

@@ -124,7 +124,7 @@ GXI_INLINE void prefetch_for(prefetcher *ahead, int64_t vectors) {
     ahead->owed = 0;
 }
 
-/* A line, or a vector's worth of its channels, with all its copies or as one of them. */
+/* A line, or some of its channels, with all its copies or as one of them. */
 typedef struct sweep {
     int64_t at[GXI_POOL_AXES];
     int64_t end, channels; /* the former along W */
@@ -146,15 +146,17 @@ GXI_INLINE void sweep_line(const gxi_cpu_pool_job *job, sweep *now, sweepers run
     const int64_t together = within ? COPIES * layout->channels : layout->channels;
     for (int64_t left = layout->has_all_channels ? job->problem->shape.axes[GXI_AXIS_C].in : 1;
          left > 0;) {
-        now->channels = gxi_min(layout->channels, left);
         const bool is_copied = are_alike && left >= together && layout->fills_lanes;
+        int64_t taken = is_copied ? together : layout->channels;
+        now->channels = gxi_min(layout->channels, left);
+        if (layout->sweeps_channels)
+            now->channels = taken = is_copied ? left / together * together : left;
         run[is_copied](state, now);
         if (!is_copied && !within) {
             while (++*own <= gxi_min(last, copied->out - 1))
                 run[0](state, now);
             *own = first;
         }
-        const int64_t taken = is_copied ? together : layout->channels;
         now->at[GXI_AXIS_C] += taken;
         left -= taken;
     }

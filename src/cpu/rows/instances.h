@@ -83,6 +83,14 @@
     .block_k = (VEC_BYTES == 64 ? 1024 : 512) * (lane) / (size), .n_unit = VEC_BYTES / (lane),     \
     .k_unit = (lane) / (size), .pack_b = BASES(pack_b_##terms)
 
+/* The two rows of a pass of pooling, which share the file's `kernel`. */
+#define POOL_ROW(text, its_pass, how)                                                              \
+    {                                                                                              \
+        .info.name = NAME(".pool." text), .pass = (its_pass),                                      \
+        .schedule = gxi_cpu_schedule_pool_##how, .run = gxi_cpu_run_pool_##how, .kernel = &kernel  \
+    }
+#define POOL_ROWS(text, pass) POOL_ROW(text, pass, vectors), POOL_ROW(text ".planes", pass, planes)
+
 /* The row whose kernel is in the file's `kernels`. The rest is its tile. */
 #define BLOCKED_ROW(terms, name, ...)                                                              \
     [GXI_CPU_##terms] = {{NAME_##terms name, __VA_ARGS__},                                         \
