@@ -51,6 +51,13 @@ target_include_directories(gemmex_objects PUBLIC include src)
 target_compile_definitions(gemmex_objects PRIVATE GEMMEX_VERSION="${PROJECT_VERSION}")
 # Schedules keep each algorithm's own struct in an array of bytes.
 target_compile_options(gemmex_objects PRIVATE -fno-strict-aliasing)
+# On x86 GCC clears and copies structs with `rep`, which takes longer to start than a tiny product.
+include(CheckCCompilerFlag)
+set(by_vectors strategy=vector_loop:512:noalign,libcall:-1:noalign)
+check_c_compiler_flag(-mmemset-${by_vectors} GEMMEX_AVOIDS_REP)
+if(GEMMEX_AVOIDS_REP)
+  target_compile_options(gemmex_objects PRIVATE -mmemset-${by_vectors} -mmemcpy-${by_vectors})
+endif()
 target_link_libraries(gemmex_objects PUBLIC OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
 include(src/cpu/cpu.cmake)
 include(src/cuda/cuda.cmake)

@@ -17,7 +17,8 @@ PYTHON = $(abspath $(BUILD))/venv/bin/python
 # Followed by groups of pyproject.toml, installs them beside that Python.
 NEED_PYTHON = scripts/python-tools.sh $(BUILD)/venv
 WITH_PYTHON = -DGEMMEX_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
-LINT_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_BENCH=ON -DGEMMEX_FUZZ=ON -DCMAKE_PREFIX_PATH=$(PEERS) \
+# clang-tidy does not know the GCC flags of GEMMEX_AVOIDS_REP.
+LINT_OPTIONS = -DGEMMEX_AVOIDS_REP=OFF -DGEMMEX_TESTS=ON -DGEMMEX_BENCH=ON -DGEMMEX_FUZZ=ON -DCMAKE_PREFIX_PATH=$(PEERS) \
 	$(WITH_PYTHON)
 # At -O3 the instrumented kernels take minutes to compile.
 SANITIZE_OPTIONS = -DGEMMEX_TESTS=ON -DGEMMEX_SANITIZE=ON -DCMAKE_C_FLAGS_RELEASE=-O1

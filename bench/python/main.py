@@ -1,14 +1,17 @@
-"""Times the Python package: small calls, and whole models beside their peers."""
+"""Times the Python package: small calls, drawn cases and whole models beside their peers."""
 
 import argparse
+import time
 
 import torch
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", choices=["calls", "products", "bert", "mlp"])
+    parser.add_argument("only", nargs="?", choices=["calls", "products", "drawn", "bert", "mlp"])
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--count", type=int, default=100, help="of each kind of drawn case")
+    parser.add_argument("--seed", type=int, default=int(time.time()))
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     torch.manual_seed(0)
@@ -24,6 +27,10 @@ def main() -> None:
         import products
 
         products.time_products()
+    if options.only in (None, "drawn"):
+        import drawn
+
+        drawn.time_drawn(options.count, options.seed)
     if options.only in (None, "bert"):
         import bert
 

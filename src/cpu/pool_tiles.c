@@ -75,6 +75,22 @@ GXI_INLINE void add_sources(const tiles_job *job, const int64_t *corner, const g
     }
 }
 
+/* How many of the fastest axes make one run, in both a tile and dx. */
+static int joined_axes(const gxi_pool_geometry *shape, const gxi_pool_tiles *tiles) {
+    int place = 1;
+    for (; place < GXI_POOL_AXES; place++) {
+        const int first = gxi_pool_axis_at(0, tiles->channels_last);
+        const int axis = gxi_pool_axis_at(place, tiles->channels_last);
+        int64_t run = 1;
+        for (int before = 0; before < place; before++)
+            run *= shape->axes[gxi_pool_axis_at(before, tiles->channels_last)].in;
+        if (tiles->slot_step[axis] != run ||
+            (shape->axes[axis].in > 1 && shape->axes[axis].step[GXI_POOL_X] != run * shape->axes[first].step[GXI_POOL_X]))
+            break;
+    }
+    return place;
+}
+
 GXI_INLINE void store_run(uint8_t *to, int64_t stride, const void *sums, int64_t first,
                           int64_t count, gx_dtype dtype) {
     const int64_t size = gxi_cpu_size_of(dtype), lowest = dtype == GX_I8 ? INT8_MIN : 0;
@@ -107,6 +123,12 @@ GXI_INLINE void sum_tile(const tiles_job *job, int64_t tile, void *sums, gx_dtyp
         add_sources(job, corner, sources, sums, dtype, false);
     const int fastest = gxi_pool_axis_at(0, tiles->channels_last);
     const int64_t size = gxi_cpu_size_of(dtype);
+    int64_t run = 1;
+    for (int place = 0, joined = joined_axes(shape, tiles); place < joined; place++) {
+        gxi_range *along = &box[gxi_pool_axis_at(place, tiles->channels_last)];
+        run *= along->end - along->first;
+        along->end = along->first + 1;
+    }
     for (bool more = first_run(at, box); more; more = next_run(at, box, tiles->channels_last)) {
         int64_t slot = 0;
         for (int axis = 0; axis < GXI_POOL_AXES; axis++)
@@ -114,7 +136,7 @@ GXI_INLINE void sum_tile(const tiles_job *job, int64_t tile, void *sums, gx_dtyp
         store_run((uint8_t *)job->args->data[GXI_POOL_X] +
                       gxi_pool_offset(shape, GXI_POOL_X, at) * size,
                   shape->axes[fastest].step[GXI_POOL_X] * size, sums, slot,
-                  box[fastest].end - box[fastest].first, dtype);
+                  run, dtype);
     }
 }
 
@@ -136,9 +158,11 @@ static const char *schedule_tiles(const gx_context *context, const gxi_pool_prob
                                      .wanted = context->info.processors,
                                      .line_bytes = GXI_CACHE_LINE};
     const gxi_pool_tiles tiles = gxi_pool_cut_tiles(problem, plan->limits);
-    const double per_source = 28 + (tiles.decoder.searches ? 8 * gxi_pool_window_taps(problem) : 0);
-    const double run = (double)tiles.grid.unit[gxi_pool_axis_at(0, tiles.channels_last)];
-    const double per_slot = (size == 2 ? 3 : 0.5) + 25 / run;
+    const double per_source = 36 + (tiles.decoder.searches ? 8 * gxi_pool_window_taps(problem) : 0);
+    double run = 1;
+    for (int place = joined_axes(&problem->shape, &tiles) - 1; place >= 0; place--)
+        run *= (double)tiles.grid.unit[gxi_pool_axis_at(place, tiles.channels_last)];
+    const double per_slot = (size == 2 ? 3 : 0.8) + 25 / run;
     const double cycles = (double)tiles.grid.count * (per_source * (double)tiles.source_count +
                                                       per_slot * (double)tiles.slots);
     plan->workers = gxi_cpu_estimate_pool(context, problem, cycles, schedule);

@@ -3,6 +3,8 @@
 #include "cpu/pool.h"
 #include "cpu/threads.h"
 
+#include <math.h>
+
 _Static_assert(sizeof(gxi_cpu_pool_layout) <= sizeof((gxi_pool_schedule){0}.state), "it must fit");
 
 enum {
@@ -116,8 +118,10 @@ double gxi_cpu_pool_cycles(const gxi_pool_problem *problem, const gxi_cpu_pool_l
     const bool forward = problem->pass == GX_POOL_FORWARD;
     const gxi_pool_axis *row = &problem->shape.axes[GXI_AXIS_W];
     const double outputs = gxi_pool_elements(problem, GXI_POOL_Y);
+    /* The backward pass meets every tap along W, even where there is no output for it. */
+    const double unused = fmax((double)row->in / (double)gxi_max(row->out * row->stride, 1), 1);
     const double taps = gxi_pool_window_taps(problem) *
-                        (forward ? 1 : outputs / gxi_pool_elements(problem, GXI_POOL_X));
+                        (forward ? 1 : outputs / gxi_pool_elements(problem, GXI_POOL_X) * unused);
     const double per_tap =
         (layout->form == GXI_CPU_CHANNELS ? 2 : 3) + (gxi_pool_size(problem, GXI_POOL_X) == 2);
     const double vectors = vectors_of(problem, layout);
