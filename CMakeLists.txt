@@ -45,7 +45,8 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 
 # The library's objects. Tests of internal functions link these directly.
-file(GLOB shared_sources CONFIGURE_DEPENDS src/core/*.c src/ops/*.c src/reference/*.c src/tuning/*.c)
+file(GLOB shared_sources CONFIGURE_DEPENDS src/core/*.c src/validate/*.c src/tuning/*.c src/ops/*.c
+     src/reference/*.c)
 add_library(gemmex_objects OBJECT ${shared_sources})
 target_include_directories(gemmex_objects PUBLIC include src)
 target_compile_definitions(gemmex_objects PRIVATE GEMMEX_VERSION="${PROJECT_VERSION}")

@@ -24,6 +24,15 @@ sources 'py|pyi' | xargs "$tools/bin/ruff" format --quiet --diff || status=1
 sources 'py|pyi' | xargs "$tools/bin/ruff" check --quiet || status=1
 sources 'py|pyi' | grep -v ^tests/ | xargs "$tools/bin/mypy" --cache-dir "$1/lint/mypy" || status=1
 
+# Includes point one way. Each folder is followed by the others that it may include.
+for rule in core 'cpu core' 'cuda core' 'validate core' 'tuning validate core' 'reference validate core'; do
+    if grep -rnE '^#include "(core|cpu|cuda|validate|tuning|ops|reference)/' "src/${rule%% *}" |
+        grep -vE "\"($(echo "$rule" | tr ' ' '|'))/"; then
+        echo "src/${rule%% *} may include only: $rule" >&2
+        status=1
+    fi
+done
+
 # usage: analysed FOLDER FILE...
 # Prints the pairs to analyse. A file for a peer that was not found has no compile command.
 analysed() {

@@ -24,6 +24,7 @@ foreach(source ${test_sources})
   # The tests make many short parallel calls, and a spinning thread can hold up the one it awaits.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT GOMP_SPINCOUNT=300)
 endforeach()
+include(doc_examples.cmake)
 set_tests_properties(test_fake_gpu test_chain_sweep test_algorithms test_known_faults PROPERTIES COST 1)
 if(GEMMEX_SANITIZE) # These are about threads, which the best instruction set shows as well as all.
   set_property(TEST test_concurrency test_groups test_invariance test_repeatability

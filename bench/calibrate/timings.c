@@ -6,7 +6,7 @@
 #include "cuda/gemm_algorithms.h"
 #include "ops/gemm_normalise.h"
 #include "ops/gemm_plan.h"
-#include "ops/gemm_validate.h"
+#include "validate/gemm_validate.h"
 
 #include <inttypes.h>
 

@@ -6,19 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const step_names[] = {[GX_STEP_ADD] = "add",
-                                         [GX_STEP_MUL] = "mul",
-                                         [GX_STEP_RELU] = "relu",
-                                         [GX_STEP_GELU] = "gelu",
-                                         [GX_STEP_SILU] = "silu",
-                                         [GX_STEP_GELU_TANH] = "gelu_tanh",
-                                         [GX_STEP_LAYERNORM] = "layernorm"};
-
 static void add_step(gemm_epilogue *epilogue, const char *word) {
     if (epilogue->step_count == GX_MAX_STEPS)
         fatal(EXIT_BAD_INPUT, "--epilogue: at most %d steps may be given", GX_MAX_STEPS);
-    for (int op = 0; op < COUNT(step_names); op++) {
-        if (step_names[op] && strcasecmp(word, step_names[op]) == 0) {
+    for (gx_step_op op = GX_STEP_ADD; gx_step_name(op); op++) {
+        /* The list has no way to give a clamp its limits. */
+        if (op != GX_STEP_CLAMP && strcasecmp(word, gx_step_name(op)) == 0) {
             epilogue->steps[epilogue->step_count++] = op;
             return;
         }

@@ -187,6 +187,9 @@ typedef enum gx_step_op {
     GX_STEP_LAYERNORM /* over each row; only as the last */
 } gx_step_op;
 
+/* The enumerator's name in lower case, such as "gelu_tanh"; NULL for a value that is no step. */
+GX_API const char *gx_step_name(gx_step_op op);
+
 /* One step of a GEMM's epilogue. docs/epilogues.md has the rules. */
 typedef struct gx_step {
     gx_step_op op;

@@ -4,9 +4,6 @@
 
 #include <float.h>
 
-/* In the order of gx_step_op. */
-static const char *const names[] = {"add",       "mul",  "relu",      "clamp", "gelu",
-                                    "gelu_tanh", "silu", "layernorm", NULL};
 static const int most_arguments[GX_STEP_LAYERNORM + 1] = {
     [GX_STEP_ADD] = 1, [GX_STEP_MUL] = 1, [GX_STEP_CLAMP] = 2, [GX_STEP_LAYERNORM] = 3};
 
@@ -24,6 +21,9 @@ static bool take_epsilon(PyObject *given, gx_step *step) {
 }
 
 static bool take_step(call *self, PyObject *parts, gx_step *step) {
+    const char *names[GX_STEP_LAYERNORM + 1];
+    for (int i = 0; i <= GX_STEP_LAYERNORM; i++)
+        names[i] = gx_step_name(GX_STEP_ADD + i);
     int choice = -1;
     if (!read_choice("epilogue", item_or_none(parts, 0), names, &choice))
         return false;

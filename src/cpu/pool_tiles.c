@@ -85,7 +85,8 @@ static int joined_axes(const gxi_pool_geometry *shape, const gxi_pool_tiles *til
         for (int before = 0; before < place; before++)
             run *= shape->axes[gxi_pool_axis_at(before, tiles->channels_last)].in;
         if (tiles->slot_step[axis] != run ||
-            (shape->axes[axis].in > 1 && shape->axes[axis].step[GXI_POOL_X] != run * shape->axes[first].step[GXI_POOL_X]))
+            (shape->axes[axis].in > 1 &&
+             shape->axes[axis].step[GXI_POOL_X] != run * shape->axes[first].step[GXI_POOL_X]))
             break;
     }
     return place;
@@ -135,8 +136,7 @@ GXI_INLINE void sum_tile(const tiles_job *job, int64_t tile, void *sums, gx_dtyp
             slot += (at[axis] - corner[axis]) * tiles->slot_step[axis];
         store_run((uint8_t *)job->args->data[GXI_POOL_X] +
                       gxi_pool_offset(shape, GXI_POOL_X, at) * size,
-                  shape->axes[fastest].step[GXI_POOL_X] * size, sums, slot,
-                  run, dtype);
+                  shape->axes[fastest].step[GXI_POOL_X] * size, sums, slot, run, dtype);
     }
 }
 

@@ -3,12 +3,12 @@
 
 #include "core/dtype.h"
 
+#include "core/packed.h"
 #include "core/status.h"
 #include "ops/gemm_normalise.h"
-#include "ops/gemm_validate.h"
-#include "ops/packed.h"
 #include "tuning/log.h"
 #include "tuning/table.h"
+#include "validate/gemm_validate.h"
 
 const gx_algorithm_info *gx_gemm_algorithm(const gx_context *context, int index) {
     if (!context || index < 0 || index >= context->algorithm_count)

@@ -3,7 +3,7 @@
 
 #include "core/backend.h"
 #include "core/layernorm.h"
-#include "ops/plan.h"
+#include "core/plan.h"
 #include "ops/quads.h"
 
 typedef struct gxi_gemm_plan {

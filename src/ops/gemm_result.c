@@ -4,8 +4,8 @@
 #include "core/scalar.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/gemm_tensors.h"
-#include "ops/gemm_types.h"
+#include "validate/gemm_tensors.h"
+#include "validate/gemm_types.h"
 
 #include <math.h>
 

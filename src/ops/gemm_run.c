@@ -3,13 +3,13 @@
 
 #include "core/layernorm.h"
 #include "core/overlap.h"
+#include "core/packed.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/gemm_tensors.h"
-#include "ops/gemm_validate.h"
-#include "ops/packed.h"
 #include "ops/plan_cache.h"
 #include "tuning/log.h"
+#include "validate/gemm_tensors.h"
+#include "validate/gemm_validate.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
-#include "ops/packed.h"
+#include "core/packed.h"
 
 #include "core/backend.h"
 #include "core/host_memory.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/gemm_tensors.h"
-#include "ops/gemm_types.h"
-#include "ops/gemm_validate.h"
+#include "validate/gemm_tensors.h"
+#include "validate/gemm_types.h"
+#include "validate/gemm_validate.h"
 
 /* Describes the copy in `packed`, and reduces `source` to the matrices that differ. */
 static gx_status lay_out(gx_packed *packed, gx_tensor *source, int64_t *bytes) {

@@ -4,11 +4,11 @@
 
 #include "core/arithmetic.h"
 #include "core/host_memory.h"
+#include "core/packed.h"
 #include "core/status.h"
 #include "core/tensor.h"
 #include "ops/gemm_plan.h"
-#include "ops/gemm_tensors.h"
-#include "ops/packed.h"
+#include "validate/gemm_tensors.h"
 
 #include <pthread.h>
 #include <stdlib.h>

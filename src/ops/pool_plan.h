@@ -1,8 +1,8 @@
 #ifndef GXI_OPS_POOL_PLAN_H
 #define GXI_OPS_POOL_PLAN_H
 
-#include "ops/plan.h"
-#include "ops/pool_validate.h"
+#include "core/plan.h"
+#include "validate/pool_validate.h"
 
 #define GXI_MAX_POOL_PASSES 8
 

@@ -3,8 +3,8 @@
 #include "core/arithmetic.h"
 #include "core/backend.h"
 #include "core/status.h"
-#include "ops/quantize_validate.h"
 #include "tuning/log.h"
+#include "validate/quantize_validate.h"
 
 static bool has_scale_axis(const gxi_quantize_call *call, int dim) {
     return call->view[GXI_SCALE].strides[dim] != 0 || call->view[GXI_ZERO].strides[dim] != 0;

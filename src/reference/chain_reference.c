@@ -2,8 +2,8 @@
 
 #include "core/arithmetic.h"
 #include "core/dtype.h"
-#include "ops/gemm_tensors.h"
 #include "reference/quantize_reference.h"
+#include "validate/gemm_tensors.h"
 
 #include <float.h>
 #include <math.h>

@@ -2,9 +2,9 @@
 
 #include "core/arithmetic.h"
 #include "core/status.h"
-#include "ops/gemm_tensors.h"
 #include "reference/chain_reference.h"
 #include "reference/layernorm_reference.h"
+#include "validate/gemm_tensors.h"
 
 #include <inttypes.h>
 #include <math.h>

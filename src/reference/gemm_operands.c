@@ -3,8 +3,8 @@
 #include "core/dtype.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/gemm_tensors.h"
-#include "ops/gemm_validate.h"
+#include "validate/gemm_tensors.h"
+#include "validate/gemm_validate.h"
 
 static gx_status check_address(gxi_operand operand, const void *data, gx_dtype dtype) {
     return gxi_check_address(gxi_operand_name(operand), data, (size_t)gxi_dtype(dtype)->alignment);

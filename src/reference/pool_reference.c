@@ -1,8 +1,8 @@
 /* Max pooling by its definition. It reads the descriptor, not the problem that kernels get. */
 #include "core/dtype.h"
 #include "core/status.h"
-#include "ops/pool_validate.h"
 #include "reference/float_elements.h"
+#include "validate/pool_validate.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #include "core/dtype.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/quantize_validate.h"
 #include "reference/float_elements.h"
+#include "validate/quantize_validate.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -97,8 +97,8 @@ static bool read_tensor(parsed_call *self, const char *name, const char *text,
 
 static bool read_step(parsed_call *self, const char *text) {
     gx_gemm_desc *desc = &self->call.gemm;
-    for (gx_step_op op = GX_STEP_ADD; op <= GX_STEP_LAYERNORM; op++) {
-        if (strcmp(text, gxi_step_names[op]) == 0 && desc->step_count < GX_MAX_STEPS) {
+    for (gx_step_op op = GX_STEP_ADD; gx_step_name(op); op++) {
+        if (strcmp(text, gx_step_name(op)) == 0 && desc->step_count < GX_MAX_STEPS) {
             desc->steps = self->steps;
             self->steps[desc->step_count++].op = op;
             return true;

@@ -1,13 +1,13 @@
 /* Writes a call as a line. Calls that plan alike get the same line, however they were described. */
 #include "tuning/call_text.h"
 
+#include "core/packed.h"
 #include "core/scalar.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/gemm_tensors.h"
-#include "ops/packed.h"
 #include "tuning/fields.h"
 #include "tuning/span.h"
+#include "validate/gemm_tensors.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -115,7 +115,7 @@ static gx_status add_steps(line *self) {
     const gx_gemm_desc *desc = &self->call->gemm;
     for (int i = 0; i < desc->step_count; i++) {
         const char *step = (const char *)&desc->steps[i];
-        add(self, " step=%s", gxi_step_names[desc->steps[i].op]);
+        add(self, " step=%s", gx_step_name(desc->steps[i].op));
         for (const gxi_field *field = gxi_step_fields; field->name; field++)
             GXI_TRY(add_tensor(self, field, *(const gx_tensor *const *)(step + field->offset)));
     }

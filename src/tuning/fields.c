@@ -1,9 +1,9 @@
 #include "tuning/fields.h"
 
 #include "core/status.h"
-#include "ops/gemm_validate.h"
-#include "ops/pool_validate.h"
-#include "ops/quantize_validate.h"
+#include "validate/gemm_validate.h"
+#include "validate/pool_validate.h"
+#include "validate/quantize_validate.h"
 
 // clang-format off
 #define FIELD(desc, name, kind) {#name, GXI_FIELD_##kind, offsetof(gx_call, desc.name)} // NOLINT(bugprone-macro-parentheses)
@@ -41,9 +41,6 @@ const gxi_field gxi_step_fields[] = {
 const gxi_call_form gxi_call_forms[] = {
     {"gemm", gemm}, {"max_pool", pool}, {"max_pool_backward", pool},
     {"quantize", quantize}, {"dequantize", quantize}, {"quantize_dynamic", quantize}};
-
-const char *const gxi_step_names[] = {
-    [GX_STEP_ADD] = "add", "mul", "relu", "clamp", "gelu", "gelu_tanh", "silu", "layernorm"};
 // clang-format on
 
 gx_status gxi_check_call(const gx_call *call) {

@@ -29,7 +29,6 @@ typedef struct gxi_call_form {
 enum { GXI_CALL_KINDS = GX_CALL_QUANTIZE_DYNAMIC + 1 };
 extern const gxi_call_form gxi_call_forms[GXI_CALL_KINDS];
 extern const gxi_field gxi_step_fields[];
-extern const char *const gxi_step_names[GX_STEP_LAYERNORM + 1];
 
 #define GXI_ALGORITHM_WORD " algorithm="
 

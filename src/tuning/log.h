@@ -2,7 +2,7 @@
 #ifndef GXI_TUNING_LOG_H
 #define GXI_TUNING_LOG_H
 
-#include "ops/plan.h"
+#include "core/plan.h"
 
 gx_status gxi_open_log(gx_context *context);
 void gxi_close_log(gx_context *context);

@@ -3,7 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/gemm_tensors.h"
+#include "validate/gemm_tensors.h"
 
 gxi_span gxi_span_of(const gx_tensor *view) {
     const int64_t size = (int64_t)gx_dtype_size(view->dtype);

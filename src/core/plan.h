@@ -1,7 +1,7 @@
 /* What the plans of all operations share. Each is plain data: kernels belong to the context, so
  * dropping a plan unloads nothing. */
-#ifndef GXI_OPS_PLAN_H
-#define GXI_OPS_PLAN_H
+#ifndef GXI_CORE_PLAN_H
+#define GXI_CORE_PLAN_H
 
 #include "core/backend.h"
 #include "core/status.h"

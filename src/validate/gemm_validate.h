@@ -1,5 +1,5 @@
-#ifndef GXI_OPS_GEMM_VALIDATE_H
-#define GXI_OPS_GEMM_VALIDATE_H
+#ifndef GXI_VALIDATE_GEMM_VALIDATE_H
+#define GXI_VALIDATE_GEMM_VALIDATE_H
 
 #include "core/gemm_problem.h"
 

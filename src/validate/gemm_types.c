@@ -1,4 +1,4 @@
-#include "ops/gemm_types.h"
+#include "validate/gemm_types.h"
 
 #include "core/arithmetic.h"
 #include "core/status.h"

@@ -1,4 +1,4 @@
-#include "ops/pool_validate.h"
+#include "validate/pool_validate.h"
 
 #include "core/arithmetic.h"
 #include "core/dtype.h"

@@ -1,6 +1,6 @@
 /* A descriptor's tensors, one at a time. */
-#ifndef GXI_OPS_GEMM_TENSORS_H
-#define GXI_OPS_GEMM_TENSORS_H
+#ifndef GXI_VALIDATE_GEMM_TENSORS_H
+#define GXI_VALIDATE_GEMM_TENSORS_H
 
 #include "core/gemm_problem.h"
 

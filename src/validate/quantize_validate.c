@@ -1,4 +1,4 @@
-#include "ops/quantize_validate.h"
+#include "validate/quantize_validate.h"
 
 #include "core/arithmetic.h"
 #include "core/dtype.h"

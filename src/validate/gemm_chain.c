@@ -1,10 +1,11 @@
-#include "ops/gemm_chain.h"
+#include "validate/gemm_chain.h"
 
+#include "core/arithmetic.h"
 #include "core/dtype.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/gemm_tensors.h"
-#include "ops/gemm_validate.h"
+#include "validate/gemm_tensors.h"
+#include "validate/gemm_validate.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -125,10 +126,17 @@ static gx_status add_layernorm(gxi_gemm_problem *problem, int index, const gx_st
     return step->beta ? add_operand(problem, GXI_ADD, GXI_SHIFT, step->beta) : GX_OK;
 }
 
+const char *gx_step_name(gx_step_op op) {
+    /* Tuning files hold these. */
+    static const char *const names[] = {[GX_STEP_ADD] = "add", "mul",  "relu",     "clamp", "gelu",
+                                        "gelu_tanh",           "silu", "layernorm"};
+    return (unsigned)op < (unsigned)GXI_COUNT(names) ? names[op] : NULL;
+}
+
 static gx_status add_step(gxi_gemm_problem *problem, int index, const gx_step *step) {
     gxi_chain *chain = &problem->chain;
     GXI_TRY(gxi_check_reserved("gx_step", step->reserved, sizeof step->reserved));
-    if (step->op < GX_STEP_ADD || step->op > GX_STEP_LAYERNORM)
+    if (!gx_step_name(step->op))
         return GXI_INVALID("steps[%d].op: %d is no gx_step_op", index, (int)step->op);
     if (chain->layernorm)
         return GXI_INVALID("steps[%d]: it follows a layernorm, which must be the last step", index);

@@ -1,4 +1,4 @@
-#include "ops/plan.h"
+#include "core/plan.h"
 
 #include "core/host_memory.h"
 

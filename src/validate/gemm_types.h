@@ -1,6 +1,6 @@
 /* Which dtypes multiply which, what they are summed in, and what C and D may be. */
-#ifndef GXI_OPS_GEMM_TYPES_H
-#define GXI_OPS_GEMM_TYPES_H
+#ifndef GXI_VALIDATE_GEMM_TYPES_H
+#define GXI_VALIDATE_GEMM_TYPES_H
 
 #include "core/dtype.h"
 

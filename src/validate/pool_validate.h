@@ -1,5 +1,5 @@
-#ifndef GXI_OPS_POOL_VALIDATE_H
-#define GXI_OPS_POOL_VALIDATE_H
+#ifndef GXI_VALIDATE_POOL_VALIDATE_H
+#define GXI_VALIDATE_POOL_VALIDATE_H
 
 #include "core/pool_problem.h"
 

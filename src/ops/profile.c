@@ -1,10 +1,10 @@
 /* Times one algorithm without touching the caller's outputs. */
 #include "core/host_memory.h"
 #include "core/tensor.h"
-#include "ops/gemm_tensors.h"
-#include "ops/gemm_validate.h"
 #include "ops/pool_plan.h"
 #include "tuning/span.h"
+#include "validate/gemm_tensors.h"
+#include "validate/gemm_validate.h"
 
 typedef struct stand_ins {
     gx_context *context;

@@ -1,5 +1,5 @@
-#ifndef GXI_OPS_PACKED_H
-#define GXI_OPS_PACKED_H
+#ifndef GXI_CORE_PACKED_H
+#define GXI_CORE_PACKED_H
 
 #include <gemmex/gemmex.h>
 #include <stdbool.h>

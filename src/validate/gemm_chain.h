@@ -1,6 +1,6 @@
 /* From a descriptor's scales, bias and steps to the problem's chain. */
-#ifndef GXI_OPS_GEMM_CHAIN_H
-#define GXI_OPS_GEMM_CHAIN_H
+#ifndef GXI_VALIDATE_GEMM_CHAIN_H
+#define GXI_VALIDATE_GEMM_CHAIN_H
 
 #include "core/gemm_problem.h"
 

@@ -1,13 +1,13 @@
-#include "ops/gemm_validate.h"
+#include "validate/gemm_validate.h"
 
 #include "core/dtype.h"
 #include "core/overlap.h"
+#include "core/packed.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/gemm_chain.h"
-#include "ops/gemm_tensors.h"
-#include "ops/gemm_types.h"
-#include "ops/packed.h"
+#include "validate/gemm_chain.h"
+#include "validate/gemm_tensors.h"
+#include "validate/gemm_types.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
-#ifndef GXI_OPS_QUANTIZE_VALIDATE_H
-#define GXI_OPS_QUANTIZE_VALIDATE_H
+#ifndef GXI_VALIDATE_QUANTIZE_VALIDATE_H
+#define GXI_VALIDATE_QUANTIZE_VALIDATE_H
 
 #include "core/quantize_problem.h"
 

@@ -1,9 +1,9 @@
-#include "ops/gemm_tensors.h"
+#include "validate/gemm_tensors.h"
 
 #include "core/dtype.h"
+#include "core/packed.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "ops/packed.h"
 
 #include <inttypes.h>
 
