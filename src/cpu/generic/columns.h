@@ -119,7 +119,8 @@ GXI_INLINE void multiply_columns(const gxi_cpu_columns *given, column_tile first
             HEIGHT(6)
             HEIGHT(5)
             HEIGHT(4)
-            HEIGHT(3) HEIGHT(2) HEIGHT(1)
+            HEIGHT(3)
+            HEIGHT(2) HEIGHT(1)
 #undef HEIGHT
                 tile.a = gxi_cpu_moved(tile.a, height * shape.a_stride);
             tile.sums = gxi_cpu_moved(tile.sums, height * shape.sums_stride);
