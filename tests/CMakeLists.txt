@@ -25,7 +25,8 @@ foreach(source ${test_sources})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT GOMP_SPINCOUNT=300)
 endforeach()
 include(doc_examples.cmake)
-set_tests_properties(test_fake_gpu test_chain_sweep test_algorithms test_known_faults PROPERTIES COST 1)
+set_tests_properties(test_fake_gpu test_chain_sweep test_algorithms PROPERTIES COST 1)
+set_tests_properties(test_known_faults PROPERTIES COST 2)
 if(GEMMEX_SANITIZE) # These are about threads, which the best instruction set shows as well as all.
   set_property(TEST test_concurrency test_groups test_invariance test_repeatability
                APPEND PROPERTY ENVIRONMENT GEMMEX_MAX_ISA=$<IF:$<BOOL:${GEMMEX_AARCH64}>,i8mm,amx>)
@@ -90,7 +91,7 @@ if(GEMMEX_PYTHON)
   set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python GOMP_SPINCOUNT=300
                   HYPOTHESIS_STORAGE_DIRECTORY=${PROJECT_BINARY_DIR}/hypothesis
                   XLA_PYTHON_CLIENT_PREALLOCATE=false)
-  set_tests_properties(python PROPERTIES ENVIRONMENT "${environment}")
+  set_tests_properties(python PROPERTIES ENVIRONMENT "${environment}" COST 2)
 endif()
 
 add_test(NAME example_first_gemm COMMAND first_gemm)

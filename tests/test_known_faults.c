@@ -168,9 +168,9 @@ static gemm_case case_of(const known_fault *fault, const char *algorithm) {
 }
 
 static bool avoids_fault(const target *on, const char *algorithm, const void *fault) {
-    /* When thinned, each algorithm meets only some of the faults. */
+    /* When thinned, each algorithm, and each lower cap, meets only some of the faults. */
     static _Atomic int turn;
-    if (algorithm && turn++ % 7 >= thinned(7))
+    if ((algorithm || on->fuller) && turn++ % 7 >= thinned(7))
         return true;
     const gemm_case test = case_of(fault, algorithm);
     char description[256];

@@ -99,7 +99,8 @@ const char *gxi_cpu_schedule_pool_planes(const gx_context *context, const gxi_po
         if (size != 0 && !has_dense_planes(problem, operand))
             return "its planes are empty, or not dense";
         plane_bytes += (double)plane_of(problem, operand) * size;
-        squares += (double)(gxi_ceil_div(plane_of(problem, operand), SQUARE) * ((size + 3) / 4));
+        squares +=
+            (double)(gxi_ceil_div(plane_of(problem, operand), SQUARE) * gxi_ceil_div(size, 4));
     }
     planes_plan *plan = (planes_plan *)schedule->state;
     plan->images = images_follow_on(problem) ? 1 : axes[GXI_AXIS_N].in;

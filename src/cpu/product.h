@@ -5,9 +5,11 @@
 #include "core/arithmetic.h"
 #include "core/gemm_problem.h"
 
-#ifdef __OPTIMIZE__
+/* Unoptimised, no constant would be folded. Under a sanitizer, the copies would take minutes to
+ * instrument. */
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define GXI_INLINE static inline __attribute__((always_inline))
-#else /* No constant would be folded, so the copies would only slow the build. */
+#else
 #define GXI_INLINE static inline
 #endif
 #define GXI_CACHE_LINE 64

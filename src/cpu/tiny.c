@@ -97,7 +97,7 @@ void gxi_cpu_share_tiny(const gx_context *context, const gxi_gemm_problem *probl
     const int64_t pieces = problem->batch * plan->pieces;
     const int workers = plan->workers = (int)gxi_min(wanted, pieces);
     const double cycles =
-        run_cycles + (problem->sum != GX_I32 || workers == 1
+        run_cycles + (problem->sum != GX_I32 || workers <= 1
                           ? alone
                           : alone / (double)pieces * (double)gxi_ceil_div(pieces, workers) +
                                 gxi_cpu_fork_cycles(context));

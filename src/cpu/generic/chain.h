@@ -97,7 +97,8 @@ GXI_INLINE void store_held_as(gx_dtype stored, gxi_cpu_view to, const vec *held,
                               const held_place *at, int64_t words, holding how) {
     const int64_t counts[BLOCK_VECTORS] = {words_in(words, 0), words_in(words, 1),
                                            words_in(words, 2), words_in(words, 3)};
-    UNROLLED for (int i = 0; i < HELD / how.width; i++)
+    const int height = HELD / how.width;
+    UNROLLED for (int i = 0; i < height; i++)
         store_row(to.data + at->rows[i] * to.row_stride + at->byte / WORD * gxi_cpu_size_of(stored),
                   held + i * how.width, (row_form){how.width, stored, false}, counts);
 }

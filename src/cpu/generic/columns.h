@@ -97,6 +97,26 @@ GXI_INLINE void multiply_column_tile(column_tile tile, const gxi_cpu_columns *sh
     }
 }
 
+GXI_INLINE void multiply_if_height(column_tile tile, const gxi_cpu_columns *shape, int64_t height,
+                                   int rows, column_form form) {
+    form.rows = rows;
+    if (rows * parts_of(form.terms) <= gxi_cpu_column_rows(form.vectors) && height == rows)
+        multiply_column_tile(tile, shape, form);
+}
+
+/* GCC would unroll a loop over these too late to keep the sums in registers. */
+GXI_INLINE void multiply_any_height(column_tile tile, const gxi_cpu_columns *shape, int64_t height,
+                                    column_form form) {
+    multiply_if_height(tile, shape, height, 8, form);
+    multiply_if_height(tile, shape, height, 7, form);
+    multiply_if_height(tile, shape, height, 6, form);
+    multiply_if_height(tile, shape, height, 5, form);
+    multiply_if_height(tile, shape, height, 4, form);
+    multiply_if_height(tile, shape, height, 3, form);
+    multiply_if_height(tile, shape, height, 2, form);
+    multiply_if_height(tile, shape, height, 1, form);
+}
+
 /* A gxi_cpu_column_multiplier for `words` that end in the form's last vector. If that is whole,
  * they may be several columns. */
 GXI_INLINE void multiply_columns(const gxi_cpu_columns *given, column_tile first, int64_t rows,
@@ -110,19 +130,8 @@ GXI_INLINE void multiply_columns(const gxi_cpu_columns *given, column_tile first
             height = gxi_cpu_next_height(left, most);
             OPAQUE(tile.a);
             OPAQUE(tile.sums);
-#define HEIGHT(constant)                                                                           \
-    if ((constant) <= most && height == (constant))                                                \
-        multiply_column_tile(tile, &shape,                                                         \
-                             (column_form){constant, form.vectors, form.is_whole, form.terms});
-            HEIGHT(8)
-            HEIGHT(7)
-            HEIGHT(6)
-            HEIGHT(5)
-            HEIGHT(4)
-            HEIGHT(3)
-            HEIGHT(2) HEIGHT(1)
-#undef HEIGHT
-                tile.a = gxi_cpu_moved(tile.a, height * shape.a_stride);
+            multiply_any_height(tile, &shape, height, form);
+            tile.a = gxi_cpu_moved(tile.a, height * shape.a_stride);
             tile.sums = gxi_cpu_moved(tile.sums, height * shape.sums_stride);
         }
         first.b = gxi_cpu_moved(first.b, form.vectors * VEC_BYTES);

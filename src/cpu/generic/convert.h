@@ -163,12 +163,11 @@ GXI_INLINE vec narrow(vec v, gx_dtype dtype) {
 
 /* What one instruction rounds the sums of these terms to, if anything. */
 #ifdef VEC_CONVERTS_TO_F16
-#define NARROWED_F32 GX_F16
-#else
-#define NARROWED_F32 GX_NO_DTYPE
-#endif
 #define NARROWED_DTYPE(terms)                                                                      \
-    ((terms) == GX_BF16 ? GX_BF16 : (terms) == GX_F32 ? NARROWED_F32 : GX_NO_DTYPE)
+    ((terms) == GX_BF16 ? GX_BF16 : (terms) == GX_F32 ? GX_F16 : GX_NO_DTYPE)
+#else
+#define NARROWED_DTYPE(terms) ((terms) == GX_BF16 ? GX_BF16 : GX_NO_DTYPE)
+#endif
 
 /* An integer keeps the low byte of its word. */
 GXI_INLINE vec narrow_word(vec v, gx_dtype stored) {
@@ -198,10 +197,11 @@ GXI_INLINE void store_row(uint8_t *to, const vec *row, row_form form, const int6
     const int together = form.stored == GX_BF16 ? BF16_TOGETHER : 1;
     UNROLLED for (int v = 0; v < form.vectors; v += together) {
         const int end = (int)gxi_min(v + together, form.vectors) - 1;
+        const int64_t count = counts[v] + (end - v) * counts[end];
         vec_store_bytes(to + v * VEC_WORDS * size,
                         form.stored == GX_BF16 ? narrow_to_bf16(row[v], row[end], form.flushes)
                                                : narrow_word(row[v], form.stored),
-                        (counts[v] + (end > v ? counts[end] : 0)) * size);
+                        count * size);
     }
 }
 

@@ -24,7 +24,7 @@ typedef union vec_items {
 
 GXI_INLINE vec vec_load_part(const void *from, int64_t count) {
     vec v = {0};
-    memcpy(&v, from, (size_t)count);
+    memcpy(&v, from, (size_t)gxi_min(gxi_max(count, 0), VEC_BYTES));
     return v;
 }
 
