@@ -26,6 +26,9 @@ static const double memory_byte_cycles = 0.14;
 static const double along_k_share = 0.3;
 /* And a kernel that reads along k in place, in several streams at once. */
 static const double in_place_share = 0.6;
+/* A few elements from each of more rows than the hardware prefetches wait this much longer. */
+static const double unfollowed_factor = 4;
+enum { FOLLOWED_STREAMS = 24 };
 
 /* Whole vectors are moved, however little they hold. */
 double gxi_cpu_packing_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_problem *problem,
@@ -114,7 +117,10 @@ static double waiting_cycles(const gxi_cpu_machine *machine, const gxi_gemm_prob
 double gxi_cpu_fetching_cycles(const gx_context *context, const gxi_gemm_problem *problem) {
     const gxi_cpu_machine *machine = &gxi_cpu_device_of(context)->machine;
     const double k = (double)problem->k;
-    return waiting_cycles(machine, problem, GXI_A, (double)problem->m * k) +
+    const bool crosses_rows =
+        problem->operand[GXI_A].col_stride != 1 && problem->k > FOLLOWED_STREAMS;
+    return waiting_cycles(machine, problem, GXI_A, (double)problem->m * k) *
+               (crosses_rows ? unfollowed_factor : 1) +
            waiting_cycles(machine, problem, GXI_B, (double)problem->n * k);
 }
 

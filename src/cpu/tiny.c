@@ -4,6 +4,8 @@
 #include "cpu/device.h"
 #include "cpu/threads.h"
 
+#include <math.h>
+
 static const double run_cycles = 20;
 static const double epilogue_tile_cycles = 120;
 static const double pointer_cycles = 40;
@@ -87,6 +89,7 @@ static gx_status run(const gx_context *context, const gxi_gemm_problem *problem,
 void gxi_cpu_share_tiny(const gx_context *context, const gxi_gemm_problem *problem, double each,
                         gxi_gemm_schedule *schedule) {
     gxi_cpu_tiny_plan *plan = (gxi_cpu_tiny_plan *)schedule->state;
+    each = hypot(each, gxi_cpu_fetching_cycles(context, problem));
     const double alone =
         (double)problem->batch * (each + (gxi_gemm_has_pointers(problem) ? pointer_cycles : 0));
     const int wanted = gxi_cpu_workers_for(context, alone);

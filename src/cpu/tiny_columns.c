@@ -321,8 +321,7 @@ const char *gxi_cpu_schedule_tiny_columns(const gx_context *context,
     for (gxi_operand operand = GXI_A; operand <= GXI_D; operand++)
         plan->ahead[operand] = bytes_to_prefetch(problem, plan, operand);
     plan->head.row_unit = plan->band;
-    gxi_cpu_share_tiny(context, problem, hypot(each, gxi_cpu_fetching_cycles(context, problem)),
-                       schedule);
+    gxi_cpu_share_tiny(context, problem, each, schedule);
     if (problem->batch == 1 && plan->band == problem->m && plan->needs_no_buffers &&
         !gxi_gemm_has_pointers(problem))
         schedule->run = run_lone_matrix;

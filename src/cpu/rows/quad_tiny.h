@@ -80,7 +80,7 @@ static void multiply(const gxi_gemm_problem *problem, void *const *data, int64_t
 static const gxi_cpu_tiny_kernel kernel = {.types = GXI_CPU_INT8_TYPES,
                                            .side = SIDE,
                                            .packer = OWN(tiles),
-                                           .tile_cycles = 20,
+                                           .tile_cycles = 26,
                                            .step_cycles = 60,
                                            .multiply = multiply};
 
