@@ -42,7 +42,7 @@ GXI_INLINE vec load_f32(const uint8_t *from, int64_t stride, int64_t count, gx_d
 }
 
 #ifdef VEC_HAS_BF16
-#define BF16_TOGETHER 2
+#define VECTORS_PER_STORE(stored) ((stored) == GX_BF16 ? 2 : 1)
 
 /* Those of the words of `first`, then of `second`. */
 GXI_INLINE vec high_halves(vec first, vec second) {
@@ -64,7 +64,7 @@ GXI_INLINE void load_two_steps(vec steps[2], gxi_cpu_view from, int64_t count) {
     steps[1] = vec_pick_halves(even, odd, (vec_u16)(zipped + (uint32_t)(VEC_WORDS * 0x10001)));
 }
 #else
-#define BF16_TOGETHER 1
+#define VECTORS_PER_STORE(stored) 1
 
 /* These sets have no bf16 terms, and so need only the halves of `first`. */
 GXI_INLINE vec high_halves(vec first, vec second) {
@@ -194,7 +194,7 @@ GXI_INLINE vec narrow_to_bf16(vec first, vec second, bool flushes) {
  * than one. */
 GXI_INLINE void store_row(uint8_t *to, const vec *row, row_form form, const int64_t *counts) {
     const int64_t size = gxi_cpu_size_of(form.stored);
-    const int together = form.stored == GX_BF16 ? BF16_TOGETHER : 1;
+    const int together = VECTORS_PER_STORE(form.stored);
     UNROLLED for (int v = 0; v < form.vectors; v += together) {
         const int end = (int)gxi_min(v + together, form.vectors) - 1;
         const int64_t count = counts[v] + (end - v) * counts[end];
