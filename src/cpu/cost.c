@@ -42,13 +42,12 @@ double gxi_cpu_packing_cycles(const gxi_cpu_kernel *kernel, const gxi_gemm_probl
     const bool along_k = gxi_cpu_by_rows(line_stride, k_stride, lines, k);
     const bool gathered = (along_k ? k_stride : line_stride) != 1;
     const int64_t vector = GXI_CACHE_LINE / kernel->packed_size;
-    /* Across k, half the work on bytes comes after they have become quads. */
-    const int64_t lanes = kernel->packed_size == 1 || (kernel->packed_size == 2 && !is_a)
-                              ? GXI_CACHE_LINE / 4
-                              : vector;
-    const double across = (double)(gxi_round_up(lines, kernel->packed_size == 1 ? vector : lanes) +
-                                   gxi_round_up(lines, lanes)) /
-                          2;
+    /* Across k, pairs of B go a vector of words at a time. So does half the work on bytes. */
+    const double by_vectors = (double)gxi_round_up(lines, vector);
+    const double by_words = (double)gxi_round_up(lines, GXI_CACHE_LINE / 4);
+    const double across = kernel->packed_size == 1            ? (by_vectors + by_words) / 2
+                          : kernel->packed_size == 2 && !is_a ? by_words
+                                                              : by_vectors;
     const double padded = along_k
                               ? (double)gxi_round_up(lines, unit) * (double)gxi_round_up(k, vector)
                               : across * (double)gxi_round_up(k, vector / 4);

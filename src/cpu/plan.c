@@ -114,8 +114,7 @@ static int64_t widest_block(const search *s, int64_t block_k) {
 }
 
 static bool is_plain_float(const gxi_matrix *matrix) {
-    return matrix->col_stride == 1 &&
-           (matrix->dtype == GX_F32 || matrix->dtype == GX_F16 || matrix->dtype == GX_BF16);
+    return matrix->col_stride == 1 && GXI_ONLY(matrix->dtype) & (GXI_HALVES | GXI_ONLY(GX_F32));
 }
 
 /* Adds, multiplies and limits in f32, whose inputs and output need only a conversion. */
@@ -185,7 +184,7 @@ static bool needs_sums(const gxi_cpu_plan *plan) {
 }
 
 /* Where rows are short, several tiles share a call of the kernel and of the epilogue. */
-static int64_t strip_height(const search *s, const gxi_cpu_plan *plan) {
+static int64_t tallest_strip(const search *s, const gxi_cpu_plan *plan) {
     const gxi_cpu_kernel *kernel = s->kernel;
     if (!kernel->takes_tall_strips || plan->streamed || plan->looks_ahead)
         return kernel->strip_rows;
@@ -227,7 +226,7 @@ static void cut_output(const search *s, split parts, int64_t side, gxi_cpu_plan 
             : kernel->panel_cols * (gxi_gemm_has_chain(problem) ? STREAMED_CHAIN_PANELS : 1);
     plan->stage_n = part_length(gxi_round_up(plan->block_n, kernel->n_unit), 1,
                                 gxi_max(stage_n, kernel->panel_cols), kernel->panel_cols);
-    plan->strip_m = strip_height(s, plan);
+    plan->strip_m = tallest_strip(s, plan);
 
     plan->m_tasks = gxi_ceil_div(problem->m, plan->task_m);
     plan->n_tasks = gxi_ceil_div(problem->n, plan->task_n);

@@ -77,17 +77,15 @@ GXI_INLINE void add_sources(const tiles_job *job, const int64_t *corner, const g
 
 /* How many of the fastest axes make one run, in both a tile and dx. */
 static int joined_axes(const gxi_pool_geometry *shape, const gxi_pool_tiles *tiles) {
+    const gxi_pool_axis *first = &shape->axes[gxi_pool_axis_at(0, tiles->channels_last)];
     int place = 1;
-    for (; place < GXI_POOL_AXES; place++) {
-        const int first = gxi_pool_axis_at(0, tiles->channels_last);
+    for (int64_t run = first->in; place < GXI_POOL_AXES; place++) {
         const int axis = gxi_pool_axis_at(place, tiles->channels_last);
-        int64_t run = 1;
-        for (int before = 0; before < place; before++)
-            run *= shape->axes[gxi_pool_axis_at(before, tiles->channels_last)].in;
+        const gxi_pool_axis *along = &shape->axes[axis];
         if (tiles->slot_step[axis] != run ||
-            (shape->axes[axis].in > 1 &&
-             shape->axes[axis].step[GXI_POOL_X] != run * shape->axes[first].step[GXI_POOL_X]))
+            (along->in > 1 && along->step[GXI_POOL_X] != run * first->step[GXI_POOL_X]))
             break;
+        run *= along->in;
     }
     return place;
 }

@@ -79,10 +79,10 @@ GXI_INLINE lane_flags lanes_greater(lane_flags within, vec a, vec b, gx_dtype dt
                              : _mm512_mask_cmpgt_epi16_mask(within, (__m512i)a, (__m512i)b);
 }
 
-/* Where either is NaN, in f32 or f64. */
-GXI_INLINE lane_flags lanes_nan(lane_flags within, vec a, vec b, gx_dtype dtype) {
-    return dtype == GX_F32 ? _mm512_mask_cmp_ps_mask(within, (__m512)a, (__m512)b, _CMP_UNORD_Q)
-                           : _mm512_mask_cmp_pd_mask(within, (__m512d)a, (__m512d)b, _CMP_UNORD_Q);
+/* Where it is NaN, in f32 or f64. */
+GXI_INLINE lane_flags lanes_nan(lane_flags within, vec v, gx_dtype dtype) {
+    return dtype == GX_F32 ? _mm512_mask_cmp_ps_mask(within, (__m512)v, (__m512)v, _CMP_UNORD_Q)
+                           : _mm512_mask_cmp_pd_mask(within, (__m512d)v, (__m512d)v, _CMP_UNORD_Q);
 }
 
 GXI_INLINE lane_flags lanes_equal(lane_flags within, vec a, vec b) {

@@ -94,8 +94,8 @@ GXI_INLINE lane_flags lanes_greater(lane_flags within, vec a, vec b, gx_dtype dt
                                        : (vec)((vec_i16)a > (vec_i16)b));
 }
 
-GXI_INLINE lane_flags lanes_nan(lane_flags within, vec a, vec b, gx_dtype dtype) {
-    return within & vec_unordered(a, b, dtype);
+GXI_INLINE lane_flags lanes_nan(lane_flags within, vec v, gx_dtype dtype) {
+    return within & vec_unordered(v, v, dtype);
 }
 
 GXI_INLINE lane_flags lanes_equal(lane_flags within, vec a, vec b) {

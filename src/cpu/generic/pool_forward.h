@@ -99,7 +99,7 @@ GXI_INLINE void meet_tap(best *so_far, vec value, lane_flags numbers, vec code, 
 
 GXI_INLINE lane_flags nans_in(const forward *self, lane_flags within, vec value, gx_dtype dtype) {
     if (!is_half(dtype))
-        return lanes_nan(within, value, value, dtype);
+        return lanes_nan(within, value, dtype);
     return lanes_greater(within, value & MAGNITUDES, self->lowest & MAGNITUDES, dtype);
 }
 
