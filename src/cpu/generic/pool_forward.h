@@ -313,8 +313,9 @@ GXI_INLINE void move_along_row(const forward *self, spot *at, int64_t pixels) {
 
 GXI_INLINE void sweep_pixels(forward *self, sweep *now, pooling how) {
     const int64_t pixels = self->job->layout.pixels, first = now->at[GXI_AXIS_W], end = now->end;
-    /* All lines that meet no padding have the same masks. */
+    /* All lines of full length that meet no padding have the same masks. */
     const bool is_inner =
+        end - first == self->job->lines.unit[GXI_AXIS_W] &&
         gxi_pool_start(&self->row, first) >= 0 &&
         gxi_pool_start(&self->row, end + pixels) + gxi_pool_extent(&self->row) <= self->row.in;
     const int64_t kind = is_inner ? INNER_LINES : first;
