@@ -1,5 +1,5 @@
 /* Every way in which a GPU's blocks finish a product among themselves, whether or not the cost
- * model would choose it: splits that are added in a cluster, and layernorms in the product's
+ * model would choose it: splits that are added in a cluster or a block, and layernorms in the product's
  * launch. */
 #include "common/device.h"
 #include "common/util.h"
@@ -47,7 +47,7 @@ static int list_trials(const gxi_gemm_plan *usual, trial *trials) {
             *next = (trial){algorithm->info.name, ways[i], *usual};
             next->plan.schedule =
                 (gxi_gemm_schedule){.algorithm = algorithm, .normalises = normalises};
-            count += (normalises || ways[i].in_cluster) &&
+            count += (normalises || ways[i].in_launch) &&
                      !gxi_cuda_schedule_as(gpu, &usual->problem, ways[i], &next->plan.schedule);
         }
     }
@@ -120,6 +120,15 @@ static void splits_are_added_in_a_cluster(NO_STATE) {
     check_cases(cases, COUNT(cases));
 }
 
+/* Small enough for every number of shares, with lanes along k, along D, and across matrices. */
+static void splits_are_added_in_a_block(NO_STATE) {
+    static const cluster_case cases[] = {{"u8i8", "NT", "a_zero,b_zero", 3, 5, 9, 1031, false},
+                                         {"f16", "TN", "bias,relu", 1, 13, 37, 70, false},
+                                         {"f32", "NN", NULL, 50, 1, 3, 9, false},
+                                         {"c128", "TT", NULL, 2, 7, 2, 300, false}};
+    check_cases(cases, COUNT(cases));
+}
+
 /* With so many rows, each cluster goes round its places for moments more than once. */
 static void layernorms_take_a_block_or_a_cluster(NO_STATE) {
     static const cluster_case cases[] = {
@@ -137,6 +146,7 @@ int main(void) {
     if (gx_context_create(&(gx_context_desc){.device = GX_CUDA}, &gpu) != GX_OK)
         gpu = NULL;
     const struct CMUnitTest tests[] = {cmocka_unit_test(splits_are_added_in_a_cluster),
+                                       cmocka_unit_test(splits_are_added_in_a_block),
                                        cmocka_unit_test(layernorms_take_a_block_or_a_cluster)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     gx_context_destroy(gpu);

@@ -37,7 +37,7 @@ static int read_files(char **paths, timed_problem *problems) {
 static void print_way(const char *role, const timed_way *way) {
     printf("  %s %s%s / %" PRId64 "%s: %.1f us", role, way->algorithm->info.name,
            way->way.transposed ? " turned" : "", way->way.splits,
-           way->way.in_cluster ? " in a cluster" : "", 1e6 * way->seconds);
+           way->way.in_launch ? " in its launch" : "", 1e6 * way->seconds);
 }
 
 static void check(const timed_problem *problems, int count) {
@@ -69,7 +69,8 @@ static void check(const timed_problem *problems, int count) {
 }
 
 #define PRINT(name) printf("    ." #name " = %.4g,\n", weights.name);
-#define PRINT_FOR_FAMILIES(name) PRINT(wgmma.name) PRINT(mma.name)
+#define PRINT_FOR_FAMILIES(name)                                                                   \
+    PRINT(wgmma.name) PRINT(mma.name) PRINT(gather.name) PRINT(direct.name)
 
 static void fit(const timed_problem *problems, int count) {
     gxi_cuda_weights weights = gxi_cuda_hopper_weights;

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 
 /* A way whose estimate is this many times the lowest is not worth timing. */
-#define HOPELESS 3.0
-/* Enough to leave the L2 behind, for any problem that does not fit in it with every set. */
-#define MAX_CALLS 160
+#define HOPELESS 2.0
+/* For a problem whose sets all fit in the L2, so that taking each would change nothing. */
+#define CACHED_CALLS 100
 #define MIN_CALLS 4
 #define LARGEST_BYTES 5e8
 
@@ -102,7 +102,9 @@ static void time_ways(const workload_pool *pool, void *workspace, timed_problem 
     trial t = {.workspace = workspace};
     start_trial(&t, pool, &timed->spec);
     gx_context *context = pool->context;
-    const int64_t calls = gxi_min(gxi_max(t.work.set_count, MIN_CALLS), MAX_CALLS);
+    const bool cached =
+        gemm_spec_bytes(&timed->spec) * t.work.set_count < (double)context->info.cache_bytes / 2;
+    const int64_t calls = cached ? CACHED_CALLS : gxi_max(t.work.set_count, MIN_CALLS);
     for (timed_way *way = timed->ways; way < timed->ways + timed->count; way++) {
         take_way(&t.plan, way);
         require_ok(gxi_gemm_prepare(&t.plan));

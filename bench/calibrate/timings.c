@@ -22,7 +22,7 @@ void write_timings(FILE *file, const timed_problem *timed) {
             has_epilogue(&spec->epilogue) ? spec->epilogue.name : "-", timed->count);
     for (const timed_way *way = timed->ways; way < timed->ways + timed->count; way++)
         fprintf(file, "  %s %d %" PRId64 " %d %.0f\n", way->algorithm->info.name,
-                way->way.transposed, way->way.splits, way->way.in_cluster, 1e9 * way->seconds);
+                way->way.transposed, way->way.splits, way->way.in_launch, 1e9 * way->seconds);
 }
 
 typedef struct word {
@@ -90,7 +90,7 @@ bool read_timings(FILE *file, timed_problem *timed) {
         way->algorithm = context.algorithms[index];
         way->way.transposed = read_number(file, "transposed", 1);
         way->way.splits = read_number(file, "splits", INT32_MAX);
-        way->way.in_cluster = read_number(file, "in a cluster", 1);
+        way->way.in_launch = read_number(file, "in its launch", 1);
         way->seconds = 1e-9 * read_number(file, "nanoseconds", INT32_MAX);
     }
     return true;

@@ -1,4 +1,4 @@
-"""Drawn products, quantization and pooling on CPU tensors, beside PyTorch's own."""
+"""Drawn products, quantization and pooling beside PyTorch's own."""
 
 import math
 import random
@@ -19,6 +19,10 @@ SAMPLE_SECONDS = 1e-3
 Case = tuple[str, Run, Run]
 
 
+def on_gpu() -> bool:
+    return torch.get_default_device().type == "cuda"
+
+
 def size(draw: random.Random, least: int, most: int) -> int:
     """Every order of magnitude is equally likely."""
     return int(least * ((most + 1) / least) ** draw.random())
@@ -36,6 +40,8 @@ def product(dtype: torch.dtype, draw: random.Random) -> Case:
     m = n = k = MOST_WORK
     while m * n * k > MOST_WORK or m * n > MOST_ELEMENTS:
         m, n, k = (size(draw, 1, 8192) for _ in range(3))
+    if dtype == torch.int8 and on_gpu():  # where PyTorch takes no others
+        m, n, k = max(m, 17), 8 * math.ceil(n / 8), 8 * math.ceil(k / 8)
     a, b = matrix(draw, m, k, dtype), matrix(draw, k, n, dtype)
     peer = torch._int_mm if dtype == torch.int8 else torch.mm
     return f"{(m, n, k)}", partial(gemmex.matmul, a, b), partial(peer, a, b)
@@ -77,20 +83,38 @@ def pooling(draw: random.Random) -> Case:
     )
 
 
-def ratio_of(case: Case) -> float:
+def seconds_of(ours: Run, theirs: Run, rounds: int, calls: int) -> dict[str, float]:
+    """Of so many calls, until the device has finished them."""
+    wait = torch.cuda.synchronize if on_gpu() else lambda: None
+
+    def repeat(run: Run) -> None:
+        for _ in range(calls):
+            run()
+        wait()
+
+    return race({"gemmex": partial(repeat, ours), "PyTorch": partial(repeat, theirs)}, rounds)
+
+
+def ratio_of(case: Case) -> float | None:
+    """None if PyTorch refuses the case."""
     name, ours, theirs = case
-    found, expected = ours(), theirs()
+    found = ours()
+    try:
+        expected = theirs()
+    except RuntimeError:
+        return None
     assert isinstance(found, torch.Tensor)
     assert isinstance(expected, torch.Tensor)
     if not torch.equal(found, expected.int_repr() if expected.is_quantized else expected):
-        print(f"  the results differ for {name}")
-    runs = {"gemmex": ours, "PyTorch": theirs}
-    calls = math.ceil(SAMPLE_SECONDS / max(race(runs, 1).values()))
-    seconds = race(runs, 7, calls)
+        raise ArithmeticError(f"the results differ for {name}")
+    calls = math.ceil(SAMPLE_SECONDS / max(seconds_of(ours, theirs, 1, 1).values()))
+    seconds = seconds_of(ours, theirs, 7, calls)
     return seconds["PyTorch"] / seconds["gemmex"]
 
 
 def time_drawn(count: int, seed: int) -> None:
+    # cuBLAS would otherwise round the parts of a split sum to bf16.
+    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
     dtypes = [torch.int8, torch.bfloat16, torch.float32]
     kinds: dict[str, Callable[[random.Random], Case]] = {
         **{f"matmul, {dtype}": partial(product, dtype) for dtype in dtypes},
@@ -101,10 +125,10 @@ def time_drawn(count: int, seed: int) -> None:
     for kind, make in kinds.items():
         draw = random.Random(seed)
         cases = (make(draw) for _ in range(count))
-        ratios = sorted((ratio_of(case), case[0]) for case in cases)
+        ratios = sorted((ratio, case[0]) for case in cases if (ratio := ratio_of(case)))
         values = [ratio for ratio, _ in ratios]
         print(
-            f"{kind}: geometric mean {statistics.geometric_mean(values):.2f}x,",
+            f"{kind}: {len(values)} cases, geometric mean {statistics.geometric_mean(values):.2f}x,",
             *(f"{sum(value < level for value in values)} under {level}x," for level in (0.95, 0.8)),
             "worst",
             "; ".join(f"{ratio:.2f}x at {name}" for ratio, name in ratios[:3]),

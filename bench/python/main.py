@@ -30,7 +30,8 @@ def main() -> None:
     if options.only in (None, "drawn"):
         import drawn
 
-        drawn.time_drawn(options.count, options.seed)
+        with torch.device("cuda" if has_gpu else "cpu"):
+            drawn.time_drawn(options.count, options.seed)
     if options.only in (None, "bert"):
         import bert
 

@@ -391,8 +391,8 @@ GX_API gx_status gx_pool_reference(gx_pool_pass pass, const gx_pool_desc *desc);
 
 typedef struct gx_algorithm_info {
     const char *name;
-    /* The block of the product that its kernel takes in one step. A GPU counts k in bytes.
-     * Pooling has none. */
+    /* The block of the product that its kernel takes in one step. A GPU counts k in bytes,
+     * but for its `direct` algorithms, which count terms. Pooling has none. */
     int tile_m, tile_n, tile_k;
 } gx_algorithm_info;
 

@@ -20,6 +20,17 @@ typedef struct gxi_cuda_mma_work {
     bool aligned; /* no line starts or ends within 16 bytes */
 } gxi_cuda_mma_work;
 
+typedef struct gxi_cuda_direct_work {
+    int64_t line_bytes[2], term_bytes[2]; /* strides */
+    int64_t patches[2];                   /* down a matrix, and across it */
+    int threads, blocks_per_processor, shares;
+    int low_shares; /* those of a patch that are neighbouring threads */
+} gxi_cuda_direct_work;
+
+/* The cache lines that a warp's loads of one term touch. */
+double gxi_cuda_direct_lines(const gxi_cuda_product *product, const gxi_cuda_direct_work *work);
+double gxi_cuda_direct_seconds(const gxi_cuda_product *product, const gxi_cuda_direct_work *work);
+
 double gxi_cuda_mma_seconds(const gxi_cuda_product *product, const gxi_cuda_mma_work *work);
 double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wgmma_work *work);
 /* What f32 in thirds takes besides its wgmma kernel, if the thirds are so many bytes. */

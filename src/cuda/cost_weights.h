@@ -117,6 +117,33 @@
     X(mma_lone_store) /* for each byte of D, which only another block can hide */                  \
     X(mma_lone_input) /* for each input of a chain, in each run of elements that a thread stores   \
                        */                                                                          \
+    /* A trip to the L2; more if it misses; and how many bytes of operands may be found there. */  \
+    X(trip)                                                                                        \
+    X(trip_to_memory)                                                                              \
+    X(cached_bytes)                                                                                \
+    /* The mma.sync kernel, where it gathers. */                                                   \
+    X(gathered_element)                                                                            \
+    X(gather_setup)                                                                                \
+    X(gather_lone_warp)                                                                            \
+    X(gather_trip)                                                                                 \
+    /* A warp's work in the direct kernel: to issue instructions, then in the L1. */               \
+    X(direct_setup)                                                                                \
+    X(direct_line)                                                                                 \
+    X(direct_load)                                                                                 \
+    X(direct_product)                                                                              \
+    X(direct_slow_product) /* integers and f64, against f32 */                                     \
+    X(direct_shuffle)                                                                              \
+    X(direct_exchange)                                                                             \
+    X(direct_store)                                                                                \
+    X(direct_chain)                                                                                \
+    X(direct_loaded_line)                                                                          \
+    X(direct_stored_line)                                                                          \
+    X(direct_stored_sector)                                                                        \
+    /* And for a block. */                                                                         \
+    X(direct_block)                                                                                \
+    X(direct_lone_warp)                                                                            \
+    X(direct_barrier)                                                                              \
+    X(direct_input)                                                                                \
     /* Adding split sums. */                                                                       \
     X(split_sum)                                                                                   \
     X(split_sum_element)                                                                           \
@@ -129,7 +156,7 @@ typedef struct gxi_cuda_family_weights {
 } gxi_cuda_family_weights;
 
 typedef struct gxi_cuda_weights {
-    gxi_cuda_family_weights wgmma, mma;
+    gxi_cuda_family_weights wgmma, mma, gather, direct;
     GXI_CUDA_KERNEL_WEIGHTS(GXI_CUDA_WEIGHT)
 } gxi_cuda_weights;
 

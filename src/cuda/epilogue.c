@@ -104,20 +104,26 @@ static void chain_options(gxi_kernel_source *source, const gxi_gemm_problem *pro
                           problem->block_bits[GXI_A], problem->block_bits[GXI_B]);
 }
 
-void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem) {
+void gxi_cuda_epilogue_options_for_any_d(gxi_kernel_source *source,
+                                         const gxi_gemm_problem *problem) {
     gxi_kernel_option(source,
                       "-DA_TYPE=%s -DB_TYPE=%s -DC_TYPE=%s -DD_TYPE=%s -DSUM_TYPE=%s -DHAS_C=%d "
-                      "-DHAS_A_ZERO=%d -DHAS_B_ZERO=%d -DD_ROW_MAJOR=%d -DACCUMULATES=%d",
+                      "-DHAS_A_ZERO=%d -DHAS_B_ZERO=%d -DACCUMULATES=%d",
                       type_of(problem, GXI_A), type_of(problem, GXI_B), type_of(problem, GXI_C),
                       type_of(problem, GXI_D), gxi_cuda_type_name(problem->sum),
                       gxi_gemm_has(problem, GXI_C), gxi_gemm_has_a_zero(problem),
-                      gxi_gemm_has_b_zero(problem), gxi_cuda_d_is_row_major(problem),
+                      gxi_gemm_has_b_zero(problem),
                       !gxi_gemm_has_chain(problem) && (problem->operand[GXI_D].dtype == GX_I64 ||
                                                        problem->k > GXI_CUDA_MAX_SPLIT_K));
     gxi_kernel_option(source, "-DPOINTER_ARRAYS=%d -DALPHA_TYPE=%s -DBETA_TYPE=%s",
                       gxi_gemm_has_pointers(problem), multiplier_type(problem, GXI_ALPHA),
                       multiplier_type(problem, GXI_BETA));
     chain_options(source, problem);
+}
+
+void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem) {
+    gxi_cuda_epilogue_options_for_any_d(source, problem);
+    gxi_kernel_option(source, "-DD_ROW_MAJOR=%d", gxi_cuda_d_is_row_major(problem));
 }
 
 static gxi_kernel_scalar scalar_of(gxi_scalar scalar, gx_dtype dtype) {

@@ -15,6 +15,9 @@ bool gxi_cuda_d_is_row_major(const gxi_gemm_problem *problem);
 const char *gxi_cuda_type_name(gx_dtype dtype);
 
 void gxi_cuda_epilogue_options(gxi_kernel_source *source, const gxi_gemm_problem *problem);
+/* The same, for a kernel that treats rows and columns of D alike. */
+void gxi_cuda_epilogue_options_for_any_d(gxi_kernel_source *source,
+                                         const gxi_gemm_problem *problem);
 
 /* Over the inputs of the chain that vary both ways, the bytes of one element of each. */
 int gxi_cuda_matrix_input_bytes(const gxi_gemm_problem *problem);

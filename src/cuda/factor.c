@@ -3,6 +3,9 @@
 #include "core/arithmetic.h"
 #include "core/dtype.h"
 
+/* About so many blocks of any kernel can start while the previous one runs. */
+#define EARLY_BLOCKS 128
+
 _Static_assert(GXI_KERNEL_BATCH_RANK == GXI_MAX_BATCH_RANK, "kernels take every batch");
 
 gxi_kernel_batch gxi_cuda_batch_of(const gxi_gemm_problem *problem) {
@@ -97,4 +100,12 @@ void gxi_cuda_slice_factor(gxi_cuda_factor *factor, int64_t first_k, int64_t ter
     if (first_k > 0)
         lines->data +=
             first_k * (factor->k_major ? lines->step * lines->element_bytes : lines->line_stride);
+}
+
+unsigned gxi_cuda_warmed_bytes(const gxi_cuda_factor *factor, int64_t blocks) {
+    const int64_t extent = factor->lines.end - factor->lines.begin;
+    const bool has_gaps = extent > 2 * gxi_cuda_factor_bytes(factor);
+    if (factor->lines.indirect || has_gaps || extent <= 0 || extent > GXI_CUDA_MOST_WARMED_BYTES)
+        return 0;
+    return (unsigned)gxi_round_up(gxi_ceil_div(extent, gxi_min(blocks, EARLY_BLOCKS)), 128);
 }

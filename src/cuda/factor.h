@@ -30,6 +30,12 @@ static inline int64_t gxi_cuda_factor_bytes(const gxi_cuda_factor *factor) {
     return factor->distinct.count * factor->lines.count * factor->lines.length;
 }
 
+/* Prefetching more slows the previous kernel by as much as it saves this one. */
+#define GXI_CUDA_MOST_WARMED_BYTES (4 << 20)
+
+/* The `warmed_bytes` of its lines, in a launch of so many blocks. */
+unsigned gxi_cuda_warmed_bytes(const gxi_cuda_factor *factor, int64_t blocks);
+
 gxi_kernel_batch gxi_cuda_batch_of(const gxi_gemm_problem *problem);
 
 /* Batch strides for storing each distinct matrix once, `size` apart. */

@@ -8,6 +8,7 @@
 #include "cuda/split_k.h"
 
 #define SPLIT_SUM GXI_CUDA_FAMILY_KERNELS
+#define MOST_DIRECT_ROUNDS 16
 
 _Static_assert(sizeof(gxi_cuda_choice) <= sizeof((gxi_gemm_schedule){0}.state), "it must fit");
 
@@ -16,7 +17,7 @@ static const gxi_cuda_choice *choice_of(const gxi_gemm_schedule *schedule) {
 }
 
 static bool has_partials(const gxi_cuda_choice *choice) {
-    return choice->splits > 1 && !choice->in_cluster;
+    return choice->splits > 1 && !choice->in_launch;
 }
 
 static int64_t partial_bytes(const gxi_gemm_problem *problem, const gxi_cuda_choice *choice) {
@@ -45,7 +46,7 @@ static void make_product(const gx_context *context, const gxi_gemm_problem *prob
     product->tile_terms = tile_terms(problem, schedule->algorithm);
     product->terms = gxi_min(problem->k - first_k, choice->splits * choice->split_k);
     product->split_k = choice->split_k;
-    product->splits_in_cluster = choice->in_cluster;
+    product->splits_in_launch = choice->in_launch;
     product->split_stride = has_partials(choice) ? gxi_cuda_split_stride(problem) : 0;
     product->splits = gxi_max(gxi_ceil_div(product->terms, choice->split_k), 1);
 
@@ -148,7 +149,7 @@ const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_probl
     choice->transposed = way.transposed;
     choice->split_k = gxi_round_up(gxi_ceil_div(k, way.splits * passes), tile_k);
     choice->splits = gxi_min(way.splits, gxi_ceil_div(k, choice->split_k));
-    choice->in_cluster = way.in_cluster && choice->splits > 1;
+    choice->in_launch = way.in_launch && choice->splits > 1;
     if (problem->batch_invariant && passes > 1)
         choice->split_k = longest_split(problem); /* which no tile changes */
     if (passes > 1 && gxi_gemm_has_chain(problem))
@@ -158,8 +159,8 @@ const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_probl
     if (problem->chain.layernorm &&
         (choice->splits > 1 || choice->transposed || problem->batch_invariant))
         return "a layernorm needs whole rows, in sums whose order does not depend on the tile";
-    if (choice->in_cluster && (problem->grouped || k > longest_split(problem)))
-        return "its sums cannot be added within a cluster";
+    if (choice->in_launch && (problem->grouped || k > longest_split(problem)))
+        return "its sums cannot be added within its launch";
     if (has_partials(choice) && !gxi_cuda_can_split(problem))
         return "D is too large to sum in parts";
 
@@ -181,11 +182,27 @@ const char *gxi_cuda_schedule_as(const gx_context *context, const gxi_gemm_probl
     return NULL;
 }
 
+/* For the direct kernel: none, and powers of two of a block's threads, from those that leave each a
+ * few rounds of loads to those that leave it one. */
+static int list_shares(const gxi_gemm_problem *problem, const gxi_gemm_algorithm *algorithm,
+                       bool transposed, gxi_cuda_way *ways) {
+    const int threads = gxi_cuda_direct_threads(algorithm->kernel);
+    const int64_t rounds = gxi_ceil_div(problem->k, algorithm->info.tile_k);
+    int count = 1;
+    ways[0] = (gxi_cuda_way){1, transposed, false};
+    for (int64_t shares = 2; shares <= threads && shares / 2 < rounds; shares *= 2)
+        if (shares == threads || rounds <= MOST_DIRECT_ROUNDS * shares)
+            ways[count++] = (gxi_cuda_way){shares, transposed, true};
+    return count;
+}
+
 /* None; enough to fill the device once, or half of it; and enough for exact sums in one pass.
  * Then the largest cluster of which there is room for one for each tile, and a pair. */
 static int list_splits(const gx_context *context, const gxi_gemm_problem *problem,
                        const gxi_gemm_algorithm *algorithm, bool transposed, gxi_cuda_way *ways) {
     const gxi_cuda_row *row = algorithm->kernel;
+    if (row->family == &gxi_cuda_direct_family)
+        return list_shares(problem, algorithm, transposed, ways);
     const int64_t tiles =
         problem->batch *
         gxi_ceil_div(transposed ? problem->n : problem->m, algorithm->info.tile_m) *
@@ -276,18 +293,12 @@ void gxi_cuda_list_kernels(const gx_context *context, const gxi_gemm_problem *pr
             gxi_kernel_option(&sources[i], "-DGROUPED");
 }
 
-static gx_status load_kernels(gxi_cuda_device *device, const gxi_kernel_source *sources,
-                              gxi_cuda_choice *choice) {
-    for (int i = 0; i < GXI_CUDA_GEMM_KERNELS; i++)
-        if (sources[i].name)
-            GXI_TRY(gxi_cuda_load_kernel(device, &sources[i], &choice->kernels[i]));
-    return GX_OK;
-}
-
 gx_status gxi_cuda_prepare(gx_context *context, const gxi_gemm_problem *problem,
                            gxi_gemm_schedule *schedule) {
     gxi_kernel_source sources[GXI_CUDA_GEMM_KERNELS];
     gxi_cuda_list_kernels(context, problem, schedule, sources);
-    GXI_CUDA_RETURN_WITHIN(context->device, load_kernels(context->device, sources,
-                                                         (gxi_cuda_choice *)schedule->state));
+    gxi_cuda_choice *choice = (gxi_cuda_choice *)schedule->state;
+    GXI_CUDA_RETURN_WITHIN(
+        context->device,
+        gxi_cuda_load_kernels(context->device, sources, GXI_CUDA_GEMM_KERNELS, choice->kernels));
 }

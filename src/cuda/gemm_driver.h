@@ -10,7 +10,7 @@
 
 /* A schedule's state. */
 typedef struct gxi_cuda_choice {
-    bool transposed, in_cluster;
+    bool transposed, in_launch;
     /* One pass takes splits * split_k terms. Only a k whose sums could overflow takes several. */
     int64_t splits, split_k;
     const gxi_cuda_kernel *kernels[GXI_CUDA_GEMM_KERNELS];
@@ -30,7 +30,7 @@ const char *gxi_cuda_schedule_like(const gx_context *context, const gxi_gemm_pro
 typedef struct gxi_cuda_way {
     int64_t splits;
     bool transposed;
-    bool in_cluster; /* the parts are added within the product's launch, not by a second */
+    bool in_launch; /* the parts are added within the product's launch, not by a second */
 } gxi_cuda_way;
 
 #define GXI_CUDA_MAX_WAYS 14

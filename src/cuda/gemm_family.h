@@ -16,7 +16,8 @@ typedef struct gxi_cuda_row {
     bool tf32;             /* it rounds f32 and c64, so takes those only on request */
     int stages;
     int blocks_per_processor;
-    int warps_m, warps_n, warps_k, teams;           /* mma.sync only */
+    int warps_m, warps_n, warps_k, teams; /* mma.sync only, but a direct block has `warps_k` */
+    bool gathers;                         /* mma.sync only: see kernels/gatherer.cuh */
     int cluster, held_slices, buffers, transposers; /* wgmma only */
 } gxi_cuda_row;
 
@@ -31,8 +32,8 @@ typedef struct gxi_cuda_product {
     int64_t terms;             /* this pass's part of the problem's k */
     gxi_cuda_factor factor[2]; /* A and B, cut to those terms */
     int64_t splits, split_k;
-    int64_t split_stride; /* from one split's partial sums to the next's; 0 if D is the caller's */
-    bool splits_in_cluster; /* whose blocks add them up, with no partial sums in memory */
+    int64_t split_stride;  /* from one split's partial sums to the next's; 0 if D is the caller's */
+    bool splits_in_launch; /* added up by a cluster or a block, with no partial sums in memory */
 } gxi_cuda_product;
 
 /* Whether a product of bytes moves each step's sums to totals of f32. */
@@ -46,6 +47,16 @@ static inline int64_t gxi_cuda_row_blocks(const gxi_cuda_product *product) {
     return product->problem.chain.layernorm
                ? gxi_ceil_div(product->problem.n, product->tile->tile_n)
                : 1;
+}
+
+/* The rows of tiles that are walked together: see kernels/tile_order.cuh. */
+unsigned gxi_cuda_band(const gxi_cuda_product *product, int64_t tiles_down);
+
+/* Has the first of a launch's blocks prefetch the factors that are small. */
+void gxi_cuda_share_warming(const gxi_cuda_product *product, int64_t blocks, gxi_kernel_gemm *gemm);
+
+static inline int gxi_cuda_direct_threads(const gxi_cuda_row *row) {
+    return 32 * row->warps_k;
 }
 
 #define GXI_CUDA_MOST_CLUSTER 8 /* that every Hopper can launch */
@@ -80,6 +91,7 @@ static inline bool gxi_cuda_runs_family(const gxi_cuda_device *device,
 enum { GXI_CUDA_MMA_ALIGNED, GXI_CUDA_MMA_ANY_ALIGNMENT };
 enum { GXI_CUDA_STORING_BY_TMA, GXI_CUDA_STORING_BY_THREADS, GXI_CUDA_REPACK, GXI_CUDA_LINE_SUMS };
 
+extern const gxi_cuda_family gxi_cuda_direct_family;
 extern const gxi_cuda_family gxi_cuda_mma_family;
 extern const gxi_cuda_family gxi_cuda_thirds_family;
 extern const gxi_cuda_family gxi_cuda_wgmma_family;

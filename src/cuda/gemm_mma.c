@@ -3,7 +3,6 @@
 #include "cuda/cost_model.h"
 #include "cuda/epilogue.h"
 
-#define BAND_ROWS 2048
 /* One warp shifts a line. */
 #define MAX_SHIFTED_BYTES 512
 
@@ -22,7 +21,7 @@ static stage_lines lines_of(const gxi_cuda_product *product, gxi_operand operand
     const int rows = operand == GXI_A ? product->tile->tile_m : product->tile->tile_n;
     const int size = factor->lines.element_bytes, terms = product->tile_terms;
     return (stage_lines){factor->k_major ? rows : terms, size * (factor->k_major ? terms : rows),
-                         size < 4};
+                         size < 4 && !product->row->gathers};
 }
 
 /* A GPU with less shared memory than Hopper gets fewer stages, and so do factors of two widths. */
@@ -58,7 +57,8 @@ static bool has_whole_blocks(const gxi_cuda_factor *factor, int64_t rows, int64_
 
 static bool is_aligned(const gxi_cuda_product *product) {
     const gxi_gemm_problem *problem = &product->problem;
-    return has_whole_blocks(&product->factor[GXI_A], problem->m, problem->k) &&
+    return !product->row->gathers &&
+           has_whole_blocks(&product->factor[GXI_A], problem->m, problem->k) &&
            has_whole_blocks(&product->factor[GXI_B], problem->n, problem->k);
 }
 
@@ -125,9 +125,10 @@ static gxi_kernel_source source_of(const gxi_cuda_product *product, bool aligned
                       tile->tile_m, tile->tile_n, product->tile_terms, row->warps_m, row->warps_n,
                       row->warps_k, row->teams, memory.bytes, memory.stages,
                       row->blocks_per_processor);
-    gxi_kernel_option(&source, "-DA_K_MAJOR=%d -DB_K_MAJOR=%d -DALIGNED=%d -DBATCH_INDEX=%s",
+    gxi_kernel_option(&source,
+                      "-DA_K_MAJOR=%d -DB_K_MAJOR=%d -DALIGNED=%d -DGATHERS=%d -DBATCH_INDEX=%s",
                       product->factor[GXI_A].k_major, product->factor[GXI_B].k_major, aligned,
-                      product->problem.batch > INT32_MAX ? "u64" : "u32");
+                      row->gathers, product->problem.batch > INT32_MAX ? "u64" : "u32");
     const gxi_matrix *operand = product->problem.operand;
     gxi_kernel_option(&source, "-DPRODUCT=product_%s.cuh -DA_CONJUGATED=%d -DB_CONJUGATED=%d",
                       product_name(product), operand[GXI_A].conjugated, operand[GXI_B].conjugated);
@@ -150,14 +151,16 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     (void)scratch;
     gemm->tiles_m = (unsigned)gxi_ceil_div(gemm->m, product->tile->tile_m);
     gemm->tiles_n = (unsigned)gxi_ceil_div(gemm->n, product->tile->tile_n);
-    gemm->band = (unsigned)gxi_min(BAND_ROWS / product->tile->tile_m, gemm->tiles_m);
+    gemm->band = gxi_cuda_band(product, gemm->tiles_m);
     gemm->batch_step = (unsigned)batch_step(product);
     gemm->tiles = (unsigned)tiles_per_matrix(product) * gemm->batch_step;
+    const int64_t blocks = gxi_ceil_div(gemm->tiles, product->row->teams);
+    gxi_cuda_share_warming(product, blocks, gemm);
     const int which = is_aligned(product) && kernels[GXI_CUDA_MMA_ALIGNED]
                           ? GXI_CUDA_MMA_ALIGNED
                           : GXI_CUDA_MMA_ANY_ALIGNMENT;
     return gxi_cuda_enqueue(
-        queue, kernels[which], gxi_ceil_div(gemm->tiles, product->row->teams), gemm,
+        queue, kernels[which], blocks, gemm,
         gxi_cuda_parameter_bytes(&product->problem, offsetof(gxi_kernel_gemm, chain)));
 }
 // NOLINTEND(readability-non-const-parameter)

@@ -8,9 +8,6 @@
 #include "cuda/wgmma_block.h"
 #include "cuda/wgmma_factors.h"
 
-#define BAND_ROWS 2048
-/* Prefetching more slows the previous kernel by as much as it saves this one. */
-#define MAX_PREFETCH_BYTES (4 << 20)
 /* TMA's coordinates are 32-bit, and tiles may overhang. */
 #define MAX_LENGTH ((int64_t)1 << 30)
 
@@ -61,7 +58,8 @@ static const char *estimate(const gxi_cuda_product *product, gxi_cuda_estimate *
         return "k or alpha is 0, so there is nothing for TMA to load";
     if (product->factor[GXI_A].lines.element_bytes > gxi_wgmma_element_bytes(product))
         return "the narrower factor must take the place of A";
-    /* One block's share of the last step could lie wholly past k: see Box::within. */
+    /* One block's share of the last step could lie wholly past k, and TMA would then touch the
+     * origin of its map, which is no real address. */
     if (gxi_gemm_has_pointers(&product->problem) && product->row->cluster > 1 &&
         !product->factor[GXI_B].k_major && problem->k % product->tile_terms != 0)
         return "with arrays of pointers, a pair of blocks takes only whole steps along k";
@@ -112,24 +110,42 @@ static void list_kernels(const gxi_cuda_product *product,
         sources[GXI_CUDA_LINE_SUMS] = gxi_cuda_line_sums_source(product->device);
 }
 
-/* `factor` is the product's own, or its copy. The blocks of a cluster each load a part of B's
- * lines. */
-static gx_status encode_factor(const gxi_cuda_product *product, gxi_operand operand,
-                               const gxi_cuda_factor *factor, gxi_tensor_map *map,
-                               gxi_kernel_tma *tma) {
-    const gxi_tma_array array = gxi_tma_array_of_lines(&factor->lines, &factor->distinct);
-    const int size = factor->lines.element_bytes, terms = product->tile_terms;
+/* The blocks of a cluster each load a part of B's lines. */
+static int box_lines(const gxi_cuda_product *product, gxi_operand operand, bool k_major) {
     const int rows = operand == GXI_A ? product->tile->tile_m : product->tile->tile_n;
-    const int length = (factor->k_major ? terms * size
+    return (k_major ? rows : product->tile_terms) / (operand == GXI_A ? 1 : product->row->cluster);
+}
+
+/* `factor` is the product's own, or its copy. */
+static gx_status encode_map(const gxi_cuda_product *product, gxi_operand operand,
+                            const gxi_cuda_factor *factor, int count, gxi_tensor_map *map,
+                            gxi_kernel_tma *tma) {
+    const gxi_tma_array array = gxi_tma_array_of_lines(&factor->lines, &factor->distinct);
+    const int size = factor->lines.element_bytes;
+    const int rows = operand == GXI_A ? product->tile->tile_m : product->tile->tile_n;
+    const int length = (factor->k_major ? product->tile_terms * size
                         : size == 1     ? rows
                                         : GXI_WGMMA_STEP_BYTES) /
                        array.element_bytes;
-    const int count =
-        (factor->k_major ? rows : terms) / (operand == GXI_A ? 1 : product->row->cluster);
     return gxi_gemm_has_pointers(&product->problem)
                ? gxi_tma_encode_anywhere(&array, length, count, map, tma->batch_stride[operand],
                                          &tma->first_matrix[operand])
                : gxi_tma_encode(&array, length, count, map, tma->batch_stride[operand]);
+}
+
+static gx_status encode_factor(const gxi_cuda_product *product, gxi_operand operand,
+                               const gxi_cuda_factor *factor, gxi_kernel_tma *tma) {
+    const int lines = box_lines(product, operand, factor->k_major);
+    tma->rows[operand] = (unsigned)(operand == GXI_A ? product->problem.m : product->problem.n);
+    const int left_over = (int)(tma->rows[operand] % (unsigned)lines);
+    gxi_tensor_map *const other = &tma->other_maps[operand];
+    if (tma->has_other_map[operand])
+        GXI_TRY(encode_map(product, operand, &product->factor[operand], lines, other, tma));
+    if (factor->k_major && left_over > 0 && !gxi_gemm_has_pointers(&product->problem)) {
+        GXI_TRY(encode_map(product, operand, factor, left_over, other, tma));
+        tma->has_other_map[operand] = true;
+    }
+    return encode_map(product, operand, factor, lines, &tma->maps[operand], tma);
 }
 
 static gx_status encode_d(const gxi_cuda_product *product, const gxi_tma_array *d,
@@ -155,13 +171,8 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     gxi_cuda_factor factors[2] = {product->factor[GXI_A], product->factor[GXI_B]};
     gxi_kernel_tma tma = {0};
     GXI_TRY(gxi_wgmma_prepare_factors(product, kernels, scratch, queue, factors, &tma));
-    for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++) {
-        tma.rows[operand] = (unsigned)(operand == GXI_A ? product->problem.m : product->problem.n);
-        if (tma.reads_in_place[operand])
-            GXI_TRY(encode_factor(product, operand, &product->factor[operand],
-                                  &tma.in_place_maps[operand], &tma));
-        GXI_TRY(encode_factor(product, operand, &factors[operand], &tma.maps[operand], &tma));
-    }
+    for (gxi_operand operand = GXI_A; operand <= GXI_B; operand++)
+        GXI_TRY(encode_factor(product, operand, &factors[operand], &tma));
     gxi_tma_array d;
     const bool tma_stores =
         kernels[GXI_CUDA_STORING_BY_TMA] && describe_d(product, gemm->d.data, &d);
@@ -171,14 +182,11 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     gemm->tiles_m = (unsigned)tiles_down(product);
     gemm->tiles_n = (unsigned)tiles_across(product);
     /* A layernorm's cluster takes tiles side by side. */
-    gemm->band =
-        product->problem.chain.layernorm
-            ? 1
-            : (unsigned)gxi_min(BAND_ROWS / product->tile->tile_m / row->cluster, gemm->tiles_m);
+    gemm->band = product->problem.chain.layernorm ? 1 : gxi_cuda_band(product, gemm->tiles_m);
     gemm->tiles = gemm->tiles_m * gemm->tiles_n * gemm->splits * (unsigned)gemm->batch.count;
     tma.prefetches =
         gxi_cuda_factor_bytes(&factors[GXI_A]) + gxi_cuda_factor_bytes(&factors[GXI_B]) <=
-        MAX_PREFETCH_BYTES;
+        GXI_CUDA_MOST_WARMED_BYTES;
     /* Checks have shown that a C at D's address is exactly D. */
     tma.adds_to_d = tma_stores && product->problem.sum == GX_I32 &&
                     !gxi_gemm_has_chain(&product->problem) && gemm->c.data == gemm->d.data &&
@@ -186,7 +194,7 @@ static gx_status launch(const gxi_cuda_product *product, const gxi_cuda_kernel *
     tma.gemm = *gemm;
     const gxi_cuda_kernel *kernel =
         kernels[tma_stores ? GXI_CUDA_STORING_BY_TMA : GXI_CUDA_STORING_BY_THREADS];
-    if (product->splits_in_cluster)
+    if (product->splits_in_launch)
         return gxi_cuda_launch_clusters(kernel, gemm->tiles, (int)gemm->splits, queue.stream, &tma);
     return gxi_cuda_enqueue(
         queue, kernel,

@@ -102,23 +102,72 @@ static gx_status add(gxi_cuda_device *device, const gxi_kernel_source *source,
     return status;
 }
 
-gx_status gxi_cuda_load_kernel(gxi_cuda_device *device, const gxi_kernel_source *source,
-                               const gxi_cuda_kernel **kernel) {
+static const gxi_cuda_kernel *find_loaded(gxi_cuda_device *device,
+                                          const gxi_kernel_source *source) {
     pthread_mutex_lock(&device->kernels_lock);
-    *kernel = find(device, source);
+    const gxi_cuda_kernel *kernel = find(device, source);
     pthread_mutex_unlock(&device->kernels_lock);
-    if (*kernel)
-        return GX_OK;
+    return kernel;
+}
 
-    /* Other threads go on meanwhile, and one of them may bring the same kernel first. */
-    gxi_cubin cubin;
-    GXI_TRY(get_cubin(&device->nvrtc, source, &cubin));
+/* Frees the cubin. While it was compiled, another thread may have brought the same kernel. */
+static gx_status adopt(gxi_cuda_device *device, const gxi_kernel_source *source, gxi_cubin cubin,
+                       const gxi_cuda_kernel **kernel) {
     pthread_mutex_lock(&device->kernels_lock);
     *kernel = find(device, source);
     const gx_status status = *kernel ? GX_OK : add(device, source, &cubin, kernel);
     pthread_mutex_unlock(&device->kernels_lock);
     free(cubin.bytes);
     return status;
+}
+
+gx_status gxi_cuda_load_kernel(gxi_cuda_device *device, const gxi_kernel_source *source,
+                               const gxi_cuda_kernel **kernel) {
+    if ((*kernel = find_loaded(device, source)))
+        return GX_OK;
+    gxi_cubin cubin;
+    GXI_TRY(get_cubin(&device->nvrtc, source, &cubin));
+    return adopt(device, source, cubin, kernel);
+}
+
+typedef struct compilation {
+    const gxi_nvrtc *nvrtc;
+    const gxi_kernel_source *source;
+    gxi_cubin cubin;
+    gx_status status;
+} compilation;
+
+static void *compile(void *closure) {
+    compilation *job = closure;
+    job->status = get_cubin(job->nvrtc, job->source, &job->cubin);
+    return NULL;
+}
+
+/* The last is compiled by a thread of its own, while this one sees to the others. An error's
+ * sentence stays with its thread, so one that fails there is tried again here. */
+// NOLINTNEXTLINE(misc-no-recursion): once for each of a few kernels
+gx_status gxi_cuda_load_kernels(gxi_cuda_device *device, const gxi_kernel_source *sources,
+                                int count, const gxi_cuda_kernel **kernels) {
+    int last = -1, missing = 0;
+    for (int i = 0; i < count; i++)
+        if (sources[i].name && !(kernels[i] = find_loaded(device, &sources[i]))) {
+            last = i;
+            missing++;
+        }
+    if (missing == 0)
+        return GX_OK;
+    compilation job = {&device->nvrtc, &sources[last], .status = GX_ERROR_DEVICE};
+    pthread_t helper;
+    const bool helped = missing > 1 && pthread_create(&helper, NULL, compile, &job) == 0;
+    const gx_status others = gxi_cuda_load_kernels(device, sources, last, kernels);
+    if (helped)
+        pthread_join(helper, NULL);
+    if (others != GX_OK) {
+        free(job.cubin.bytes);
+        return others;
+    }
+    return job.status == GX_OK ? adopt(device, job.source, job.cubin, &kernels[last])
+                               : gxi_cuda_load_kernel(device, job.source, &kernels[last]);
 }
 
 void gxi_cuda_unload_kernels(gxi_cuda_device *device) {

@@ -11,6 +11,9 @@ gxi_kernel_source gxi_cuda_source(const gxi_cuda_device *device, const char *nam
 /* The kernel stays loaded until gxi_cuda_unload_kernels. */
 gx_status gxi_cuda_load_kernel(gxi_cuda_device *device, const gxi_kernel_source *source,
                                const gxi_cuda_kernel **kernel);
+/* The same for each source that has a name. They are compiled side by side. */
+gx_status gxi_cuda_load_kernels(gxi_cuda_device *device, const gxi_kernel_source *sources,
+                                int count, const gxi_cuda_kernel **kernels);
 void gxi_cuda_unload_kernels(gxi_cuda_device *device);
 
 /* How many of the kernel's clusters the device runs at once, if they have more than two blocks. */

@@ -186,8 +186,10 @@ void gxi_cuda_list_pool_rows(gx_context *context) {
                                              .schedule = schedule_tiles,
                                              .prepare = prepare_tiles,
                                              .run = run_tiles};
-    static const gxi_pool_algorithm *const rows[] = {&gxi_cuda_pool_windows, &gxi_cuda_pool_gather,
-                                                     &plain, &passes, &tiles};
-    for (int i = 0; i < GXI_COUNT(rows); i++)
-        context->pool_algorithms[i] = rows[i];
+    const gxi_pool_algorithm **next = context->pool_algorithms;
+    for (int i = 0; i < GXI_CUDA_POOL_BOX_ROWS; i++)
+        *next++ = &gxi_cuda_pool_boxes[i];
+    *next++ = &plain;
+    *next++ = &passes;
+    *next = &tiles;
 }

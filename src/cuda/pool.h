@@ -46,7 +46,8 @@ gx_status gxi_cuda_launch_pool(const gx_context *context, const gxi_pool_problem
                                const gxi_pool_schedule *schedule, const gxi_pool_args *args,
                                int64_t threads, gxi_kernel_pool *job);
 
-extern const gxi_pool_algorithm gxi_cuda_pool_windows, gxi_cuda_pool_gather;
+#define GXI_CUDA_POOL_BOX_ROWS 4
+extern const gxi_pool_algorithm gxi_cuda_pool_boxes[GXI_CUDA_POOL_BOX_ROWS];
 
 void gxi_cuda_list_pool_rows(gx_context *context);
 

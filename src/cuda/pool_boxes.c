@@ -1,5 +1,5 @@
-/* The host's side of pool_windows.cu and pool_gather.cu: the box that each thread writes. It never
- * depends on the batch, so a new batch compiles nothing. */
+/* The host's side of pool_windows.cu and pool_gather.cu: the box that each thread writes. A row's
+ * box never depends on the batch, so no batch compiles more than a kernel for each row. */
 #include "core/arithmetic.h"
 #include "cuda/pool.h"
 
@@ -148,9 +148,21 @@ static gxi_cuda_pool_work work_of(const gxi_pool_problem *problem, const gxi_cud
     return work;
 }
 
+/* A row's `kernel`. */
+typedef struct box_row {
+    double (*cost)(const gx_context *context, const gxi_pool_problem *one_sample,
+                   gxi_cuda_pool_work work);
+} box_row;
+
+/* A large box takes fewer instructions for each element, but a small batch then waits for a few
+ * long threads. */
+static const box_row for_any_batch = {gxi_cuda_pool_throughput},
+                     for_one_sample = {gxi_cuda_pool_seconds};
+
 /* Grows a box from its least sides, and keeps it if it costs less than `best`. */
-static void try_sides(const gx_context *context, const gxi_pool_problem *one_sample,
-                      gxi_cuda_pool_box least, gxi_cuda_pool_box *best, double *lowest) {
+static void try_sides(const gx_context *context, const box_row *row,
+                      const gxi_pool_problem *one_sample, gxi_cuda_pool_box least,
+                      gxi_cuda_pool_box *best, double *lowest) {
     for (int rows = 1; rows <= MOST_SIDE; rows *= 2) {
         for (int pixels = 1; pixels <= (least.flat ? 1 : MOST_SIDE); pixels *= 2) {
             gxi_cuda_pool_box box = least;
@@ -158,8 +170,7 @@ static void try_sides(const gx_context *context, const gxi_pool_problem *one_sam
             box.pixels *= pixels;
             if (!fits(one_sample, &box))
                 continue;
-            const double cost =
-                gxi_cuda_pool_throughput(context, one_sample, work_of(one_sample, &box));
+            const double cost = row->cost(context, one_sample, work_of(one_sample, &box));
             if (cost < *lowest) {
                 *lowest = cost;
                 *best = box;
@@ -168,7 +179,7 @@ static void try_sides(const gx_context *context, const gxi_pool_problem *one_sam
     }
 }
 
-static bool choose_box(const gx_context *context, gxi_pool_problem problem,
+static bool choose_box(const gx_context *context, const box_row *row, gxi_pool_problem problem,
                        gxi_cuda_pool_box *best) {
     gxi_pool_axis *axes = problem.shape.axes;
     axes[GXI_AXIS_N].in = axes[GXI_AXIS_N].out = 1;
@@ -177,11 +188,11 @@ static bool choose_box(const gx_context *context, gxi_pool_problem problem,
     const int64_t channels = gxi_pool_channels_last(&problem, GXI_POOL_X) ? axes[GXI_AXIS_C].in : 1;
     double lowest = INFINITY;
     for (int piece = widest_piece(&problem, 0); piece >= 1; piece /= 2)
-        try_sides(context, &problem, (gxi_cuda_pool_box){rows, pixels, piece, piece, false}, best,
-                  &lowest);
+        try_sides(context, row, &problem, (gxi_cuda_pool_box){rows, pixels, piece, piece, false},
+                  best, &lowest);
     for (int piece = channels <= MOST_FLAT_CHANNELS ? widest_piece(&problem, channels) : 1;
          piece > 1; piece /= 2)
-        try_sides(context, &problem,
+        try_sides(context, row, &problem,
                   (gxi_cuda_pool_box){rows, pixels * piece / (int)gxi_gcd(piece, channels),
                                       (int)channels, piece, true},
                   best, &lowest);
@@ -225,7 +236,7 @@ static const char *schedule_boxes(const gx_context *context, const gxi_pool_prob
         return refusal;
     gxi_cuda_pool_state *state = (gxi_cuda_pool_state *)schedule->state;
     state->channels_last = gxi_pool_channels_last(problem, GXI_POOL_X);
-    if (!choose_box(context, *problem, &state->box))
+    if (!choose_box(context, schedule->algorithm->kernel, *problem, &state->box))
         return "its window is too large";
     const gxi_cuda_pool_work work = work_of(problem, &state->box);
     if (work.threads > INT32_MAX - GXI_POOL_THREADS)
@@ -270,12 +281,11 @@ static gx_status run_boxes(const gx_context *context, const gxi_pool_problem *pr
     return gxi_cuda_launch_pool(context, problem, schedule, args, job.tiles.grid.count, &job);
 }
 
-const gxi_pool_algorithm gxi_cuda_pool_windows = {.info.name = "cuda.pool.windows",
-                                                  .schedule = schedule_boxes,
-                                                  .prepare = prepare_boxes,
-                                                  .run = run_boxes};
-const gxi_pool_algorithm gxi_cuda_pool_gather = {.info.name = "cuda.pool.gather",
-                                                 .pass = GX_POOL_BACKWARD,
-                                                 .schedule = schedule_boxes,
-                                                 .prepare = prepare_boxes,
-                                                 .run = run_boxes};
+#define ROW(name, pass, row)                                                                       \
+    { {"cuda.pool." name, 0, 0, 0}, pass, schedule_boxes, prepare_boxes, run_boxes, NULL, &(row) }
+
+const gxi_pool_algorithm gxi_cuda_pool_boxes[GXI_CUDA_POOL_BOX_ROWS] = {
+    ROW("windows", GX_POOL_FORWARD, for_any_batch),
+    ROW("windows.small", GX_POOL_FORWARD, for_one_sample),
+    ROW("gather", GX_POOL_BACKWARD, for_any_batch),
+    ROW("gather.small", GX_POOL_BACKWARD, for_one_sample)};

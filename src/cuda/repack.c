@@ -68,6 +68,7 @@ static gxi_kernel_repack describe_copy(const gxi_cuda_factor *factor, int transp
         .tiles_down = (unsigned)gxi_ceil_div(factor->lines.count, GXI_REPACK_TILE >> widening),
     };
     job.blocks = job.tiles = job.tiles_across * job.tiles_down * (unsigned)factor->distinct.count;
+    job.from.warmed_bytes = gxi_cuda_warmed_bytes(factor, gxi_max(job.blocks, 1));
     return job;
 }
 

@@ -65,7 +65,7 @@ static shared_layout shared_layout_of(const gxi_cuda_product *product, bool tma_
                             .slice_bytes = 16 * (tma_stores ? 32 * d_bytes : 40 * 4),
                             .ones_bytes = gxi_gemm_has_b_zero(&product->problem) ? 256 : 0,
                             .exchange_bytes = product->problem.chain.layernorm ? 256
-                                              : product->splits_in_cluster     ? 8
+                                              : product->splits_in_launch      ? 8
                                                                                : 0};
     if (gxi_gemm_has_block_scales(&product->problem))
         layout.scale_bytes =
@@ -138,7 +138,7 @@ static int held_slices(const gxi_cuda_product *product, int spare, bool tma_stor
     /* If threads also load C or a chain's inputs, holding any makes ptxas serialise the products
      * and spill. In a group or a cluster of splits, few blocks have a second tile. A layernorm
      * needs its matrices, and so their loads, as early as can be. */
-    if (gxi_cuda_promotes_bytes(product) || problem->grouped || product->splits_in_cluster ||
+    if (gxi_cuda_promotes_bytes(product) || problem->grouped || product->splits_in_launch ||
         (problem->chain.layernorm &&
          (gxi_gemm_has(problem, GXI_C) || gxi_cuda_matrix_input_bytes(problem) > 0)) ||
         (!tma_stores && (gxi_gemm_has(problem, GXI_C) || gxi_gemm_has_chain(problem))))
@@ -166,7 +166,7 @@ const char *gxi_wgmma_refuse_block(const gxi_cuda_product *product) {
                "registers";
     if (loads_b_in_panels(product) && product->tile->tile_n < PANEL)
         return "a 16-bit factor with a line for each k needs a tile at least 64 wide";
-    if (product->splits_in_cluster && !holds_other_splits(product))
+    if (product->splits_in_launch && !holds_other_splits(product))
         return "it has no room to add so many splits in a cluster";
     return NULL;
 }
@@ -205,8 +205,8 @@ gxi_kernel_source gxi_wgmma_source(const gxi_cuda_product *product, bool a_k_maj
                       is_in_thirds(product), gxi_gemm_has_pointers(&product->problem));
     gxi_kernel_option(
         &source, "-DTMA_STORES=%d -DWRITER=%s_writer.cuh -DSPLITS_IN_CLUSTER=%d -DROW_BLOCKS=%d",
-        tma_stores, product->problem.sum == GX_C64 ? "complex" : "slice",
-        product->splits_in_cluster, (int)gxi_cuda_row_blocks(product));
+        tma_stores, product->problem.sum == GX_C64 ? "complex" : "slice", product->splits_in_launch,
+        (int)gxi_cuda_row_blocks(product));
     gxi_kernel_option(&source, "-DHELD_SLICES=%d -DSPARE_SLICES=%d -DPRODUCER_REGISTERS=%d",
                       held_slices(product, spare, tma_stores), spare,
                       has_busy_producer(product) ? 40 : 24);

@@ -50,7 +50,7 @@ static gx_status copy_factors(const gxi_cuda_product *product, const gxi_cuda_ke
             copies[operand] = gxi_cuda_repack(&factors[operand], p.transposes, *scratch);
         if (p.copies_misaligned)
             gxi_cuda_skip_aligned(&copies[operand]);
-        tma->reads_in_place[operand] = p.copies_misaligned;
+        tma->has_other_map[operand] = p.copies_misaligned;
         if (p.copy_bytes)
             *scratch += p.copy_bytes;
     }

@@ -44,6 +44,7 @@ template <class Formula, class Source> struct Link;
 // is number CUT, and `resume` goes on after it.
 template <int NUMBER, class... Links> struct ChainFrom {
     static constexpr int END = NUMBER, CUT = -1;
+    static constexpr bool PREPARES_ANY = false;
 
     template <class Visit> DEVICE void each_input(Visit) {}
     template <class Fetch> DEVICE void prepare(const Fetch &) {}
@@ -61,6 +62,7 @@ struct ChainFrom<NUMBER, Link<Formula, Source>, Rest...> {
     Divisor divisor;
     ChainFrom<NUMBER + 1, Rest...> rest;
     static constexpr int CUT = IS<Formula, Layernorm> ? NUMBER : decltype(rest)::CUT;
+    static constexpr bool PREPARES_ANY = PREPARES || decltype(rest)::PREPARES_ANY;
 
     template <class Visit> DEVICE void each_input(Visit visit) {
         if constexpr (Source::IN_MEMORY)

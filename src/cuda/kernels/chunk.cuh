@@ -8,20 +8,28 @@ DEVICE s64 offset_in_line(int at, int size, s64 step) {
     return (at & -size) * step + (at & (size - 1));
 }
 
-// Bytes [first, end) of the sixteen, and 0 for the others. Rare, so it is short rather than fast.
-DEVICE uint4 gather_bytes(const u8 *from, int size, s64 step, int first, int end) {
+// The first `count` of the sixteen, and 0 for the others. Rare, so it is short rather than fast.
+DEVICE uint4 gather_bytes(const u8 *from, int size, s64 step, int count) {
     uint4 words = {};
 #pragma unroll 1
     for (int at = 0; at < 16; at += 4) {
         u32 bytes[4];
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            bytes[i] =
-                at + i >= first && at + i < end ? from[offset_in_line(at + i, size, step)] : 0;
+            bytes[i] = at + i < count ? from[offset_in_line(at + i, size, step)] : 0;
         words = {words.y, words.z, words.w,
                  bytes[0] | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24};
     }
     return words;
+}
+
+// The same for bytes that are neighbours, in one trip to memory: a whole launch may wait for it.
+DEVICE uint4 load_bytes(const u8 *from, int count) {
+    u32 words[4] = {};
+#pragma unroll
+    for (int at = 0; at < 16; at++)
+        words[at / 4] |= (at < count ? from[at] : 0) << at % 4 * 8;
+    return make_uint4(words[0], words[1], words[2], words[3]);
 }
 
 // The sixteen bytes that start `shift` into two neighbouring blocks.
@@ -65,7 +73,9 @@ struct Chunk {
     // Bytes past `count` are unspecified.
     template <class Within> DEVICE uint4 value(const Within &matrix) const {
         if (!fetched && count > 0)
-            return gather_bytes(from, matrix.lines.element_bytes, matrix.lines.step, 0, count);
+            return matrix.lines.step == 1
+                       ? load_bytes(from, count)
+                       : gather_bytes(from, matrix.lines.element_bytes, matrix.lines.step, count);
         return matrix.is_aligned() ? low : shift_bytes(low, high, misalignment(from));
     }
 };

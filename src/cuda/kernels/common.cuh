@@ -37,6 +37,35 @@ DEVICE void prefetch_into_l2(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+// Brings this block's share of a small factor into the L2, while the previous kernel ends. If each
+// thread did that for what it will read, the requests would queue for the same few lines.
+DEVICE void warm_share(const gxi_kernel_lines &lines, u32 block) {
+#if OVERLAP_LAUNCHES
+    if (threadIdx.x != 0 || lines.warmed_bytes == 0)
+        return;
+    const u64 from = ((u64)lines.begin + 15 & -16) + (u64)block * lines.warmed_bytes;
+    const s64 bytes = min((s64)(((u64)lines.end & -16) - from), (s64)lines.warmed_bytes);
+    if (bytes > 0)
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"((u32)bytes));
+    if (block == 0) {
+        prefetch_into_l2(lines.begin);
+        prefetch_into_l2(lines.end - 1);
+    }
+#endif
+}
+
+// Left alone, the compiler may work a value out again at each use.
+DEVICE u32 kept(u32 value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+template <class Element> DEVICE Element *kept(Element *address) {
+    asm volatile("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
+    return address;
+}
+
 template <class Index>
 DEVICE s64 batch_offset(const gxi_kernel_batch &batch, const s64 *strides, Index index) {
     s64 offset = 0;

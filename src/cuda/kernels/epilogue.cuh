@@ -1,11 +1,15 @@
 // From sums of products to elements of D, for every GEMM kernel.
 //
-// Defines: SUM_TYPE, TOTAL_TYPE, C_TYPE, D_TYPE; HAS_C; D_ROW_MAJOR; ACCUMULATES, if k may take
-// several passes; POINTER_ARRAYS, if any operand is one; ALPHA_TYPE and BETA_TYPE, Known unless on
-// the device; and the chain's.
+// Defines: SUM_TYPE, TOTAL_TYPE, C_TYPE, D_TYPE; HAS_C; D_ROW_MAJOR, where tiles are stored;
+// ACCUMULATES, if k may take several passes; POINTER_ARRAYS, if any operand is one; ALPHA_TYPE and
+// BETA_TYPE, Known unless on the device; and the chain's.
 #pragma once
 
 #include "chain.cuh"
+
+#ifndef D_ROW_MAJOR
+#define D_ROW_MAJOR 1
+#endif
 
 // What the parts of a sum are added in.
 typedef TOTAL_TYPE Total;
@@ -35,6 +39,9 @@ template <int ROW_STEP, int COL_STEP> DEVICE s64 step_in(const gxi_kernel_matrix
 
 // Rows and columns count from the corner of a tile.
 struct Output {
+    static constexpr bool READS_TO_MOVE =
+        POINTER_ARRAYS || !IS<ALPHA_TYPE, Known> || !IS<BETA_TYPE, Known> || Chain::PREPARES_ANY;
+
     const gxi_kernel_gemm &g;
     int rows, cols; // that lie within D and the tile
     View<D_TYPE> d;
@@ -172,11 +179,18 @@ struct Output {
 
     template <int N, int ROW_STEP, int COL_STEP>
     DEVICE void store(const Run<N, ROW_STEP, COL_STEP> &run) const {
-        D_TYPE *to = run.first;
+        const s64 step = step_in<ROW_STEP, COL_STEP>(g.d) * (s64)sizeof(D_TYPE);
+        u8 *to = (u8 *)run.first;
+        if (N >= 8 && run.has(0) && run.has(N - 1)) {
 #pragma unroll
-        for (int i = 0; i < N; i++, to += step_in<ROW_STEP, COL_STEP>(g.d))
+            for (int i = 0; i < N; i++, to = kept(to + step))
+                *(D_TYPE *)to = run.values[i];
+            return;
+        }
+#pragma unroll
+        for (int i = 0; i < N; i++, to = N >= 8 ? kept(to + step) : to + step)
             if (run.has(i))
-                *to = run.values[i];
+                *(D_TYPE *)to = run.values[i];
     }
 
     // How far a row starts into a group of eight elements. Memory is written in sectors of 32

@@ -6,12 +6,13 @@
 //
 // Defines: PRODUCT, one of product_*.cuh; TILE_M, TILE_N, TILE_K in terms; WARPS_M, WARPS_N,
 // WARPS_K, a team's warps along each; TEAMS; TEAM_BYTES of shared memory; STAGES; MIN_BLOCKS;
-// A_K_MAJOR, B_K_MAJOR; BATCH_INDEX, u32 or u64; ALIGNED, if both factors are known to be; and the
-// epilogue's.
+// A_K_MAJOR, B_K_MAJOR; BATCH_INDEX, u32 or u64; ALIGNED, if both factors are known to be; GATHERS,
+// to load with gatherer.cuh; and the epilogue's.
 #include "block_scales.cuh"
 #include "entry.cuh"
 #include "epilogue.cuh"
 #include "gate.cuh"
+#include "gatherer.cuh"
 #include "loader.cuh"
 #ifdef LAYERNORM
 #include "moments.cuh"
@@ -45,8 +46,12 @@ DEVICE void sync_team() {
         __syncthreads();
 }
 
-typedef Loader<A_TYPE, TILE_M, TILE_K, A_K_MAJOR, THREADS, ALIGNED> LoaderA;
-typedef Loader<B_TYPE, TILE_N, TILE_K, B_K_MAJOR, THREADS, ALIGNED> LoaderB;
+template <class Element, int ROWS, bool K_MAJOR>
+using LoaderOf = Either<GATHERS, Gatherer<Element, ROWS, TILE_K, K_MAJOR, THREADS>,
+                        Loader<Element, ROWS, TILE_K, K_MAJOR, THREADS, ALIGNED>>;
+static_assert(!GATHERS || (STAGES == 2 && !WITHOUT_GAPS), "one tile is on its way at a time");
+typedef LoaderOf<A_TYPE, TILE_M, A_K_MAJOR> LoaderA;
+typedef LoaderOf<B_TYPE, TILE_N, B_K_MAJOR> LoaderB;
 constexpr int A_BYTES = LoaderA::BYTES, STAGE_BYTES = A_BYTES + LoaderB::BYTES;
 
 // One warp's share of the tile. A unit of its work is one fragment of A by a row of B's. Each
@@ -171,11 +176,7 @@ struct Pipeline {
     }
     // One of `parts` shares of that. With no branches, aligned loads can mingle with the products.
     DEVICE void load_part(u8 *stage, int part, int parts) {
-        if (!ALIGNED) {
-            if (part == min(1, parts - 1))
-                load(stage);
-            return;
-        }
+#if ALIGNED
         a.load_part(stage, left, part, parts);
         b.load_part(stage + A_BYTES, left, part, parts);
         if (part < parts - 1)
@@ -184,6 +185,10 @@ struct Pipeline {
         b.advance();
         left -= TILE_K;
         commit_copies();
+#else
+        if (part == min(1, parts - 1))
+            load(stage);
+#endif
     }
     DEVICE void wait_for(u8 *stage) {
         wait_for_copies<STAGES - 2>();
@@ -278,6 +283,8 @@ DEVICE void run(Grid grid, const gxi_kernel_gemm &g) {
     extern __shared__ __align__(128) u8 shared[];
     if (gate_is_closed(g))
         return;
+    warm_share(g.a, grid.block);
+    warm_share(g.b, grid.block);
     const u32 team = TEAMS == 1 ? 0 : threadIdx.x / THREADS, number = grid.block * TEAMS + team;
     u8 *const stages = shared + team * TEAM_BYTES;
     SUM_TYPE *const staged = (SUM_TYPE *)stages;
@@ -292,12 +299,12 @@ DEVICE void run(Grid grid, const gxi_kernel_gemm &g) {
     if (TEAMS > 1 && number >= g.tiles)
         return;
     BATCH_INDEX batch = tile.batch;
-    if (OVERLAP_LAUNCHES && !POINTER_ARRAYS) {
-        a.move_to(g.batch, batch);
-        b.move_to(g.batch, batch);
-        a.warm_up(min(terms, TILE_K));
-        b.warm_up(min(terms, TILE_K));
-    }
+#if OVERLAP_LAUNCHES && !POINTER_ARRAYS && !GATHERS
+    a.move_to(g.batch, batch);
+    b.move_to(g.batch, batch);
+    a.warm_up(min(terms, TILE_K));
+    b.warm_up(min(terms, TILE_K));
+#endif
     wait_for_earlier_kernels();
 
     do {

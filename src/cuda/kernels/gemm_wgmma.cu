@@ -109,44 +109,55 @@ DEVICE int rounds_of(const gxi_kernel_gemm &g, const Tile &tile) {
 
 // One of SHARES parts of the lines of a factor's tile. A 16-bit tile that is not k-major comes as a
 // box for each panel.
+//
+// TMA takes longer to fill a line outside the matrix with zeros than to load one. So rows past the
+// edge are left as they were: their products are never stored.
 template <int SIZE, bool K_MAJOR, int ROWS, int SHARES> struct Box {
     static constexpr int PANELS = K_MAJOR || SIZE == 1 ? 1 : ROWS / 64;
     static constexpr int LINES = (K_MAJOR ? ROWS : TILE_K) / SHARES;
     static constexpr int LINE_BYTES = SIZE * (K_MAJOR ? TILE_K : ROWS / PANELS);
     static constexpr int MAP_ELEMENT_BYTES = SIZE == 4 ? 4 : 1; // TMA rounds to TF32
+    static constexpr bool HAS_EDGE_MAP = K_MAJOR && !MAPS_REACH_ANYWHERE;
+    // The rows that are loaded together or not at all.
+    static constexpr int GRAIN = HAS_EDGE_MAP ? 1 : K_MAJOR ? LINES : ROWS / PANELS;
 
     const gxi_tensor_map *map;
-    u32 row, k, rows;
+    u32 row, k;
+    int rows; // of the tile, that lie within the matrix
     MatrixNumber matrix;
     const u32 first_line = blockIdx.x % SHARES * LINES;
 
     // `factor` is 0 for A and 1 for B. A misaligned matrix from an array of addresses was copied.
     DEVICE Box(const gxi_kernel_tma &tma, int factor, const Tile &tile, u32 row)
         : map(&tma.maps[factor]), row(row), k(tile.split * tma.gemm.split_k),
-          rows(tma.rows[factor]),
+          rows(min(max((int)(tma.rows[factor] - row), 0), ROWS)),
           matrix(batch_offset(tma.gemm.batch, tma.batch_stride[factor], tile.batch)) {
+        if (HAS_EDGE_MAP && rows < first_line + LINES)
+            map = &tma.other_maps[factor];
         if (!MAPS_REACH_ANYWHERE)
             return;
         matrix += tma.first_matrix[factor];
-        if (!tma.reads_in_place[factor])
+        if (!tma.has_other_map[factor])
             return;
         Matrix<true> given = {factor == 0 ? tma.gemm.a : tma.gemm.b};
         given.move_to(tma.gemm.batch, tile.batch);
         if (given.is_aligned()) {
-            map = &tma.in_place_maps[factor];
+            map = &tma.other_maps[factor];
             matrix = number_of_matrix_at(given.data());
         }
     }
-    // TMA touches the origin of its map for a box that lies wholly outside the matrix. Where that
-    // is no real address, such a box takes the first rows, whose products are then never stored.
-    DEVICE u32 within(u32 first_row) const {
-        return MAPS_REACH_ANYWHERE && first_row >= rows ? 0 : first_row;
+    // Of all the shares.
+    DEVICE u32 bytes() const {
+        return (rows + GRAIN - 1) / GRAIN * GRAIN * TILE_K * SIZE;
+    }
+    DEVICE bool has(int panel) const {
+        return (CLUSTER == 1 && panel == 0) || rows > (K_MAJOR ? (int)first_line : panel * 64);
     }
     DEVICE u32 x(u32 terms, int panel) const {
-        return (K_MAJOR ? k + terms : within(row + panel * 64)) * (SIZE / MAP_ELEMENT_BYTES);
+        return (K_MAJOR ? k + terms : row + panel * 64) * (SIZE / MAP_ELEMENT_BYTES);
     }
     DEVICE u32 y(u32 terms) const {
-        return K_MAJOR ? within(row + first_line) : k + terms + first_line;
+        return (K_MAJOR ? row : k + terms) + first_line;
     }
 
     // The `sharers` tiles that read these rows take turns along k.
@@ -155,14 +166,16 @@ template <int SIZE, bool K_MAJOR, int ROWS, int SHARES> struct Box {
         for (u32 at = turn * TILE_K; at < terms; at += sharers * TILE_K)
 #pragma unroll
             for (int panel = 0; panel < PANELS; panel++)
-                tma_prefetch(*map, x(at, panel), y(at), matrix);
+                if (has(panel))
+                    tma_prefetch(*map, x(at, panel), y(at), matrix);
     }
 
     DEVICE void load(u32 terms, u32 to, u32 barrier) const {
 #pragma unroll
         for (int panel = 0; panel < PANELS; panel++)
-            tma_load<SHARES>(to + panel * PANEL_BYTES + first_line * LINE_BYTES, *map,
-                             x(terms, panel), y(terms), matrix, barrier);
+            if (has(panel))
+                tma_load<SHARES>(to + panel * PANEL_BYTES + first_line * LINE_BYTES, *map,
+                                 x(terms, panel), y(terms), matrix, barrier);
     }
 };
 
@@ -180,6 +193,7 @@ DEVICE void produce(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &t
         const int terms = terms_of_split(g, tile.split);
         const Box<sizeof(A_TYPE), A_K_MAJOR, TILE_M, 1> a(tma, 0, tile, first_row(tile));
         const Box<ELEMENT_BYTES, B_K_MAJOR, LOADED_N, CLUSTER> b(tma, 1, tile, first_col(tile));
+        const u32 bytes = kept(a.bytes() + b.bytes());
         if (!waited && tma.prefetches && leads) {
             a.prefetch(tile.across, g.tiles_n, terms);
             b.prefetch(tile.down, g.tiles_m, terms);
@@ -192,7 +206,7 @@ DEVICE void produce(Grid grid, const gxi_kernel_gemm &g, const gxi_kernel_tma &t
         for (int at = 0; at < terms; at += TILE_K, ring.advance()) {
             barrier_wait(ring.empty(), ring.parity ^ 1);
             if (leads) {
-                barrier_arrive_expecting(ring.full(), STAGE_BYTES);
+                barrier_arrive_expecting(ring.full(), bytes);
                 a.load(at, ring.a(), ring.full());
                 b.load(at, ring.b(), ring.full());
             }
@@ -404,8 +418,8 @@ DEVICE void run(Grid grid, const gxi_kernel_tma &tma) {
 #pragma unroll
         for (int factor = 0; factor < 2; factor++) {
             prefetch_map(tma.maps[factor]);
-            if (MAPS_REACH_ANYWHERE && tma.reads_in_place[factor])
-                prefetch_map(tma.in_place_maps[factor]);
+            if (tma.has_other_map[factor])
+                prefetch_map(tma.other_maps[factor]);
         }
         if (TMA_STORES)
             prefetch_map(tma.d_map);

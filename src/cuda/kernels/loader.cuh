@@ -82,9 +82,10 @@ struct Loader {
         return (first_shift + i * LINE_STEP % 16 * (u32)lines.line_stride) % 16;
     }
 
-    // One chunk is enough to bring in the parameters and the address translation as well.
+    // For a large factor. One chunk is enough to bring in the parameters and the address
+    // translation as well.
     DEVICE void warm_up(int terms) const {
-        if (valid_bytes(0, terms, byte) > 0)
+        if (lines.warmed_bytes == 0 && valid_bytes(0, terms, byte) > 0)
             prefetch_into_l2(next);
     }
 
@@ -106,8 +107,10 @@ struct Loader {
                 copy_aligned(tile, terms);
             else
                 copy_parts(tile, terms);
-        } else if (lines.step != 1 || !is_inside(terms)) {
-            load_with_care(tile, terms);
+        } else if (lines.step != 1) {
+            gather(tile, terms);
+        } else if (!__all_sync(ALL_LANES, is_inside(terms))) {
+            copy_at_ends(tile, terms);
         } else if (matrix.is_aligned()) {
             copy_aligned(tile, terms);
         } else {
@@ -153,8 +156,10 @@ struct Loader {
                                                     valid_bytes(i, terms, byte - back));
         }
         if (SHIFTED)
-            copy_tails(tile, terms,
-                       [](u8 *to, const u8 *block, int count) { copy_async(to, block, count); });
+            copy_tails(tile, terms, [](u8 *to, const u8 *block, int count, bool exists) {
+                if (exists)
+                    copy_async(to, block, count);
+            });
     }
 
     // The threads of a line share out the tails of their lines.
@@ -162,28 +167,44 @@ struct Loader {
 #pragma unroll
         for (int base = 0; base < CHUNKS; base += LINE_CHUNKS) {
             const int i = base + byte / 16, at = LINE_BYTES - shift(i);
-            if (has_chunk(i))
-                copy(tile + tail_place(i), source(i) - byte + at, valid_bytes(i, terms, at));
+            copy(tile + tail_place(i), source(i) - byte + at, valid_bytes(i, terms, at),
+                 has_chunk(i));
         }
     }
 
-    // Gathers bytes that are not neighbours, and any block that juts out of the tensor.
-    DEVICE void load_with_care(u8 *tile, int terms) const {
-        const auto copy = [&](u8 *to, const u8 *block, int count) {
-            if (count == 0 ||
-                (lines.step == 1 && block >= matrix.begin() && block + 16 <= matrix.end()))
-                copy_async(to, block - misalignment(block), count);
-            else
-                *(uint4 *)to = gather_bytes(block, SIZE, lines.step,
-                                            clamp_to(matrix.begin() - block, 16), count);
-        };
+    // Only the tensor's first and last blocks can jut out of it. Half a warp holds the bytes of
+    // each, and stores them for any lane that needs that block.
+    DEVICE void copy_at_ends(u8 *tile, int terms) const {
+        const int lane = threadIdx.x % WARP;
+        const u8 *const begin = matrix.begin(), *const end = matrix.end();
+        const u8 *const edge = lane < 16 ? begin : end - 1;
+        const u8 *const own = edge - misalignment(edge) + lane % 16;
+        const u8 held = own >= begin && own < end ? *own : 0;
+        const auto copy = [&](u8 *to, const u8 *block, int count, bool exists) {
+            const bool juts = exists && count > 0 && (block < begin || block + 16 > end);
+            if (exists && !juts)
+                copy_async(to, block, count);
+            const u32 request = (u32)(to - tile) << 8 | count << 1 | (block >= begin);
 #pragma unroll 1
-        for (int i = 0; has_chunk(i); i++) {
-            const int back = lines.step == 1 ? shift(i) : 0;
-            copy(tile + place(i, byte), source(i) - back, valid_bytes(i, terms, byte - back));
-        }
-        if (lines.step == 1)
-            copy_tails(tile, terms, copy);
+            for (u32 lanes = __ballot_sync(ALL_LANES, juts); lanes; lanes &= lanes - 1) {
+                const u32 wanted = __shfl_sync(ALL_LANES, request, __ffs(lanes) - 1);
+                if (lane / 16 == wanted % 2)
+                    tile[(wanted >> 8) + lane % 16] = lane % 16 < wanted % 256 / 2 ? held : 0;
+            }
+        };
+        copy_tails(tile, terms, copy);
+#pragma unroll 1
+        for (int i = CHUNKS - 1; i >= 0; i--)
+            copy(tile + place(i, byte), source(i) - shift(i),
+                 valid_bytes(i, terms, byte - shift(i)), has_chunk(i));
+    }
+
+    // For elements that are not neighbours.
+    DEVICE void gather(u8 *tile, int terms) const {
+#pragma unroll 1
+        for (int i = 0; has_chunk(i); i++)
+            *(uint4 *)(tile + place(i, byte)) =
+                gather_bytes(source(i), SIZE, lines.step, valid_bytes(i, terms, byte));
     }
 
     // For a tile whose copies this thread has waited for.

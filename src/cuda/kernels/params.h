@@ -30,6 +30,7 @@ typedef struct gxi_kernel_lines {
     const unsigned char *begin, *end; /* nothing outside may be read */
     int aligned;                      /* step is 1, and every line starts on a 16-byte boundary */
     int element_bytes;
+    unsigned warmed_bytes; /* by each of the first blocks: see warm_share */
     /* If set, the batch strides count the addresses in `pointers`. The fields above then describe
      * a matrix that is aligned, and starts where that array does. */
     int indirect;
@@ -75,6 +76,18 @@ typedef struct gxi_kernel_gemm {
 #endif
 } gxi_kernel_gemm;
 
+/* The direct kernel's parameters. Pairs are for A and B, or for the rows and columns of D. From the
+ * lowest, the bits of a thread's index are `low_share_bits` of its share, `patch_bits` of its
+ * patch, and the rest of its share. */
+typedef struct gxi_kernel_direct {
+    gxi_divisor patches[2]; /* in a matrix */
+    unsigned last_patch;
+    unsigned share_bits, low_share_bits, patch_bits, share_mask;
+    int line_bytes[2], term_bytes[2]; /* strides */
+    long long d_bytes[2];             /* between the elements of a patch */
+    gxi_kernel_gemm gemm;
+} gxi_kernel_direct;
+
 /* A CUtensorMap. */
 typedef struct __attribute__((aligned(128))) gxi_tensor_map {
     unsigned long long opaque[16];
@@ -89,11 +102,13 @@ typedef struct __attribute__((aligned(128))) gxi_tensor_map {
  * axis. */
 typedef struct gxi_kernel_tma {
     gxi_tensor_map maps[2], d_map;
-    gxi_tensor_map in_place_maps[2]; /* for the aligned matrices of an array of addresses */
+    /* With arrays of addresses, these are for the aligned matrices of one. Otherwise, their box has
+     * only the rows that a k-major factor has left over at its edge. */
+    gxi_tensor_map other_maps[2];
     long long batch_stride[2][GXI_KERNEL_BATCH_RANK], first_matrix[2];
     long long d_batch_stride[GXI_KERNEL_BATCH_RANK + 1]; /* the splits are its last axis */
     unsigned rows[2];                                    /* B's are its columns */
-    int reads_in_place[2];
+    int has_other_map[2];
     int prefetches; /* the first tiles' factors, while the previous kernel ends */
     int adds_to_d;  /* C is D and beta is 1, so TMA can do the addition */
     gxi_kernel_matrix

@@ -112,6 +112,7 @@ DEVICE bool meets_misaligned(const gxi_kernel_repack &job, u32 first_tile) {
 
 // Only a job that expects to skip its tiles has fewer blocks than those.
 DEVICE void repack_tiles(const gxi_kernel_repack &job, u32 tile) {
+    warm_share(job.from, tile);
     if (POINTER_ARRAYS) {
         wait_for_earlier_kernels();
         if (job.skips_aligned && !meets_misaligned(job, tile))
@@ -123,10 +124,8 @@ DEVICE void repack_tiles(const gxi_kernel_repack &job, u32 tile) {
 }
 
 DEVICE void run(Grid grid, const Pair<gxi_kernel_repack> &jobs) {
-    if (grid.block < jobs.a.blocks)
-        repack_tiles(jobs.a, grid.block);
-    else
-        repack_tiles(jobs.b, grid.block - jobs.a.blocks);
+    const bool is_a = grid.block < jobs.a.blocks;
+    repack_tiles(is_a ? jobs.a : jobs.b, grid.block - (is_a ? 0 : jobs.a.blocks));
 }
 
 DEFINE_KERNEL(repack, Pair<gxi_kernel_repack>, GXI_REPACK_THREADS, 4)
