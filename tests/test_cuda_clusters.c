@@ -1,6 +1,6 @@
 /* Every way in which a GPU's blocks finish a product among themselves, whether or not the cost
- * model would choose it: splits that are added in a cluster or a block, and layernorms in the product's
- * launch. */
+ * model would choose it: splits that are added in a cluster or a block, and layernorms in the
+ * product's launch. */
 #include "common/device.h"
 #include "common/util.h"
 #include "common/workload.h"

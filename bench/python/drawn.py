@@ -128,7 +128,8 @@ def time_drawn(count: int, seed: int) -> None:
         ratios = sorted((ratio, case[0]) for case in cases if (ratio := ratio_of(case)))
         values = [ratio for ratio, _ in ratios]
         print(
-            f"{kind}: {len(values)} cases, geometric mean {statistics.geometric_mean(values):.2f}x,",
+            f"{kind}: {len(values)} cases,",
+            f"geometric mean {statistics.geometric_mean(values):.2f}x,",
             *(f"{sum(value < level for value in values)} under {level}x," for level in (0.95, 0.8)),
             "worst",
             "; ".join(f"{ratio:.2f}x at {name}" for ratio, name in ratios[:3]),

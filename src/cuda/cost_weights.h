@@ -36,6 +36,7 @@
     /* Its latency, for a step. */                                                                 \
     X(wgmma_step)                                                                                  \
     X(wgmma_step_promoted)                                                                         \
+    X(wgmma_step_paired)                                                                           \
     X(wgmma_step_widened)                                                                          \
     X(wgmma_step_a_in_registers)                                                                   \
     X(wgmma_step_transposed)                                                                       \

@@ -106,8 +106,9 @@ double gxi_cuda_wgmma_seconds(const gxi_cuda_product *product, const gxi_cuda_wg
     const double throughput =
         t.per_processor * (gxi_slowest(loop, store) + store * w->store_not_hidden + chain.loading +
                            chain.waiting / row->blocks_per_processor + chain.computing * shown);
-    const double latency = t.rounds * (t.steps * lone_step + lone_store + chain.waiting +
-                                       chain.computing + w->wgmma_tile);
+    const double latency =
+        t.rounds * (t.steps * (lone_step + (row->cluster > 1) * w->wgmma_step_paired) + lone_store +
+                    chain.waiting + chain.computing + w->wgmma_tile);
     const double run = !row_major ? 16 : work->tma_stores ? 32 : n;
     const double adding = product->splits_in_launch *
                           (w->cluster_sum + n * (warps * w->cluster_sum_shared +
