@@ -113,12 +113,15 @@ static gx_status pool(gx_context *context, void *output, bool by_plan) {
     if (!by_plan)
         return gx_max_pool(context, &desc, NULL);
     gx_plan *plan;
+    void *workspace = NULL;
     gx_status status = gx_pool_plan(context, GX_POOL_FORWARD, &desc, &plan);
     if (status == GX_OK)
-        status = gx_pool_run(plan, &(gx_pool_buffers){.x = inputs, .y = output},
-                             (char *)output + OUTPUT_BYTES / 2, OUTPUT_BYTES / 2, NULL);
+        status = gx_malloc(context, gx_plan_workspace_size(plan), &workspace);
+    if (status == GX_OK)
+        status = gx_pool_run(plan, &(gx_pool_buffers){.x = inputs, .y = output}, workspace,
+                             gx_plan_workspace_size(plan), NULL);
+    gx_free(context, workspace);
     gx_plan_destroy(plan);
-    memset((char *)output + OUTPUT_BYTES / 2, 0, OUTPUT_BYTES / 2);
     return status;
 }
 

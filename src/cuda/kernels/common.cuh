@@ -43,8 +43,8 @@ DEVICE void warm_share(const gxi_kernel_lines &lines, u32 block) {
 #if OVERLAP_LAUNCHES
     if (threadIdx.x != 0 || lines.warmed_bytes == 0)
         return;
-    const u64 from = ((u64)lines.begin + 15 & -16) + (u64)block * lines.warmed_bytes;
-    const s64 bytes = min((s64)(((u64)lines.end & -16) - from), (s64)lines.warmed_bytes);
+    const u64 from = ((u64)lines.begin + 15 & ~15ull) + (u64)block * lines.warmed_bytes;
+    const s64 bytes = min((s64)(((u64)lines.end & ~15ull) - from), (s64)lines.warmed_bytes);
     if (bytes > 0)
         asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"((u32)bytes));
     if (block == 0) {
@@ -60,10 +60,12 @@ DEVICE u32 kept(u32 value) {
     return value;
 }
 
+// As bytes, since NVRTC 13.0 fails to compile this for a pointer to a struct of one byte.
 template <class Element> DEVICE Element *kept(Element *address) {
-    asm volatile("" : "+l"(address));
-    __builtin_assume(__isGlobal(address));
-    return address;
+    u8 *bytes = (u8 *)address;
+    asm volatile("" : "+l"(bytes));
+    __builtin_assume(__isGlobal(bytes));
+    return (Element *)bytes;
 }
 
 template <class Index>
