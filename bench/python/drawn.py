@@ -14,13 +14,10 @@ import gemmex
 MOST_WORK = 2**31
 MOST_ELEMENTS = 2**24
 SAMPLE_SECONDS = 1e-3
+ON_GPU = torch.cuda.is_available()
 
 # A name, gemmex's call and PyTorch's. Both return the same values.
 Case = tuple[str, Run, Run]
-
-
-def on_gpu() -> bool:
-    return torch.get_default_device().type == "cuda"
 
 
 def size(draw: random.Random, least: int, most: int) -> int:
@@ -40,7 +37,7 @@ def product(dtype: torch.dtype, draw: random.Random) -> Case:
     m = n = k = MOST_WORK
     while m * n * k > MOST_WORK or m * n > MOST_ELEMENTS:
         m, n, k = (size(draw, 1, 8192) for _ in range(3))
-    if dtype == torch.int8 and on_gpu():  # where PyTorch takes no others
+    if dtype == torch.int8 and ON_GPU:  # where PyTorch takes no others
         m, n, k = max(m, 17), 8 * math.ceil(n / 8), 8 * math.ceil(k / 8)
     a, b = matrix(draw, m, k, dtype), matrix(draw, k, n, dtype)
     peer = torch._int_mm if dtype == torch.int8 else torch.mm
@@ -83,9 +80,15 @@ def pooling(draw: random.Random) -> Case:
     )
 
 
+def drawn_case(make: Callable[[random.Random], Case], draw: random.Random) -> Case:
+    """A default device intercepts every call of PyTorch's, so none is set during the timing."""
+    with torch.device("cuda" if ON_GPU else "cpu"):
+        return make(draw)
+
+
 def seconds_of(ours: Run, theirs: Run, rounds: int, calls: int) -> dict[str, float]:
     """Of so many calls, until the device has finished them."""
-    wait = torch.cuda.synchronize if on_gpu() else lambda: None
+    wait = torch.cuda.synchronize if ON_GPU else lambda: None
 
     def repeat(run: Run) -> None:
         for _ in range(calls):
@@ -124,7 +127,7 @@ def time_drawn(count: int, seed: int) -> None:
     print(f"{count} cases of each kind, drawn with --seed {seed}")
     for kind, make in kinds.items():
         draw = random.Random(seed)
-        cases = (make(draw) for _ in range(count))
+        cases = (drawn_case(make, draw) for _ in range(count))
         ratios = sorted((ratio, case[0]) for case in cases if (ratio := ratio_of(case)))
         values = [ratio for ratio, _ in ratios]
         print(

@@ -30,8 +30,7 @@ def main() -> None:
     if options.only in (None, "drawn"):
         import drawn
 
-        with torch.device("cuda" if has_gpu else "cpu"):
-            drawn.time_drawn(options.count, options.seed)
+        drawn.time_drawn(options.count, options.seed)
     if options.only in (None, "bert"):
         import bert
 
